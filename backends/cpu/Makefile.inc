@@ -1,0 +1,1 @@
+## What backends/cpu adds to the build.

@@ -1,0 +1,1 @@
+## What backends/cpu/kernels adds to the build.

@@ -1,0 +1,1 @@
+## What backends/cpu/strided adds to the build.

@@ -1,0 +1,1 @@
+## What backends/kernels adds to the build.

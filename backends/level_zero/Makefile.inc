@@ -1,0 +1,1 @@
+## What backends/level_zero adds to the build.

@@ -1,0 +1,1 @@
+## What backends/opencl adds to the build.

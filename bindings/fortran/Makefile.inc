@@ -1,0 +1,1 @@
+## What bindings/fortran adds to the build.

@@ -1,0 +1,1 @@
+## What bindings/python adds to the build.

@@ -1,0 +1,80 @@
+AC_PREREQ([2.69])
+AC_INIT([restride], [0.1.0])
+AC_CONFIG_SRCDIR([packaging/librestride.map])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_HEADERS([config.h])
+AC_CANONICAL_HOST
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+# Libtool's current:revision:age. It follows the binary interface, not the release.
+AC_SUBST([LIBRARY_VERSION], [0:0:0])
+
+AC_PROG_CC
+AC_PROG_LN_S
+AM_PROG_AR
+AC_SYS_LARGEFILE
+AC_ARG_VAR([PKG_CONFIG], [the pkg-config command])
+AC_ARG_VAR([PKG_CONFIG_PATH], [more folders for pkg-config to search])
+AC_CHECK_TOOL([PKG_CONFIG], [pkg-config])
+
+# Before LT_INIT, which looks at the Fortran compiler unless FC is "no".
+RST_OPTIONAL([fortran], [the Fortran module], [a Fortran 2018 compiler (gfortran)],
+    [RST_PROBE_FORTRAN])
+AS_IF([test "$have_fortran" = no], [FC=no])
+
+# Every object is compiled once, as PIC. Makefile.am builds the static library from them.
+LT_INIT([disable-static pic-only])
+
+RST_COMPILER_FLAG([OWN_CFLAGS], [-fno-semantic-interposition])
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [OWN_CFLAGS="$OWN_CFLAGS -Werror"])
+
+AC_SEARCH_LIBS([dlopen], [dl])
+AC_SEARCH_LIBS([ldexp], [m])
+
+AS_CASE([$host_cpu], [x86_64], [RST_COMPILER_FLAG([AVX2_CFLAGS], [-mavx2])])
+vector_kernels=none
+AS_IF([test -n "$AVX2_CFLAGS"],
+    [vector_kernels=AVX2
+     AC_DEFINE([RST_HAVE_AVX2], [1], [The AVX2 kernels are built.])],
+    [test "$host_cpu" = aarch64],
+    [vector_kernels=NEON
+     AC_DEFINE([RST_HAVE_NEON], [1], [The NEON kernels are built.])])
+AM_CONDITIONAL([HAVE_AVX2], [test "$vector_kernels" = AVX2])
+AM_CONDITIONAL([HAVE_NEON], [test "$vector_kernels" = NEON])
+
+RST_REQUIRED([hwloc 2 (libhwloc-dev, hwloc-devel)],
+    [RST_PROBE_LIBRARY([HWLOC], [hwloc], [hwloc.h], [hwloc_topology_set_type_filter], [-lhwloc])])
+RST_REQUIRED([libffi (libffi-dev, libffi-devel)],
+    [RST_PROBE_LIBRARY([FFI], [libffi], [ffi.h], [ffi_call], [-lffi])])
+
+RST_SPIRV_TOOLS
+
+RST_OPTIONAL([level-zero], [the Level Zero plugin],
+    [the Level Zero loader and headers (libze-dev, level-zero-devel)],
+    [RST_PROBE_LIBRARY([LEVEL_ZERO], [libze_loader], [level_zero/ze_api.h], [zeInit], [-lze_loader])
+     RST_PROBE_SPIRV])
+RST_OPTIONAL([opencl], [the OpenCL plugin],
+    [the OpenCL loader and headers (ocl-icd-opencl-dev, ocl-icd-devel)],
+    [RST_PROBE_LIBRARY([OPENCL], [OpenCL], [CL/cl.h], [clGetPlatformIDs], [-lOpenCL])
+     RST_PROBE_SPIRV])
+RST_OPTIONAL([mpi], [librestride-mpi], [an MPI library (libopenmpi-dev, libmpich-dev)],
+    [RST_PROBE_MPI])
+RST_OPTIONAL([cmocka], [the unit tests], [cmocka (libcmocka-dev, libcmocka-devel)],
+    [RST_PROBE_LIBRARY([CMOCKA], [cmocka], [cmocka.h], [_cmocka_run_group_tests], [-lcmocka])])
+
+# Programs that link the library in the build tree get a run path instead of a wrapper script.
+AC_SUBST([NO_INSTALL], [-no-install])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+
+AS_ECHO(["
+restride $PACKAGE_VERSION
+  prefix          $prefix
+  compiler        $CC $CFLAGS
+  vector kernels  $vector_kernels
+  SPIR-V          $spirv_origin$rst_summary
+"])

@@ -1,0 +1,1 @@
+## What packaging adds to the build.

@@ -1,0 +1,1 @@
+## What src/expr adds to the build.

@@ -1,0 +1,1 @@
+## What src/map adds to the build.

@@ -1,0 +1,1 @@
+## What src/mpi adds to the build.

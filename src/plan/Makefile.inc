@@ -1,0 +1,1 @@
+## What src/plan adds to the build.

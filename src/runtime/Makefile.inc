@@ -1,0 +1,1 @@
+## What src/runtime adds to the build.

@@ -1,0 +1,1 @@
+## What src/text adds to the build.

@@ -1,0 +1,1 @@
+## What tests/cpu adds to the build.

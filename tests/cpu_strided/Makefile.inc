@@ -1,0 +1,1 @@
+## What tests/cpu_strided adds to the build.

@@ -1,0 +1,1 @@
+## What tests/docs adds to the build.

@@ -1,0 +1,1 @@
+## What tests/expr adds to the build.

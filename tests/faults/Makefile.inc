@@ -1,0 +1,1 @@
+## What tests/faults adds to the build.

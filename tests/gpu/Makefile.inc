@@ -1,0 +1,1 @@
+## What tests/gpu adds to the build.

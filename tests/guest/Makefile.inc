@@ -1,0 +1,1 @@
+## What tests/guest adds to the build.

@@ -1,0 +1,1 @@
+## What tests/install adds to the build.

@@ -1,0 +1,1 @@
+## What tests/language adds to the build.

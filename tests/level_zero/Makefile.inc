@@ -1,0 +1,1 @@
+## What tests/level_zero adds to the build.

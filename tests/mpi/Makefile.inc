@@ -1,0 +1,1 @@
+## What tests/mpi adds to the build.

@@ -1,0 +1,1 @@
+## What tests/oracle adds to the build.

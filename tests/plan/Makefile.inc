@@ -1,0 +1,1 @@
+## What tests/plan adds to the build.

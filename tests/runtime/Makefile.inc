@@ -1,0 +1,1 @@
+## What tests/runtime adds to the build.

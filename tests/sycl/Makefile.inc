@@ -1,0 +1,1 @@
+## What tests/sycl adds to the build.

@@ -1,0 +1,1 @@
+## What tests/ze_driver adds to the build.
