@@ -1,0 +1,105 @@
+# shellcheck shell=bash
+# What the scripts of ./dev share. Each starts with:
+#
+#     #!/usr/bin/env bash
+#     # One line of help.
+#     source "$(dirname "$0")/common.bash"
+#
+# and then runs at the top of the sources. .ci/run runs test.sh, lint.sh and every test-*.sh.
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+builds=$root/build
+cd "$root"
+
+build_packages=(gcc make autoconf automake libtool pkg-config libhwloc-dev libffi-dev libze-dev
+    ocl-icd-opencl-dev clang-14 llvm-spirv-14)
+test_packages=(libcmocka-dev g++ gfortran cmake spirv-tools pocl-opencl-icd libopenmpi-dev
+    openmpi-bin groff-base)
+if [[ $(uname -m) == x86_64 ]]; then
+    test_packages+=(intel-opencl-icd)
+fi
+
+say() {
+    printf '== %s\n' "$*"
+}
+
+die() {
+    printf 'dev: %s\n' "$*" >&2
+    exit 1
+}
+
+# quietly LOG COMMAND...: shows the command's output only if it fails.
+quietly() {
+    mkdir -p "$(dirname "$1")"
+    "${@:2}" >"$1" 2>&1 || { tail -n 60 "$1" >&2 && die "failed: ${*:2} (see $1)"; }
+}
+
+as_root() {
+    if [[ $EUID == 0 ]]; then "$@"; else sudo "$@"; fi
+}
+
+# need_packages NAME...: installs the Debian or Ubuntu packages that are missing.
+need_packages() {
+    if ! command -v apt-get >/dev/null; then
+        say "No apt-get here, so relying on your equivalents of: $*"
+        return
+    fi
+    local name missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=600)
+    for name; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$name" 2>/dev/null) == installed* ]] ||
+            missing+=("$name")
+    done
+    [[ ${#missing[@]} -gt 0 ]] || return 0
+    say "Installing missing packages: ${missing[*]}"
+    quietly "$builds/apt.log" as_root "${apt[@]}" update
+    quietly "$builds/apt.log" as_root "${apt[@]}" install -y --no-install-recommends "${missing[@]}"
+}
+
+# configure_build NAME [CONFIGURE ARGUMENT...]: configures build/NAME, afresh if it had other
+# arguments. With CI=true, warnings are errors.
+configure_build() {
+    local folder=$builds/$1 arguments=("${@:2}")
+    if [[ ${CI:-} == true ]]; then
+        arguments+=(--enable-werror)
+    fi
+    [[ -x configure && -f Makefile.in ]] || quietly "$builds/autoreconf.log" autoreconf -i
+    if [[ -f $folder/Makefile && $(cat "$folder/arguments" 2>/dev/null) == "${arguments[*]}" ]]; then
+        return
+    fi
+    say "Configuring build/$1"
+    rm -rf "$folder"
+    quietly "$folder/configure.log" env -C "$folder" ../../configure "${arguments[@]}"
+    echo "${arguments[*]}" >"$folder/arguments"
+}
+
+# make_in NAME [MAKE ARGUMENT...]
+make_in() {
+    make -s -C "$builds/$1" -j "$(nproc)" "${@:2}"
+}
+
+# Builds everything in build/default. Use this one where you can: it is built once for all scripts.
+build_default() {
+    need_packages "${build_packages[@]}" "${test_packages[@]}"
+    configure_build default --with-level-zero --with-opencl --with-mpi --with-fortran --with-cmocka
+    say "Building build/default"
+    quietly "$builds/default/make.log" make_in default
+}
+
+# tally PASSED FAILED SKIPPED: adds to the totals of .ci/run. A script that never calls this counts
+# as one test.
+tally() {
+    echo "$1 $2 $3" >>"${RESTRIDE_TALLY:-/dev/null}"
+}
+
+# check_in NAME [MAKE ARGUMENT...]: runs `make check` or another target that runs tests, shows the
+# logs of those that fail, and tallies the test programs.
+check_in() {
+    local status=0 results
+    find "$builds/$1" -name '*.trs' -delete
+    [[ $# -gt 1 ]] || set -- "$1" check
+    VERBOSE=1 make_in "$@" || status=$?
+    results=$(find "$builds/$1" -name '*.trs' -exec grep -h '^:test-result:' {} + || true)
+    tally "$(grep -c ' PASS' <<<"$results")" "$(grep -cE ' (FAIL|ERROR|XPASS)' <<<"$results")" \
+        "$(grep -c ' SKIP' <<<"$results")"
+    return $status
+}
