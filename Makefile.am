@@ -34,7 +34,8 @@
 ##              $(test_module_ldflags)). Status 77 means skipped. Tests run in the build folder,
 ##              with the variables of AM_TESTS_ENVIRONMENT; one runs by
 ##              make check TESTS=tests/plan/boxes, or sooner by make run-tests T=tests/plan/boxes,
-##              which builds only the plugins and that test.
+##              which builds only the plugins and that test. Tests that are also listed in
+##              thread_tests run once more under ThreadSanitizer.
 ##
 ## Conditionals HAVE_AVX2 HAVE_NEON HAVE_LEVEL_ZERO HAVE_OPENCL HAVE_MPI HAVE_FORTRAN HAVE_CMOCKA
 ##              HAVE_SPIRV_COMPILER, and HAVE_SPIRV (a compiler, or backends/kernels/*.spv in a
@@ -48,6 +49,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir)/include -I$(srcdir)/sr
     -I$(srcdir)/backends -I$(srcdir)/tests \
     $(HWLOC_CFLAGS) $(FFI_CFLAGS) $(LEVEL_ZERO_CFLAGS) $(OPENCL_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra $(OWN_CFLAGS)
+AM_MAKEFLAGS = --no-print-directory
 ARFLAGS = cr
 AR_FLAGS = cr
 
@@ -56,6 +58,7 @@ restrideincludedir = $(includedir)/restride
 plugin_ldflags = -module -avoid-version -shared \
     -Wl,--version-script=$(srcdir)/packaging/plugin.map
 test_module_ldflags = -module -avoid-version -shared -rpath $(abs_builddir)
+relocatable_ldflags = -Wl,-rpath,'$$ORIGIN/$(LIB_FROM_BIN)'
 LDADD = libcore.la $(CMOCKA_LIBS)
 public_ldadd = librestride.la $(CMOCKA_LIBS) $(NO_INSTALL)
 
@@ -66,6 +69,7 @@ cpu_avx2_sources =
 cpu_neon_sources =
 unit_tests =
 script_tests =
+thread_tests =
 
 bin_PROGRAMS =
 noinst_PROGRAMS =
@@ -85,7 +89,7 @@ BUILT_SOURCES =
 CLEANFILES =
 DISTCLEANFILES =
 MAINTAINERCLEANFILES =
-EXTRA_DIST = $(script_tests) packaging/librestride.map packaging/plugin.map
+EXTRA_DIST = $(script_tests) dev dev.d .clang-format .clang-tidy compile_flags.txt
 ## Folders that `make clean` removes.
 clean_folders =
 
@@ -155,7 +159,10 @@ AM_TESTS_ENVIRONMENT = \
     CC='$(CC)' CFLAGS='$(CFLAGS)' LDFLAGS='$(LDFLAGS)'; \
     unset RESTRIDE_DEVICE ONEAPI_DEVICE_SELECTOR;
 
-.PHONY: run-tests
+.PHONY: run-tests run-thread-tests
+run-thread-tests:
+	@$(MAKE) $(AM_MAKEFLAGS) run-tests T='$(thread_tests)'
+
 run-tests: $(BUILT_SOURCES)
 	@$(MAKE) $(AM_MAKEFLAGS) $(plugin_LTLIBRARIES) $(T)
 	@$(MAKE) $(AM_MAKEFLAGS) check-TESTS TESTS='$(T)' check_PROGRAMS= check_LTLIBRARIES= VERBOSE=1

@@ -68,7 +68,23 @@ RST_OPTIONAL([cmocka], [the unit tests], [cmocka (libcmocka-dev, libcmocka-devel
 # Programs that link the library in the build tree get a run path instead of a wrapper script.
 AC_SUBST([NO_INSTALL], [-no-install])
 
-AC_CONFIG_FILES([Makefile])
+# The installed files refer to each other by relative paths, so that the tree can be moved.
+RST_RELATIVE_PATH([LIB_FROM_BIN], [$libdir], [$bindir])
+RST_RELATIVE_PATH([PREFIX_FROM_LIB], [$prefix], [$libdir])
+RST_RELATIVE_PATH([PREFIX_FROM_DATA], [$prefix], [$datadir])
+RST_RELATIVE_PATH([BIN_FROM_PREFIX], [$bindir], [$prefix])
+RST_RELATIVE_PATH([LIB_FROM_PREFIX], [$libdir], [$prefix])
+RST_RELATIVE_PATH([INCLUDE_FROM_PREFIX], [$includedir], [$prefix])
+RST_RELATIVE_PATH([MAN_FROM_PREFIX], [$mandir], [$prefix])
+AC_SUBST([STATIC_LIBS], [`echo $HWLOC_LIBS $FFI_LIBS $LIBS -pthread`])
+AC_CHECK_SIZEOF([void *])
+AC_SUBST([POINTER_BYTES], [$ac_cv_sizeof_void_p])
+
+AC_CONFIG_FILES([Makefile
+    packaging/modulefile
+    packaging/restride.pc
+    packaging/restride-config.cmake
+    packaging/restride-config-version.cmake])
 AC_OUTPUT
 
 AS_ECHO(["

@@ -38,7 +38,9 @@ AS_IF([test -z "$$1_LIBS"], [
          $1_LIBS=`$PKG_CONFIG --libs "$rst_module"`],
         [test -z "$rst_dir"], [$1_LIBS=$5],
         [test -f "$rst_dir/include/$3"],
-        [$1_CFLAGS=-I$rst_dir/include $1_LIBS="-L$rst_libdir $5"])])
+        [$1_CFLAGS=-I$rst_dir/include $1_LIBS="-L$rst_libdir $5"])
+    AS_IF([test -n "$rst_dir" && test -n "$$1_LIBS"],
+        [$1_LIBS="-Wl,-rpath,$rst_libdir $$1_LIBS"])])
 RST_PROBE_LINK([$1], [$3], [$4])
 ])
 
