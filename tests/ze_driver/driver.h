@@ -133,6 +133,9 @@ struct _ze_event_handle_t {
     uint32_t index;
     bool signalled, flushes_to_host;
     uint64_t start_tick, end_tick;
+    /* A counter-based event is never reset: it stands for the latest command to name it. */
+    bool counts;
+    uint64_t signals_submitted, signals_done;
 };
 
 void check_event(ze_event_handle_t event, ze_context_handle_t context);
@@ -200,6 +203,7 @@ struct command {
     bool barrier, started;
     ze_event_handle_t signal, reset, *waits;
     uint32_t wait_count;
+    uint64_t signal_number, *wait_numbers; /* for counter-based events; set on submission */
     void *destination;
     const void *source;
     size_t size, pattern_size;

@@ -1,13 +1,14 @@
 /* Event pools and events, as the host sees them. */
 #include "driver.h"
 
-#include <stdlib.h>
+enum { COUNTER_BASED_POOL_DESCRIPTION = 0x20014 };
 
 struct _ze_event_pool_handle_t {
     struct object object;
     ze_context_handle_t context;
     ze_event_pool_flags_t flags;
     uint32_t count;
+    bool counter_based;
     bool taken[];
 };
 
@@ -21,6 +22,7 @@ ze_result_t zeEventPoolCreate(ze_context_handle_t context, const ze_event_pool_d
     (*pool)->context = context;
     (*pool)->flags = description->flags;
     (*pool)->count = description->count;
+    (*pool)->counter_based = find_extension(description->pNext, COUNTER_BASED_POOL_DESCRIPTION);
     return ZE_RESULT_SUCCESS;
 }
 
@@ -43,6 +45,7 @@ ze_result_t zeEventCreate(ze_event_pool_handle_t pool, const ze_event_desc_t *de
     *event = new_object(KIND_EVENT, sizeof **event, pool);
     (*event)->pool = pool;
     (*event)->index = description->index;
+    (*event)->counts = (*event)->signalled = pool->counter_based;
     (*event)->flushes_to_host = description->signal & ZE_EVENT_SCOPE_FLAG_HOST;
     return ZE_RESULT_SUCCESS;
 }
@@ -90,6 +93,8 @@ ze_result_t zeEventQueryStatus(ze_event_handle_t event) {
 ze_result_t zeEventHostSignal(ze_event_handle_t event) {
     BEGIN_CALL();
     check_host_visible(event);
+    if (event->counts)
+        return ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     event->signalled = true;
     return ZE_RESULT_SUCCESS;
 }
@@ -97,6 +102,8 @@ ze_result_t zeEventHostSignal(ze_event_handle_t event) {
 ze_result_t zeEventHostReset(ze_event_handle_t event) {
     BEGIN_CALL();
     check_object(event, KIND_EVENT);
+    if (event->counts)
+        return ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     if (in_use(event))
         misuse("a pending command signals the event or waits for it");
     event->signalled = false;

@@ -107,7 +107,7 @@ ze_result_t append(ze_command_list_handle_t list, struct command command, ze_eve
         check_event(waits[i], list->stream.context);
     if (signal)
         check_event(signal, list->stream.context);
-    if (signal && signal->signalled && list->immediate && !in_use(signal))
+    if (signal && signal->signalled && !signal->counts && list->immediate && !in_use(signal))
         misuse("the event to signal is still signalled: events do not reset themselves");
 
     command.signal = signal;

@@ -48,9 +48,12 @@ void check_object(const void *handle, enum kind kind) {
 void destroy_object(void *handle, enum kind kind) {
     struct object *object = handle;
     check_object(object, kind);
+    if (object->parent && !object->parent->alive)
+        misuse("the %s has outlived its context", kind_names[kind]);
     if (in_use(object))
         misuse("a pending command uses the %s", kind_names[kind]);
-    if (object->children)
+    /* DPC++ leaves objects in a context that it destroys. They count as leaked. */
+    if (object->children && kind != KIND_CONTEXT)
         misuse("%u objects made from the %s are still alive", object->children, kind_names[kind]);
     object->alive = false;
     live[kind]--;

@@ -29,6 +29,7 @@ void free_command(struct command *command) {
     if (command->action == DO_LAUNCH)
         free_launch(&command->launch);
     free(command->waits);
+    free(command->wait_numbers);
     free(command);
 }
 
@@ -51,6 +52,14 @@ static void expose_arguments(const struct command *command) {
         expose(argument_allocation(launch, i));
     if (launch->indirect & ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE)
         expose_all(command->stream->context, command->stream->device);
+}
+
+static void signal_event(ze_event_handle_t event, uint64_t number, uint64_t start_tick) {
+    event->start_tick = start_tick;
+    event->end_tick = device_ticks();
+    if (number > event->signals_done)
+        event->signals_done = number;
+    event->signalled = !event->counts || event->signals_done == event->signals_submitted;
 }
 
 static void execute(const struct command *command) {
@@ -79,17 +88,16 @@ static void execute(const struct command *command) {
         break;
     }
     hide_device_memory();
-    if (command->signal) {
-        command->signal->start_tick = start_tick;
-        command->signal->end_tick = device_ticks();
-        command->signal->signalled = true;
-    }
+    if (command->signal)
+        signal_event(command->signal, command->signal_number, start_tick);
 }
 
 static bool may_start(const struct command *command) {
-    for (uint32_t i = 0; i < command->wait_count; i++)
-        if (!command->waits[i]->signalled)
+    for (uint32_t i = 0; i < command->wait_count; i++) {
+        ze_event_handle_t event = command->waits[i];
+        if (event->counts ? event->signals_done < command->wait_numbers[i] : !event->signalled)
             return false;
+    }
     return !(command->barrier && command->stream->busy);
 }
 
@@ -145,6 +153,13 @@ void submit(struct stream *stream, const struct command *command) {
     struct command *copy = copy_command(command);
     copy->stream = stream;
     copy->barrier |= stream->in_order;
+    copy->wait_numbers = allocate(copy->wait_count * sizeof *copy->wait_numbers);
+    for (uint32_t i = 0; i < copy->wait_count; i++)
+        copy->wait_numbers[i] = copy->waits[i]->signals_submitted;
+    if (copy->signal && copy->signal->counts) {
+        copy->signal_number = ++copy->signal->signals_submitted;
+        copy->signal->signalled = false;
+    }
     *pending_end = copy;
     pending_end = &copy->next;
     if (stream->synchronous)
