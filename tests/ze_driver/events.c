@@ -73,21 +73,19 @@ static void check_host_visible(ze_event_handle_t event) {
         misuse("the event's pool is not visible to the host");
 }
 
-static ze_result_t wait_on_host(ze_event_handle_t event, uint64_t timeout) {
+ze_result_t zeEventHostSynchronize(ze_event_handle_t event, uint64_t timeout) {
+    BEGIN_CALL();
     check_host_visible(event);
     if (!event->flushes_to_host)
         misuse("the event's signal scope leaves the results in the device's caches");
     return run_until(event_is_signalled, event, timeout);
 }
 
-ze_result_t zeEventHostSynchronize(ze_event_handle_t event, uint64_t timeout) {
-    BEGIN_CALL();
-    return wait_on_host(event, timeout);
-}
-
+/* Takes any event, since DPC++ polls those that only the device waits for. */
 ze_result_t zeEventQueryStatus(ze_event_handle_t event) {
     BEGIN_CALL();
-    return wait_on_host(event, 0);
+    check_object(event, KIND_EVENT);
+    return run_until(event_is_signalled, event, 0);
 }
 
 ze_result_t zeEventHostSignal(ze_event_handle_t event) {

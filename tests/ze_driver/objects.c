@@ -48,11 +48,9 @@ void check_object(const void *handle, enum kind kind) {
 void destroy_object(void *handle, enum kind kind) {
     struct object *object = handle;
     check_object(object, kind);
-    if (object->parent && !object->parent->alive)
-        misuse("the %s has outlived its context", kind_names[kind]);
     if (in_use(object))
         misuse("a pending command uses the %s", kind_names[kind]);
-    /* DPC++ leaves objects in a context that it destroys. They count as leaked. */
+    /* DPC++ destroys a context before some of its objects. */
     if (object->children && kind != KIND_CONTEXT)
         misuse("%u objects made from the %s are still alive", object->children, kind_names[kind]);
     object->alive = false;
