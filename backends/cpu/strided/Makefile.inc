@@ -1,1 +1,2 @@
-## What backends/cpu/strided adds to the build.
+## The loop planner for plain boxes.
+cpu_sources += backends/cpu/strided/strided.h
