@@ -1,1 +1,2 @@
-## What backends/kernels adds to the build.
+## The GPU kernels and their launch geometry, which both GPU plugins link as libgpu.la.
+EXTRA_DIST += backends/kernels/launches.h
