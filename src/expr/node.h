@@ -2,11 +2,13 @@
  * this folder know only those.
  *
  * Nodes never change, operands are older than their users, and whoever builds a node has checked
- * it: rsti_count() accepts its shape, and what it says below holds. */
+ * it: rsti_count() accepts its shape, and what it says below holds. Apart from inputs, equal nodes
+ * are one node. */
 #ifndef RSTI_NODE_H
 #define RSTI_NODE_H
 
 #include "base/alloc.h"
+#include "expr/table.h"
 
 #include <restride.h>
 #include <restride/params.h>
@@ -28,6 +30,7 @@ typedef struct rsti_array {
     const void *data;       /* a constant's; NULL for an input */
     size_t input;           /* an input's place in the order of declaration */
     const char *name;       /* or NULL */
+    bool is_fill;           /* keeps a fill value from being the node that is assigned to */
 } rsti_array;
 
 /* Position i of a remap reads its operand, along one of the operand's axes, at
@@ -97,6 +100,10 @@ struct rst_expr {
         rsti_assign assign;
         /* A reshape keeps row-major order, and needs nothing more. */
     };
+    /* Private to this folder. */
+    rsti_entry entry;
+    size_t walk;       /* the latest walk that came here */
+    rst_expr *pending; /* the next node that it has yet to visit */
 };
 
 struct rst_graph {
