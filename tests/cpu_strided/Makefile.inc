@@ -1,1 +1,6 @@
-## What tests/cpu_strided adds to the build.
+## The loop planner and its kernels, without the core or the pool.
+cpu_strided_trial = tests/cpu_strided/trial.c tests/cpu_strided/trial.h
+
+unit_tests += tests/cpu_strided/kernels
+tests_cpu_strided_kernels_SOURCES = tests/cpu_strided/kernels.c $(cpu_strided_trial)
+tests_cpu_strided_kernels_LDADD = libcpu.la $(CMOCKA_LIBS)

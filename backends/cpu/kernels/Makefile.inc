@@ -1,1 +1,15 @@
-## What backends/cpu/kernels adds to the build.
+## The innermost loops of plain boxes.
+cpu_sources += \
+    backends/cpu/kernels/dispatch.c \
+    backends/cpu/kernels/kernels.h \
+    backends/cpu/kernels/loops.h \
+    backends/cpu/kernels/vector_runs.h \
+    backends/cpu/kernels/vector_shuffles.h \
+    backends/cpu/kernels/vector_tiles.h \
+    backends/cpu/kernels/generic/generic.c
+cpu_avx2_sources += \
+    backends/cpu/kernels/avx2/avx2.c \
+    backends/cpu/kernels/avx2/vector.h
+cpu_neon_sources += \
+    backends/cpu/kernels/neon/neon.c \
+    backends/cpu/kernels/neon/vector.h

@@ -1,4 +1,5 @@
-/* Plain boxes on the CPU: plans the boxes of one phase as a job of independent tasks, and runs them.
+/* Plain boxes on the CPU: plans the boxes of one phase as a job of independent tasks, and runs
+ * them.
  *
  * A job is immutable and holds no address of data, so any threads may run its tasks at once:
  *
@@ -42,8 +43,7 @@ typedef struct rsti_strided_needs {
 enum { RSTI_STRIDED_MAX_SCRATCH = 1 << 20 };
 
 /* Whether an entry of the work list is a plain box: the only kind that a job takes. */
-static inline bool rsti_strided_takes(const rst_record *record)
-{
+static inline bool rsti_strided_takes(const rst_record *record) {
     const rst_box *box = (const rst_box *)record;
     return record->kind == RST_RECORD_BOX && box->n_lookups == 0 &&
            box->move.combine == RST_COMBINE_SET && !(box->move.flags & RST_MOVE_ORDERED);

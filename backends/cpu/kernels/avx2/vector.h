@@ -1,0 +1,90 @@
+/* The vector operations that kernels are written in, for AVX2. A vector is two lanes of 16 bytes.
+ * Shuffles and zips work in each lane apart. */
+#ifndef RESTRIDE_CPU_KERNELS_AVX2_VECTOR_H
+#define RESTRIDE_CPU_KERNELS_AVX2_VECTOR_H
+
+#include "cpu/kernels/loops.h"
+
+#include <immintrin.h>
+
+typedef __m256i vector;
+enum { LANES = 2, VECTOR_BYTES = 32 };
+
+RSTI_INLINE vector load(const char *from) {
+    return _mm256_loadu_si256((const __m256i_u *)from);
+}
+
+RSTI_INLINE void store(char *to, vector value) {
+    _mm256_storeu_si256((__m256i_u *)to, value);
+}
+
+RSTI_INLINE __m128i load_piece(const char *from, int bytes) {
+    if (bytes == 4)
+        return _mm_loadu_si32(from);
+    return bytes == 8 ? _mm_loadu_si64(from) : _mm_loadu_si128((const __m128i_u *)from);
+}
+
+/* Starts the first lane with 4, 8 or 16 bytes from `first`, and the last from `last`. */
+RSTI_INLINE vector load_lanes(const char *first, const char *last, int bytes) {
+    return _mm256_inserti128_si256(_mm256_castsi128_si256(load_piece(first, bytes)),
+                                   load_piece(last, bytes), 1);
+}
+
+/* Stores piece number `piece` of a lane that is cut into pieces of 4, 8 or 16 bytes. */
+RSTI_INLINE void store_piece(char *to, vector value, int lane, int piece, int bytes) {
+    __m128i half = lane ? _mm256_extracti128_si256(value, 1) : _mm256_castsi256_si128(value);
+    if (bytes == 4) {
+        int word = ((__v4si)half)[piece];
+        memcpy(to, &word, 4);
+    } else if (bytes == 8) {
+        double word = ((__v2df)half)[piece]; /* a move, which keeps every bit */
+        memcpy(to, &word, 8);
+    } else {
+        _mm_storeu_si128((__m128i_u *)to, half);
+    }
+}
+
+/* Fills a vector with an element of 1, 2, 4, 8 or 16 bytes. */
+RSTI_INLINE vector splat(const char *from, int width) {
+    if (width == 16)
+        return _mm256_broadcastsi128_si256(load_piece(from, 16));
+    if (width == 8)
+        return _mm256_broadcastq_epi64(load_piece(from, 8));
+    if (width == 4)
+        return _mm256_broadcastd_epi32(load_piece(from, 4));
+    return width == 2 ? _mm256_broadcastw_epi16(_mm_loadu_si16(from)) : _mm256_set1_epi8(*from);
+}
+
+RSTI_INLINE vector shuffle(vector bytes, vector mask) {
+    return _mm256_shuffle_epi8(bytes, mask);
+}
+
+RSTI_INLINE vector unite(vector a, vector b) {
+    return _mm256_or_si256(a, b);
+}
+
+/* Alternates the elements of the low halves of two lanes. */
+RSTI_INLINE vector zip_low(vector a, vector b, int width) {
+    if (width <= 2)
+        return width == 1 ? _mm256_unpacklo_epi8(a, b) : _mm256_unpacklo_epi16(a, b);
+    return width == 4 ? _mm256_unpacklo_epi32(a, b) : _mm256_unpacklo_epi64(a, b);
+}
+
+RSTI_INLINE vector zip_high(vector a, vector b, int width) {
+    if (width <= 2)
+        return width == 1 ? _mm256_unpackhi_epi8(a, b) : _mm256_unpackhi_epi16(a, b);
+    return width == 4 ? _mm256_unpackhi_epi32(a, b) : _mm256_unpackhi_epi64(a, b);
+}
+
+/* Copies a line to an aligned address, past the caches. */
+RSTI_INLINE void stream_line(char *to, const char *from) {
+    vector low = load(from), high = load(from + VECTOR_BYTES);
+    _mm256_stream_si256((__m256i *)to, low);
+    _mm256_stream_si256((__m256i *)to + 1, high);
+}
+
+static inline void fence(void) {
+    _mm_sfence();
+}
+
+#endif

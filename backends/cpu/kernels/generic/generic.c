@@ -1,0 +1,50 @@
+/* Kernels in plain C, for any processor: they move one element at a time. */
+#include "cpu/kernels/loops.h"
+
+/* For elements of exactly `size` bytes. */
+#define EXACTLY(size)                                                                              \
+    RSTI_INLINE void move_##size(char *to, const char *from, int64_t width) {                      \
+        (void)width;                                                                               \
+        memcpy(to, from, size);                                                                    \
+    }                                                                                              \
+    RSTI_ELEMENT_KERNELS(size)
+
+/* For those of up to twice that: two moves that overlap. */
+#define OVER(size)                                                                                 \
+    RSTI_INLINE void move_over_##size(char *to, const char *from, int64_t width) {                 \
+        memcpy(to, from, size);                                                                    \
+        memcpy(to + width - (size), from + width - (size), size);                                  \
+    }                                                                                              \
+    RSTI_ELEMENT_KERNELS(over_##size)
+
+EXACTLY(1)
+EXACTLY(2)
+EXACTLY(4)
+EXACTLY(8)
+EXACTLY(16)
+OVER(2)
+OVER(4)
+OVER(8)
+OVER(16)
+OVER(32)
+
+RSTI_INLINE void move_long(char *to, const char *from, int64_t width) {
+    memcpy(to, from, (size_t)width);
+}
+RSTI_ELEMENT_KERNELS(long)
+
+void rsti_kernels_add_generic(rsti_kernels *table) {
+    RSTI_SET_ELEMENT_KERNELS(table, 1, 1);
+    RSTI_SET_ELEMENT_KERNELS(table, 2, 2);
+    RSTI_SET_ELEMENT_KERNELS(table, 3, over_2);
+    RSTI_SET_ELEMENT_KERNELS(table, 4, 4);
+    RSTI_SET_ELEMENT_KERNELS(table, 5, over_4);
+    RSTI_SET_ELEMENT_KERNELS(table, 8, 8);
+    RSTI_SET_ELEMENT_KERNELS(table, 9, over_8);
+    RSTI_SET_ELEMENT_KERNELS(table, 16, 16);
+    RSTI_SET_ELEMENT_KERNELS(table, 17, over_16);
+    RSTI_SET_ELEMENT_KERNELS(table, 32, over_16);
+    RSTI_SET_ELEMENT_KERNELS(table, 33, over_32);
+    RSTI_SET_ELEMENT_KERNELS(table, 64, over_32);
+    RSTI_SET_ELEMENT_KERNELS(table, 65, long);
+}

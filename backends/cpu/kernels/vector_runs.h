@@ -1,0 +1,68 @@
+/* Vector kernels that keep bytes in their order: long elements, fills and streaming.
+ * An instruction set's vector.h comes before this file. */
+
+/* Above this, the C library's copy repays its call. */
+enum { LONGEST_INLINE_COPY = 2048 };
+
+RSTI_INLINE void move_32(char *to, const char *from, int64_t width) {
+    (void)width;
+    RSTI_UNROLL
+    for (int at = 0; at < 32; at += VECTOR_BYTES)
+        store(to + at, load(from + at));
+}
+
+RSTI_INLINE void move_over_32(char *to, const char *from, int64_t width) {
+    move_32(to, from, 32);
+    move_32(to + width - 32, from + width - 32, 32);
+}
+
+RSTI_INLINE void move_long(char *to, const char *from, int64_t width) {
+    if (width > LONGEST_INLINE_COPY) {
+        memcpy(to, from, (size_t)width);
+        return;
+    }
+    for (int64_t at = 0; at < width - 64; at += 64)
+        move_over_32(to + at, from + at, 64);
+    move_over_32(to + width - 64, from + width - 64, 64);
+}
+
+RSTI_ELEMENT_KERNELS(32)
+RSTI_ELEMENT_KERNELS(over_32)
+RSTI_ELEMENT_KERNELS(long)
+
+RSTI_INLINE void fill_layer(char *to, const char *from, const rsti_patch *patch, int width) {
+    int64_t last = patch->columns.extent * width - VECTOR_BYTES;
+    for (int64_t row = 0; row < patch->rows.extent; row++) {
+        char *out = to + row * patch->rows.to;
+        vector value = splat(from + row * patch->rows.from, width);
+        for (int64_t at = 0; at < last; at += VECTOR_BYTES)
+            store(out + at, value);
+        store(out + last, value);
+    }
+}
+
+RSTI_KERNEL(fill_1, fill_layer, 1)
+RSTI_KERNEL(fill_2, fill_layer, 2)
+RSTI_KERNEL(fill_4, fill_layer, 4)
+RSTI_KERNEL(fill_8, fill_layer, 8)
+RSTI_KERNEL(fill_16, fill_layer, 16)
+
+static void stream(char *to, const char *from, int64_t lines) {
+    for (int64_t at = 0; at < lines * RSTI_LINE_BYTES; at += RSTI_LINE_BYTES)
+        stream_line(to + at, from + at);
+}
+
+static void add_runs(rsti_kernels *table) {
+    table->vector_bytes = VECTOR_BYTES;
+    RSTI_SET_ELEMENT_KERNELS(table, 32, 32);
+    RSTI_SET_ELEMENT_KERNELS(table, 33, over_32);
+    RSTI_SET_ELEMENT_KERNELS(table, 64, over_32);
+    RSTI_SET_ELEMENT_KERNELS(table, 65, long);
+    table->fill[0] = fill_1;
+    table->fill[1] = fill_2;
+    table->fill[2] = fill_4;
+    table->fill[3] = fill_8;
+    table->fill[4] = fill_16;
+    table->stream = stream;
+    table->fence = fence;
+}

@@ -1,0 +1,71 @@
+/* Brings the loops of a strided copy into canonical form. */
+#include "cpu/strided/shape.h"
+
+void rsti_shape_from_box(rsti_shape *shape, const rst_box *box) {
+    const rst_dim *dims = rst_dims(&box->move.record);
+    shape->width = box->move.element_bytes;
+    shape->from = box->src_offset;
+    shape->to = box->dst_offset;
+    shape->rank = (int)box->move.rank;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        const rst_dim *dim = &dims[shape->rank - 1 - axis];
+        shape->axes[axis] = (rsti_axis){dim->extent, dim->src_stride, dim->dst_stride};
+    }
+    rsti_shape_tidy(shape);
+}
+
+void rsti_shape_reverse(rsti_shape *shape, int axis) {
+    rsti_axis *reversed = &shape->axes[axis];
+    shape->from += (reversed->extent - 1) * reversed->from;
+    shape->to += (reversed->extent - 1) * reversed->to;
+    reversed->from = -reversed->from;
+    reversed->to = -reversed->to;
+}
+
+static void sort_axes(rsti_shape *shape) {
+    for (int axis = 0; axis < shape->rank; axis++) {
+        if (shape->axes[axis].to < 0)
+            rsti_shape_reverse(shape, axis);
+        for (int at = axis; at > 0 && shape->axes[at - 1].to > shape->axes[at].to; at--) {
+            rsti_axis outer = shape->axes[at - 1];
+            shape->axes[at - 1] = shape->axes[at];
+            shape->axes[at] = outer;
+        }
+    }
+}
+
+void rsti_shape_tidy(rsti_shape *shape) {
+    sort_axes(shape);
+    int kept = 0;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        const rsti_axis *next = &shape->axes[axis];
+        rsti_axis *inner = &shape->axes[kept ? kept - 1 : 0];
+        if (next->extent == 1)
+            continue;
+        if (!kept && next->from == shape->width && next->to == shape->width)
+            shape->width *= next->extent;
+        else if (kept && next->to == inner->to * inner->extent &&
+                 next->from == inner->from * inner->extent)
+            inner->extent *= next->extent;
+        else
+            shape->axes[kept++] = *next;
+    }
+    shape->rank = kept;
+}
+
+rsti_axis rsti_shape_remove(rsti_shape *shape, int axis) {
+    if (axis >= shape->rank)
+        return (rsti_axis){.extent = 1};
+    rsti_axis removed = shape->axes[axis];
+    shape->rank--;
+    for (; axis < shape->rank; axis++)
+        shape->axes[axis] = shape->axes[axis + 1];
+    return removed;
+}
+
+int64_t rsti_shape_bytes(const rsti_shape *shape) {
+    int64_t bytes = shape->width;
+    for (int axis = 0; axis < shape->rank; axis++)
+        bytes *= shape->axes[axis].extent;
+    return bytes;
+}

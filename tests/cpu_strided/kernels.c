@@ -1,0 +1,105 @@
+/* Sweeps each kernel's sizes around the edges of its vectors and tiles. */
+#include "cpu_strided/trial.h"
+
+static trial_report run(int64_t width, sketch box) {
+    return trial_run(width, 1, &box, TRIAL_LARGE_CACHES);
+}
+
+static void elements_of_every_width_keep_their_bytes_and_gaps(void **state) {
+    (void)state;
+    for (int64_t width = 1; width < 2200; width += width < 200 ? 1 : 97) {
+        run(width, (sketch){.rank = 0});
+        run(width, (sketch){.rank = 2, .axes = {{3, 1, 13}, {5, -3, 2}}});
+        run(width, (sketch){.rank = 3, .axes = {{2, 50, -40}, {9, 5, 4}, {3, 1, 1}}});
+    }
+}
+
+static void short_inner_axes_of_every_width_are_listed(void **state) {
+    (void)state;
+    sketch box = {.rank = 4, .axes = {{9, 2, 200}, {20, 700, 9}, {3, 20, 3}, {3, -70, 1}}};
+    for (int64_t width = 1; width <= 64; width++)
+        trial_expect_kernel(run(width, box), "listed");
+}
+
+static void fills_end_with_their_rows(void **state) {
+    (void)state;
+    for (int64_t width = 1; width <= 17; width++) {
+        trial_report longest;
+        for (int64_t length = 1; length <= 70; length++)
+            longest = run(width, (sketch){.rank = 2, .axes = {{3, 1, length + 1}, {length, 0, 1}}});
+        if (16 % width == 0)
+            trial_expect_kernel(longest, "fill");
+    }
+}
+
+static void steps_and_reversals_read_nothing_past_their_last_element(void **state) {
+    (void)state;
+    for (int64_t width = 1; width <= 16; width *= 2) {
+        for (int64_t step = -5; step <= 5; step++) {
+            trial_report longest;
+            for (int64_t length = 1; length <= 66 / width + 2; length++)
+                longest = run(
+                    width, (sketch){.rank = 2, .axes = {{2, 400, length + 1}, {length, step, 1}}});
+            if (width <= 8 && step >= -4 && step <= 4 && step != 0 && step != 1)
+                trial_expect_kernel(longest, "step");
+        }
+    }
+}
+
+static void channels_interleave_both_ways(void **state) {
+    (void)state;
+    for (int64_t width = 1; width <= 8; width *= 2) {
+        for (int64_t k = 2; k <= 4; k++) {
+            for (int64_t n = 2; n <= 66 / width + 2; n++) {
+                trial_report split = run(width, (sketch){2, {{k, 1, n + 1}, {n, k, 1}}, 0, 0, 0});
+                trial_report woven = run(width, (sketch){2, {{k, n + 1, 1}, {n, 1, k}}, 0, 0, 0});
+                trial_report repeated = run(width, (sketch){2, {{k, 0, 1}, {n, 1, k}}, 0, 0, 0});
+                run(width, (sketch){3, {{2, 400, 500}, {k, -1, n}, {n, -k, 1}}, 0, 0, 0});
+                run(width, (sketch){2, {{k, 1, n}, {n, k + 1, 1}}, 0, 0, 0});
+                if (n * width >= 64) {
+                    trial_expect_kernel(split, "deinterleave");
+                    trial_expect_kernel(woven, "interleave");
+                }
+                if (n * width >= 64 && k * width < 16)
+                    trial_expect_kernel(repeated, "interleave");
+            }
+        }
+    }
+}
+
+static void transposes_are_right_around_every_tile_edge(void **state) {
+    (void)state;
+    static const int64_t sides[] = {2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 49, 65};
+    enum { SIDES = sizeof sides / sizeof *sides };
+    for (int64_t width = 1; width <= 16; width *= 2) {
+        for (int i = 0; i < SIDES * SIDES; i++) {
+            int64_t rows = sides[i / SIDES], columns = sides[i % SIDES];
+            int64_t sign = trial_random(0, 3) ? 1 : -1;
+            sketch box = {.rank = 2, .axes = {{rows, sign, columns + 1}, {columns, rows + 3, 1}}};
+            trial_report report = run(width, box);
+            if (width <= 8 && rows > 4 && columns > 4)
+                trial_expect_kernel(report, "transpose");
+        }
+    }
+}
+
+static void tiles_are_made_of_several_small_axes(void **state) {
+    (void)state;
+    sketch box = trial_permutation(6, (int64_t[]){3, 2, 3, 2, 5, 2}, (int[]){4, 5, 3, 2, 0, 1});
+    box.axes[4].from *= -1;
+    for (int64_t width = 1; width <= 8; width *= 2)
+        trial_expect_kernel(run(width, box), "transpose");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(elements_of_every_width_keep_their_bytes_and_gaps),
+        cmocka_unit_test(short_inner_axes_of_every_width_are_listed),
+        cmocka_unit_test(fills_end_with_their_rows),
+        cmocka_unit_test(steps_and_reversals_read_nothing_past_their_last_element),
+        cmocka_unit_test(channels_interleave_both_ways),
+        cmocka_unit_test(transposes_are_right_around_every_tile_edge),
+        cmocka_unit_test(tiles_are_made_of_several_small_axes),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
