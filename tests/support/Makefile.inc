@@ -1,1 +1,6 @@
-## What tests/support adds to the build.
+## What many tests need. Add tests/support/libsupport.la to a test's _LDADD for guarded buffers.
+check_LTLIBRARIES += tests/support/libsupport.la
+tests_support_libsupport_la_SOURCES = \
+    tests/support/guarded.c tests/support/guarded.h \
+    tests/support/random.h \
+    tests/support/testing.h
