@@ -1,0 +1,147 @@
+/* Plans: a lowered program, and a backend's choice of kernels for it. */
+#include "runtime/plan.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    KNOWN_FLAGS = RST_PLAN_UNIQUE_INDICES | RST_PLAN_VALID_INDICES | RST_PLAN_NO_OVERLAP |
+                  RST_PLAN_NO_SIMPLIFY
+};
+
+static rst_status read_options(rst_plan_options *own, const rst_plan_options *options) {
+    rst_status status = rsti_read_sized(own, sizeof *own, options, "rst_plan_options");
+    if (status == RST_OK && own->flags & ~(uint64_t)KNOWN_FLAGS)
+        return rsti_fail(RST_ERROR_VALUE, "unknown plan flags in %#jx", (uintmax_t)own->flags);
+    if (status == RST_OK && own->threads < 0)
+        return rsti_fail(RST_ERROR_VALUE, "a plan cannot have %d threads", own->threads);
+    return status;
+}
+
+static rst_status check_support(const rsti_program *program, const rst_device *device) {
+    if (program->needs_fp64 && !(device->info.aspects & RST_ASPECT_FP64))
+        return rsti_fail(RST_ERROR_UNSUPPORTED, "the plan needs float64 arithmetic, which %s lacks",
+                         device->info.name);
+    for (uint32_t k = 0; k < program->params->n_work; k++) {
+        uint32_t kind = rst_work(program->params, k)->kind;
+        if (!(device->plugin->backend.records >> kind & 1))
+            return rsti_fail(RST_ERROR_UNSUPPORTED, "the %s backend runs no records of kind %u",
+                             device->info.backend, kind);
+    }
+    return RST_OK;
+}
+
+static rst_status place(rst_plan *plan, rst_context *context, rst_device *device) {
+    rst_status status = rsti_context_resolve(&context, &device);
+    if (status == RST_OK)
+        status = check_support(&plan->program, device);
+    if (status != RST_OK)
+        return status;
+    plan->context = rst_context_retain(context);
+    plan->device = device;
+    if (plan->program.params->n_work == 0)
+        return RST_OK;
+    rst_backend_plan *native = NULL;
+    status = context->backend->plan_create(context->native, device->native, plan->program.params,
+                                           plan->threads, &native, &plan->scratch_bytes);
+    plan->native = status == RST_OK ? native : NULL;
+    return status;
+}
+
+static void summarise(rst_plan *plan) {
+    const rsti_program *program = &plan->program;
+    const rst_header *params = program->params;
+    plan->n_buffers = program->n_inputs + program->n_outputs;
+    plan->lease_bytes =
+        rsti_size_add(rsti_size_align(params->workspace_bytes), plan->scratch_bytes);
+    plan->info = (rst_plan_info){
+        .size = sizeof plan->info,
+        .inputs = program->n_inputs,
+        .outputs = program->n_outputs,
+        .boxes = program->n_boxes,
+        .temporary_bytes = program->temporary_bytes,
+        .workspace_bytes = params->workspace_bytes - program->temporary_bytes + plan->scratch_bytes,
+        .params = params,
+        .params_bytes = params->bytes,
+    };
+}
+
+rst_status rst_plan_create(rst_context *context, rst_device *device, size_t count,
+                           const rst_output *outputs, const rst_plan_options *options,
+                           rst_plan **plan) {
+    if (!plan)
+        return rsti_missing("the place for the plan");
+    *plan = NULL;
+    rst_plan_options own;
+    rst_status status = read_options(&own, options);
+    if (status != RST_OK)
+        return status;
+    rst_plan *made = rsti_allocate(1, sizeof *made);
+    if (!made)
+        return RST_ERROR_MEMORY;
+    status = rsti_lower(count, outputs, own.flags, &made->program);
+    if (status != RST_OK) {
+        free(made);
+        return status;
+    }
+    atomic_init(&made->references, 1);
+    made->flags = own.flags;
+    made->threads = own.threads;
+    if (context || device)
+        status = place(made, context, device);
+    if (status != RST_OK) {
+        rst_plan_release(made);
+        return status;
+    }
+    summarise(made);
+    *plan = made;
+    return RST_OK;
+}
+
+rst_plan *rst_plan_retain(rst_plan *plan) {
+    if (plan)
+        rsti_count_up(&plan->references);
+    return plan;
+}
+
+void rst_plan_release(rst_plan *plan) {
+    if (!plan || !rsti_count_down(&plan->references))
+        return;
+    if (plan->native)
+        plan->context->backend->plan_destroy(plan->native);
+    rst_context_release(plan->context);
+    rsti_program_free(&plan->program);
+    free(plan);
+}
+
+const rst_plan_info *rst_plan_get_info(const rst_plan *plan) {
+    return plan ? &plan->info : NULL;
+}
+
+static void describe(const void *user, uint32_t work, char *text, size_t capacity) {
+    const rst_plan *plan = user;
+    plan->context->backend->plan_describe(plan->native, work, text, capacity);
+}
+
+rst_status rst_plan_explain(const rst_plan *plan, rst_format format, char **text) {
+    if (!text)
+        return rsti_missing("the place for the text");
+    *text = NULL;
+    if (!plan)
+        return rsti_missing("the plan");
+    if (format != RST_FORMAT_TEXT && format != RST_FORMAT_JSON)
+        return rsti_fail(RST_ERROR_VALUE, "format %d is neither text nor JSON", (int)format);
+    if (!plan->device)
+        return rsti_explain(&plan->program, NULL, format, text);
+    char device[256];
+    (void)snprintf(device, sizeof device, "%s (%s)", plan->device->info.backend,
+                   plan->device->info.name);
+    rsti_placement placement = {device, plan->scratch_bytes, describe, plan};
+    return rsti_explain(&plan->program, &placement, format, text);
+}
+
+rst_status rsti_plan_fail(const rst_plan *plan, const rst_fault *fault) {
+    char message[RSTI_MESSAGE_SIZE];
+    rsti_word_fault(&plan->program, fault, message, sizeof message);
+    return rsti_fail(RST_ERROR_INDEX, "%s", message);
+}
