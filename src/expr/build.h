@@ -110,6 +110,9 @@ rst_expr *rsti_flattened(rst_expr *x);
 rst_expr *rsti_broadcast(const char *operation, rst_expr *x, int rank, const int64_t *shape);
 /* Takes parts that have failed, and checks that the others agree. */
 rst_expr *rsti_joined(const char *operation, size_t count, rst_expr *const *parts, int axis);
+/* `x` between two values of rank 0. Any of the three may have failed. */
+rst_expr *rsti_padded_axis(rst_expr *x, int axis, const int64_t widths[2],
+                           rst_expr *const values[2]);
 
 /* A gather in the making. A pick's `check` says whether its indices must be valid. */
 typedef struct rsti_selection {
@@ -125,6 +128,8 @@ rst_expr *rsti_gathered(rst_expr *x, rsti_selection *selection);
 /* `indices`, which may have failed, if they can index `x`. */
 rst_expr *rsti_indices(const char *operation, const rst_expr *x, rst_expr *indices);
 rst_status rsti_check_mode(const char *operation, rst_mode mode);
+/* rst_gather_nd(), under another name. */
+rst_expr *rsti_gathered_nd(const char *operation, rst_expr *x, rst_expr *indices, int batch_dims);
 /* What rst_scatter_along_axis() writes through. */
 rst_expr *rsti_elements_along_axis(rst_expr *x, rst_expr *indices, int axis);
 

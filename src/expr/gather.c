@@ -218,8 +218,7 @@ static rst_expr *coordinate(rst_expr *indices, int which) {
     return constant;
 }
 
-rst_expr *rst_gather_nd(rst_expr *x, rst_expr *indices, int batch_dims) {
-    static const char operation[] = "gather_nd";
+rst_expr *rsti_gathered_nd(const char *operation, rst_expr *x, rst_expr *indices, int batch_dims) {
     if (rsti_failed(x))
         return x;
     if (rsti_failed(indices = rsti_indices(operation, x, indices)))
@@ -250,4 +249,8 @@ rst_expr *rst_gather_nd(rst_expr *x, rst_expr *indices, int batch_dims) {
         selection.picks[batch_dims + k] = (rsti_pick){column, 0, RST_MODE_RAISE, true};
     }
     return gather_leading(x, &selection, batch_dims + (int)width);
+}
+
+rst_expr *rst_gather_nd(rst_expr *x, rst_expr *indices, int batch_dims) {
+    return rsti_gathered_nd("gather_nd", x, indices, batch_dims);
 }

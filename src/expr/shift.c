@@ -58,22 +58,21 @@ rst_expr *rst_ifftshift(rst_expr *x, int count, const int *axes) {
     return roll_by_halves("ifftshift", x, count, axes, -1);
 }
 
-/* Takes an `x` that has failed. */
-static rst_expr *pad_axis(rst_expr *x, int axis, int64_t before, int64_t after, const void *fill) {
-    if (rsti_failed(x) || (!before && !after))
+rst_expr *rsti_padded_axis(rst_expr *x, int axis, const int64_t widths[2],
+                           rst_expr *const values[2]) {
+    if (rsti_failed(x) || (!widths[0] && !widths[1]))
         return x;
-    rst_expr *value = rsti_fill_value(x, fill);
     int64_t shape[RST_MAX_RANK];
     for (int d = 0; d < x->rank; d++)
-        shape[d] = d == axis ? before : x->shape[d];
+        shape[d] = d == axis ? widths[0] : x->shape[d];
     rst_expr *parts[3];
     size_t count = 0;
-    if (before)
-        parts[count++] = rsti_broadcast("pad", value, x->rank, shape);
+    if (widths[0])
+        parts[count++] = rsti_broadcast("pad", values[0], x->rank, shape);
     parts[count++] = x;
-    shape[axis] = after;
-    if (after)
-        parts[count++] = rsti_broadcast("pad", value, x->rank, shape);
+    shape[axis] = widths[1];
+    if (widths[1])
+        parts[count++] = rsti_broadcast("pad", values[1], x->rank, shape);
     return rsti_joined("pad", count, parts, axis);
 }
 
@@ -123,7 +122,9 @@ rst_expr *rst_pad(rst_expr *x, const int64_t *before, const int64_t *after, rst_
     }
     if (mode != RST_PAD_CONSTANT)
         return rsti_remap_finish("pad", x, &remap);
-    for (int axis = 0; axis < remap.rank; axis++)
-        x = pad_axis(x, axis, before[axis], after[axis], fill);
-    return x;
+    rst_expr *value = rsti_fill_value(x, fill);
+    for (int axis = 0; axis < remap.rank && !rsti_failed(value); axis++)
+        x = rsti_padded_axis(x, axis, (int64_t[]){before[axis], after[axis]},
+                             (rst_expr *[]){value, value});
+    return rsti_failed(value) ? value : x;
 }

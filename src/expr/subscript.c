@@ -56,6 +56,8 @@ static rst_status survey(reading *r, int count, const rst_key *keys) {
         r->gathers = true;
         const rst_expr *indices = rsti_indices(operation, r->x, keys[k].indices);
         rst_status status = rst_expr_status(indices);
+        if (status == RST_ERROR_TYPE && !rsti_failed(keys[k].indices))
+            return RST_ERROR_INDEX; /* as in NumPy, though not for take */
         if (status || (status = broadcast_indices(r, indices)))
             return status;
     }
