@@ -1,1 +1,42 @@
-## What backends/cpu adds to the build.
+## The CPU backend, apart from its plain boxes.
+cpu_sources += \
+    backends/cpu/backend.c \
+    backends/cpu/copy.c \
+    backends/cpu/copy.h \
+    backends/cpu/indexed/box.c \
+    backends/cpu/indexed/box.h \
+    backends/cpu/indexed/box_lists.c \
+    backends/cpu/indexed/box_tables.c \
+    backends/cpu/indexed/check.c \
+    backends/cpu/indexed/common.h \
+    backends/cpu/indexed/indexed.c \
+    backends/cpu/indexed/indexed.h \
+    backends/cpu/indexed/lookup.c \
+    backends/cpu/indexed/lookup.h \
+    backends/cpu/indexed/loops.h \
+    backends/cpu/indexed/loops_body.h \
+    backends/cpu/indexed/loops_generic.c \
+    backends/cpu/indexed/map.c \
+    backends/cpu/indexed/map.h \
+    backends/cpu/indexed/map_runs.c \
+    backends/cpu/indexed/mover.c \
+    backends/cpu/indexed/mover.h \
+    backends/cpu/indexed/numbers.h \
+    backends/cpu/indexed/walk.h \
+    backends/cpu/launch.c \
+    backends/cpu/launch.h \
+    backends/cpu/machine.c \
+    backends/cpu/machine.h \
+    backends/cpu/memory.c \
+    backends/cpu/memory.h \
+    backends/cpu/plan.c \
+    backends/cpu/plan.h \
+    backends/cpu/pool.c \
+    backends/cpu/pool.h \
+    backends/cpu/quota.c \
+    backends/cpu/quota.h \
+    backends/cpu/services.h \
+    backends/cpu/signature.c \
+    backends/cpu/signature.h
+cpu_avx2_sources += \
+    backends/cpu/indexed/loops_avx2.c

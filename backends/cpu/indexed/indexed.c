@@ -1,0 +1,105 @@
+/* What the jobs of all kinds of record share: above all, how they are divided among threads. */
+#include "cpu/indexed/indexed.h"
+
+#include "cpu/pool.h"
+
+#include <stdio.h>
+
+enum {
+    TASKS_PER_THREAD = 256, /* more would not even out the finish any better */
+    /* Threads that write to narrower pieces of the same rows fetch one another's cache lines. */
+    LEAST_PIECE_BYTES = 1024,
+    STRIPE_TURNS = 16 /* how often each owner's turn comes, so that clustered indices are shared */
+};
+
+static void set_tasks(rsti_cpu_division *division, rsti_cpu_divider by, int64_t units,
+                      int64_t wanted) {
+    division->by = by;
+    division->units = units;
+    division->step = (units - 1) / wanted + 1;
+    division->tasks = (units - 1) / division->step + 1;
+}
+
+/* How many pieces a dimension can be cut into. */
+static int64_t pieces_of(const rst_dim *dim, bool is_last, int64_t element_bytes) {
+    int64_t stride = rsti_cpu_abs(dim->dst_stride);
+    if (stride == 0 && is_last)
+        stride = element_bytes;
+    if (stride == 0 || stride >= LEAST_PIECE_BYTES)
+        return dim->extent;
+    return rsti_cpu_max(1, rsti_cpu_cost(dim->extent, stride) / LEAST_PIECE_BYTES);
+}
+
+/* Positions that share a destination must stay with one thread. */
+static void divide_ordered(rsti_cpu_job *job, int threads, int64_t wanted, int whole_from,
+                           int most_owners) {
+    const rst_move *move = (const rst_move *)job->record;
+    const rst_dim *dims = rst_dims(job->record);
+    rsti_cpu_division *division = &job->division;
+    int64_t best = 1;
+    for (int d = 0; d < whole_from && best < threads; d++) {
+        int64_t pieces = pieces_of(&dims[d], d + 1 == (int)move->rank, move->element_bytes);
+        if (dims[d].flags & RST_DIM_DISTINCT && pieces > best) {
+            best = pieces;
+            division->dim = d;
+        }
+    }
+    int64_t span = rsti_cpu_cost(move->dst_places, move->dst_grain);
+    int64_t owners = rsti_cpu_min(rsti_cpu_min(threads, most_owners), RSTI_CPU_STRIPES);
+    owners = rsti_cpu_min(owners, rsti_cpu_min(wanted, span / (RSTI_CPU_STRIPES * RSTI_CPU_LINE)));
+    if (owners > best) {
+        int64_t stripe = rsti_cpu_max(span / (RSTI_CPU_STRIPES * STRIPE_TURNS), RSTI_CPU_LINE);
+        division->stripe_bits = 63 - __builtin_clzll((uint64_t)stripe);
+        set_tasks(division, RSTI_CPU_BY_OWNER, RSTI_CPU_STRIPES, owners);
+    } else if (best > 1) {
+        /* Each piece of an inner dimension makes its own pass over the outer ones. */
+        wanted = rsti_cpu_min(division->dim == 0 ? wanted : rsti_cpu_min(wanted, threads), best);
+        set_tasks(division, RSTI_CPU_BY_DIM, dims[division->dim].extent, wanted);
+    }
+}
+
+void rsti_cpu_job_divide(rsti_cpu_job *job, int threads, int rank, int whole_from,
+                         int most_owners) {
+    const rst_dim *dims = rst_dims(job->record);
+    rsti_cpu_division *division = &job->division;
+    int64_t positions = 1;
+    for (int d = 0; d < rank; d++)
+        positions *= dims[d].extent;
+    *division = (rsti_cpu_division){
+        .rank = rank, .positions = positions, .units = positions, .step = positions, .tasks = 1};
+
+    int64_t wanted = rsti_cpu_min(job->cost / RSTI_CPU_TASK_COST, threads * TASKS_PER_THREAD);
+    if (threads == 1 || wanted < 2)
+        return;
+    if (job->record->kind != RST_RECORD_CHECK &&
+        ((const rst_move *)job->record)->flags & RST_MOVE_ORDERED) {
+        divide_ordered(job, threads, wanted, whole_from, most_owners);
+    } else if (rank < whole_from && positions < 4 * threads && positions < wanted) {
+        division->dim = rank;
+        set_tasks(division, RSTI_CPU_BY_DIM, dims[rank].extent, wanted / positions);
+    } else {
+        set_tasks(division, RSTI_CPU_BY_POSITION, positions, wanted);
+    }
+}
+
+void rsti_cpu_job_prepare(rsti_cpu_job *job, const rsti_strided_machine *machine,
+                          const rst_header *params, const rst_record *record) {
+    *job = (rsti_cpu_job){.params = params, .record = record, .isa = machine->isa};
+    if (record->kind == RST_RECORD_CHECK) {
+        rsti_cpu_check_prepare(job, machine);
+        return;
+    }
+    rsti_cpu_mover_choose(&job->mover, machine, (const rst_move *)record);
+    if (record->kind == RST_RECORD_BOX)
+        rsti_cpu_box_prepare(job, machine);
+    else
+        rsti_cpu_map_prepare(job, machine);
+}
+
+void rsti_cpu_job_describe(const rsti_cpu_job *job, char *text, size_t capacity) {
+    static const char *const dividers[] = {[RSTI_CPU_BY_POSITION] = ", divided by position",
+                                           [RSTI_CPU_BY_DIM] = ", divided along a dimension",
+                                           [RSTI_CPU_BY_OWNER] = ", divided by destination"};
+    snprintf(text, capacity, "%s (%s%s)", job->kernel, rsti_isa_name(job->isa),
+             job->division.tasks > 1 ? dividers[job->division.by] : "");
+}

@@ -1,0 +1,65 @@
+/* Checks, maps, and boxes that are not plain: each record is planned as a job of independent tasks.
+ * However the tasks are shared out, the result has the same bits. A job is immutable, owns no
+ * memory and holds no address of data. */
+#ifndef RESTRIDE_CPU_INDEXED_H
+#define RESTRIDE_CPU_INDEXED_H
+
+#include "cpu/indexed/mover.h"
+#include "cpu/indexed/walk.h"
+
+typedef struct rsti_cpu_job rsti_cpu_job;
+
+struct rsti_cpu_job {
+    /* Runs tasks first..end-1, with this thread's scratch. False if a check met a bad index. */
+    bool (*run)(const rsti_cpu_job *job, int64_t first, int64_t end, void *const *addresses,
+                void *scratch);
+    const char *kernel; /* its name */
+    rsti_cpu_division division;
+    int64_t cost; /* as pool.h weighs it */
+    size_t scratch_bytes;
+
+    const rst_header *params;
+    const rst_record *record;
+    rsti_isa isa;
+    rsti_cpu_mover mover;
+
+    /* Boxes only. */
+    int64_t unit_bytes; /* of an element, or of a last dimension that is dense on both sides */
+    int row;            /* the dimension that is moved whole for each position of the walk, or -1 */
+    unsigned in_row;    /* a bit for each lookup that goes into a table of offsets */
+    bool guarded, fetch_source, fetch_destination;
+    int64_t fetch_offset, fetch_bytes; /* the part of a source row that a table can reach */
+
+    /* Maps only. */
+    int64_t line; /* the product of the dimensions after the walk's */
+    int64_t lanes;
+};
+
+void rsti_cpu_job_prepare(rsti_cpu_job *job, const rsti_strided_machine *machine,
+                          const rst_header *params, const rst_record *record);
+
+/* Names the kernel, as snprintf would write it. */
+void rsti_cpu_job_describe(const rsti_cpu_job *job, char *text, size_t capacity);
+
+/* Sets `fault` to the first bad index of a check's job. False if there is none. */
+bool rsti_cpu_check_find(const rsti_cpu_job *job, void *const *addresses, rst_fault *fault);
+
+/* ---- For the files of this folder ---- */
+
+/* Each sets the kernel, the cost and the division. */
+void rsti_cpu_check_prepare(rsti_cpu_job *job, const rsti_strided_machine *machine);
+void rsti_cpu_box_prepare(rsti_cpu_job *job, const rsti_strided_machine *machine);
+void rsti_cpu_map_prepare(rsti_cpu_job *job, const rsti_strided_machine *machine);
+
+/* Divides a job whose cost is known, for a walk over its first `rank` dimensions. Dimensions from
+ * `whole_from` on are never cut. `most_owners` is how many threads may each visit every position
+ * before that costs more than it saves. */
+void rsti_cpu_job_divide(rsti_cpu_job *job, int threads, int rank, int whole_from, int most_owners);
+
+static inline void rsti_cpu_job_walk(const rsti_cpu_job *job, int64_t first, int64_t end,
+                                     rsti_cpu_walk *walk) {
+    int rank = (int)((const rst_check *)job->record)->rank;
+    rsti_cpu_walk_start(walk, rst_dims(job->record), rank, &job->division, first, end);
+}
+
+#endif

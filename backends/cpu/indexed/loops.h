@@ -1,0 +1,46 @@
+/* The inner loops that are compiled once for each instruction set. None needs any alignment, and
+ * none reads or writes a byte that is not an element's or an index's. */
+#ifndef RESTRIDE_CPU_INDEXED_LOOPS_H
+#define RESTRIDE_CPU_INDEXED_LOOPS_H
+
+#include "cpu/indexed/common.h"
+
+/* Rows that are dense in the destination, and start at listed addresses. */
+typedef struct rsti_cpu_rows {
+    const uintptr_t *to, *from;
+    int64_t count;
+    int64_t bytes;     /* of each */
+    bool stream;       /* with non-temporal stores, where the instruction set has them */
+    bool fetch_source; /* rows are likely to miss the cache, so prefetch them */
+    bool fetch_destination;
+} rsti_cpu_rows;
+
+/* Where each element of a row comes from, in bytes from the row's source address. */
+typedef struct rsti_cpu_table {
+    const int32_t *offsets;
+    /* While a row is gathered, these bytes of the next source row are prefetched. For the last
+     * row, that is the one at `next`. */
+    int64_t fetch_offset, fetch_bytes;
+    uintptr_t next;
+} rsti_cpu_table;
+
+typedef struct rsti_cpu_loops {
+    /* False if `count` dense indices in the host's byte order all pass a check. True may be a false
+     * alarm, but only on an axis longer than 2^30. */
+    bool (*suspect)(uintptr_t indices, int64_t count, uint32_t type, int64_t length);
+    /* offsets[k] = stride * (index k, plus `wrap` if negative) + k * step, for dense indices of 4
+     * or 8 bytes. False, leaving nothing of use, unless all of them land in 0..length-1. */
+    bool (*scale)(int32_t *offsets, uintptr_t indices, int64_t count, unsigned index_bytes,
+                  int32_t length, int32_t wrap, int32_t stride, int32_t step);
+    void (*copy)(const rsti_cpu_rows *rows);
+    /* By the logarithm of the element's bytes. */
+    void (*gather[5])(const rsti_cpu_rows *rows, const rsti_cpu_table *table);
+    /* An operation of numbers.h, in the host's byte order. */
+    void (*combine)(const rsti_cpu_rows *rows, int operation);
+    /* Orders this thread's non-temporal stores before its later ones. */
+    void (*fence)(void);
+} rsti_cpu_loops;
+
+extern const rsti_cpu_loops rsti_cpu_loops_generic, rsti_cpu_loops_avx2;
+
+#endif

@@ -1,0 +1,163 @@
+/* The loops over single elements, and the choice between them and the vector loops. */
+#include "cpu/indexed/mover.h"
+
+#include "cpu/indexed/numbers.h"
+
+enum { USUAL_LAST_CACHE_BYTES = 16 << 20, LINE_BATCH = 64 };
+
+const rsti_cpu_loops *rsti_cpu_loops_for(rsti_isa isa) {
+#ifdef RST_HAVE_AVX2
+    if (isa == RSTI_ISA_AVX2)
+        return &rsti_cpu_loops_avx2;
+#endif
+    (void)isa;
+    return &rsti_cpu_loops_generic;
+}
+
+static int choose_operation(const rst_move *move) {
+    if (move->combine == RST_COMBINE_SET)
+        return RSTI_CPU_COPY;
+    int which = (int)move->combine - RST_COMBINE_ADD;
+    uint32_t bytes = move->element_bytes;
+    if (move->number == RST_NUMBER_BFLOAT)
+        return rsti_operation_add_bfloat + which;
+    if (move->number == RST_NUMBER_COMPLEX)
+        return (bytes == 8 ? rsti_operation_add_complex32 : rsti_operation_add_complex64) + which;
+    if (move->number == RST_NUMBER_FLOAT && bytes == 2)
+        return rsti_operation_add_half + which;
+    if (move->number == RST_NUMBER_FLOAT)
+        return (bytes == 4 ? rsti_operation_add_float : rsti_operation_add_double) + which;
+    if (move->number == RST_NUMBER_UINT && move->combine >= RST_COMBINE_MIN)
+        which += rsti_operation_min_uint8 - rsti_operation_min_int8;
+    int for_each_size = rsti_operation_add_int16 - rsti_operation_add_int8;
+    return rsti_operation_add_int8 + __builtin_ctz(bytes) * for_each_size + which;
+}
+
+void rsti_cpu_mover_choose(rsti_cpu_mover *mover, const rsti_strided_machine *machine,
+                           const rst_move *move) {
+    int64_t written =
+        rsti_cpu_cost(rsti_cpu_min(move->count, move->dst_places), move->element_bytes);
+    int64_t cache_bytes = machine->last_bytes ? machine->last_bytes : USUAL_LAST_CACHE_BYTES;
+    bool copies = move->combine == RST_COMBINE_SET;
+    int number_bytes = (int)move->element_bytes / (move->number == RST_NUMBER_COMPLEX ? 2 : 1);
+    *mover = (rsti_cpu_mover){
+        .loops = rsti_cpu_loops_for(machine->isa),
+        .bytes = move->element_bytes,
+        .operation = choose_operation(move),
+        .swap_bytes = !copies && move->flags & RST_MOVE_SWAPPED ? number_bytes : 0,
+        /* The source takes the other half. */
+        .stream = copies && written >= cache_bytes / 2,
+    };
+}
+
+#define COMBINE_LIST(name, type, result)                                                           \
+    static void list_##name(const uintptr_t *to, const uintptr_t *from, int64_t count) {           \
+        for (int64_t k = 0; k < count; k++)                                                        \
+            rsti_apply_##name((char *)to[k], (const char *)from[k]);                               \
+    }
+RSTI_CPU_EACH_OPERATION(COMBINE_LIST)
+
+#define LIST_ENTRY(name, type, result) list_##name,
+static void (*const combine_list[])(const uintptr_t *, const uintptr_t *,
+                                    int64_t) = {RSTI_CPU_EACH_OPERATION(LIST_ENTRY)};
+
+static void copy_swapped(const rsti_cpu_mover *mover, char *to, const char *from) {
+    for (int k = 0; k < mover->bytes; k++)
+        to[k] = from[k ^ (mover->swap_bytes - 1)];
+}
+
+static void combine_swapped(const rsti_cpu_mover *mover, uintptr_t to, uintptr_t from) {
+    char a[sizeof(rsti_cpu_complex64)], b[sizeof a];
+    copy_swapped(mover, a, (const char *)to);
+    copy_swapped(mover, b, (const char *)from);
+    combine_list[mover->operation](&(uintptr_t){(uintptr_t)a}, &(uintptr_t){(uintptr_t)b}, 1);
+    copy_swapped(mover, (char *)to, a);
+}
+
+RSTI_CPU_TEMPLATE void copy_list_of(const uintptr_t *to, const uintptr_t *from, int64_t count,
+                                    size_t bytes) {
+#pragma GCC unroll 4
+    for (int64_t k = 0; k < count; k++)
+        memcpy((void *)to[k], (const void *)from[k], bytes);
+}
+
+static void copy_rows(const rsti_cpu_loops *loops, const rsti_cpu_rows *rows) {
+    if (rows->bytes == 1)
+        copy_list_of(rows->to, rows->from, rows->count, 1);
+    else if (rows->bytes == 2)
+        copy_list_of(rows->to, rows->from, rows->count, 2);
+    else if (rows->bytes == 4)
+        copy_list_of(rows->to, rows->from, rows->count, 4);
+    else if (rows->bytes == 8)
+        copy_list_of(rows->to, rows->from, rows->count, 8);
+    else
+        loops->copy(rows);
+}
+
+void rsti_cpu_move_list(const rsti_cpu_mover *mover, const uintptr_t *to, const uintptr_t *from,
+                        int64_t count) {
+    if (mover->operation == RSTI_CPU_COPY) {
+        rsti_cpu_rows rows = {.to = to, .from = from, .count = count, .bytes = mover->bytes};
+        copy_rows(mover->loops, &rows);
+    } else if (mover->swap_bytes) {
+        for (int64_t k = 0; k < count; k++)
+            combine_swapped(mover, to[k], from[k]);
+    } else {
+        combine_list[mover->operation](to, from, count);
+    }
+}
+
+void rsti_cpu_move_rows(const rsti_cpu_mover *mover, const rsti_cpu_rows *rows) {
+    if (mover->operation == RSTI_CPU_COPY) {
+        copy_rows(mover->loops, rows);
+    } else if (mover->swap_bytes) {
+        for (int64_t row = 0; row < rows->count; row++)
+            for (int64_t at = 0; at < rows->bytes; at += mover->bytes)
+                combine_swapped(mover, rows->to[row] + at, rows->from[row] + at);
+    } else if (rows->bytes == mover->bytes) {
+        combine_list[mover->operation](rows->to, rows->from, rows->count);
+    } else {
+        mover->loops->combine(rows, mover->operation);
+    }
+}
+
+RSTI_CPU_TEMPLATE void copy_line_of(uintptr_t to, int64_t to_step, uintptr_t from,
+                                    int64_t from_step, int64_t count, size_t bytes) {
+#pragma GCC unroll 4
+    for (; count > 0; count--, to += (uintptr_t)to_step, from += (uintptr_t)from_step)
+        memcpy((void *)to, (const void *)from, bytes);
+}
+
+static void move_line_by_lists(const rsti_cpu_mover *mover, uintptr_t to, int64_t to_step,
+                               uintptr_t from, int64_t from_step, int64_t count) {
+    uintptr_t tos[LINE_BATCH], froms[LINE_BATCH];
+    for (; count > 0; count -= LINE_BATCH) {
+        int64_t batch = rsti_cpu_min(count, LINE_BATCH);
+        for (int64_t k = 0; k < batch;
+             k++, to += (uintptr_t)to_step, from += (uintptr_t)from_step) {
+            tos[k] = to;
+            froms[k] = from;
+        }
+        rsti_cpu_move_list(mover, tos, froms, batch);
+    }
+}
+
+void rsti_cpu_move_line(const rsti_cpu_mover *mover, uintptr_t to, int64_t to_step, uintptr_t from,
+                        int64_t from_step, int64_t count) {
+    int64_t bytes = mover->bytes, copied = mover->operation == RSTI_CPU_COPY ? bytes : 0;
+    if (to_step == bytes && from_step == bytes) {
+        rsti_cpu_rows row = {
+            .to = &to, .from = &from, .count = 1, .bytes = count * bytes, .stream = mover->stream};
+        rsti_cpu_move_rows(mover, &row);
+    } else if (copied == 1) {
+        copy_line_of(to, to_step, from, from_step, count, 1);
+    } else if (copied == 2) {
+        copy_line_of(to, to_step, from, from_step, count, 2);
+    } else if (copied == 4) {
+        copy_line_of(to, to_step, from, from_step, count, 4);
+    } else if (copied == 8) {
+        copy_line_of(to, to_step, from, from_step, count, 8);
+    } else {
+        move_line_by_lists(mover, to, to_step, from, from_step, count);
+    }
+}

@@ -1,0 +1,29 @@
+/* The part of the machine that this process may use: CPUs, caches and instruction set. */
+#ifndef RESTRIDE_CPU_MACHINE_H
+#define RESTRIDE_CPU_MACHINE_H
+
+#include "cpu/strided/strided.h"
+
+#include <hwloc.h>
+
+enum { RSTI_CPU_MAX_THREADS = 256 };
+
+typedef struct rsti_cpu_machine {
+    rsti_strided_machine resources;
+    hwloc_topology_t topology;
+    hwloc_bitmap_t cpus;
+    bool exclusive;            /* no other rank of the job runs on these CPUs */
+    const char *name, *vendor; /* last as long as the topology */
+    uint64_t memory_bytes;
+} rsti_cpu_machine;
+
+/* Changes no thread's binding. `root` is that of rsti_cpu_quota(). */
+rst_status rsti_cpu_machine_read(rsti_cpu_machine *machine, const char *root);
+void rsti_cpu_machine_free(rsti_cpu_machine *machine);
+
+/* Sets `home` to the CPUs that a thread of the pool should stay on. Threads fill the NUMA nodes in
+ * order, so neighbouring ranges of a job, and the pages that they first touched, share a node.
+ * False if memory ran out. */
+bool rsti_cpu_machine_home(const rsti_cpu_machine *machine, int thread, hwloc_bitmap_t home);
+
+#endif

@@ -1,0 +1,17 @@
+/* The CPU backend's plans: a job for each record, run phase by phase. See rst_backend. */
+#ifndef RESTRIDE_CPU_PLAN_H
+#define RESTRIDE_CPU_PLAN_H
+
+#include "cpu/strided/strided.h"
+
+rst_status rsti_cpu_plan_create(const rsti_strided_machine *machine, const rst_header *params,
+                                rst_backend_plan **plan, uint64_t *scratch_bytes);
+void rsti_cpu_plan_destroy(rst_backend_plan *plan);
+void rsti_cpu_plan_describe(const rst_backend_plan *plan, uint32_t work, char *text,
+                            size_t capacity);
+
+/* Runs an RST_COMMAND_PLAN. It allocates nothing, so only a check can fail. */
+void rsti_cpu_plan_run(const rst_backend_queue *queue, const rst_command *command,
+                       rst_fault *fault);
+
+#endif
