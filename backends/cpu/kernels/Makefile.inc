@@ -1,8 +1,13 @@
 ## The innermost loops of plain boxes.
 cpu_sources += \
     backends/cpu/kernels/dispatch.c \
+    backends/cpu/kernels/elements.h \
+    backends/cpu/kernels/flow.h \
     backends/cpu/kernels/kernels.h \
     backends/cpu/kernels/loops.h \
+    backends/cpu/kernels/tiles.h \
+    backends/cpu/kernels/transpose.c \
+    backends/cpu/kernels/vector_flow.h \
     backends/cpu/kernels/vector_runs.h \
     backends/cpu/kernels/vector_shuffles.h \
     backends/cpu/kernels/vector_tiles.h \

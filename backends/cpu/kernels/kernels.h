@@ -10,14 +10,27 @@
 enum {
     RSTI_LINE_BYTES = 64,
     RSTI_LANE_BYTES = 16,   /* what one byte shuffle reaches across */
+    RSTI_STREAMS = 8,       /* of the source that a transposition reads at once */
     RSTI_MAX_CHANNELS = 4,  /* of an interleaving */
-    RSTI_MAX_TILE_SIDE = 16 /* in elements */
+    RSTI_MAX_TILE_SIDE = 32 /* in elements */
 };
 
 /* One loop. Strides are in bytes. */
 typedef struct rsti_axis {
     int64_t extent, from, to;
 } rsti_axis;
+
+/* Extents are 2 or more and their product fits 63 bits, so this leaves room for an axis of bytes.
+ */
+enum { RSTI_MAX_AXES = RST_PARAMS_MAX_RANK + 2 };
+
+/* The loops of a strided copy. */
+typedef struct rsti_shape {
+    int64_t width;    /* of an element, in bytes */
+    int64_t from, to; /* the offsets of the first element */
+    int rank;
+    rsti_axis *axes; /* innermost first */
+} rsti_shape;
 
 /* Offsets along a side of a transposition. Position i + k, for k below RSTI_MAX_TILE_SIDE, is at
  * i * step + offsets[(i & mask) + k]. So a side made of several axes lists every offset (step 0,
@@ -41,12 +54,30 @@ typedef struct rsti_patch {
     union {
         struct {
             rsti_side from_columns, to_rows;
+            const struct rsti_tile *tile;
         };
         const rsti_shuffle *shuffle;
     };
 } rsti_patch;
 
-typedef void rsti_kernel(char *to, const char *from, const rsti_patch *patch);
+typedef struct rsti_flow rsti_flow;
+
+/* A kernel reports its progress to `flow`, unless that is NULL. */
+typedef void rsti_kernel(char *to, const char *from, const rsti_patch *patch, rsti_flow *flow);
+
+/* Moves rows row..end-1, a whole number of tiles. `to` and each column's source are for row 0. */
+typedef void rsti_strip_kernel(char *to, const char *const *sources, const rsti_patch *patch,
+                               int64_t row, int64_t end);
+
+/* A way to transpose. The sides count elements, and are powers of two. */
+typedef struct rsti_tile {
+    int width, columns, rows;
+    rsti_strip_kernel *move;
+} rsti_tile;
+
+/* The kernel for any patch that is at least as large as its `tile`. Rows are dense in the source,
+ * and columns in the destination. The other offsets are in the sides. */
+void rsti_transpose(char *to, const char *from, const rsti_patch *patch, rsti_flow *flow);
 
 /* Widths that share a way of being copied: each power of two, and those between it and the next. */
 enum { RSTI_WIDTH_CLASSES = 13 };
@@ -65,14 +96,18 @@ static inline int rsti_width_class(int64_t width) {
     return width == 1 ? 0 : 2 * rsti_log2(width) - rsti_is_power_of_two(width);
 }
 
-/* Only `copy` and `listed` are never NULL. "By width" is by its logarithm. */
+/* Only `copy`, `listed` and `element_tiles` are always set. "By width" is by its logarithm. */
 typedef struct rsti_kernels {
     int64_t vector_bytes;
 
     /* By width class. Any strides. */
     rsti_kernel *copy[RSTI_WIDTH_CLASSES];
-    /* By width class. Columns are dense in the destination, and all listed in `from_columns`. */
-    rsti_kernel *listed[RSTI_WIDTH_CLASSES];
+    /* By width class, up to a line. Columns are dense in the destination, and all listed in
+     * `from_columns`. */
+    rsti_kernel *listed[RSTI_WIDTH_CLASSES - 1];
+
+    /* By width class, up to a line. */
+    rsti_tile element_tiles[RSTI_WIDTH_CLASSES - 1];
 
     /* The rest need a vector's worth of columns, which are dense in the destination. */
 
@@ -84,12 +119,14 @@ typedef struct rsti_kernels {
     /* By rows - 1. Here columns are dense in the source, and rows interleave in the destination. */
     rsti_kernel *interleave[RSTI_MAX_CHANNELS];
 
-    /* By width, then by the least bytes of columns and of rows that it needs: 4, 8 or 16. Rows are
-     * dense in the source, and columns in the destination. The other offsets are in the sides. */
-    rsti_kernel *transpose[4][3][3];
+    /* Tiles for particular widths, the better first. */
+    const rsti_tile *tiles;
+    size_t n_tiles;
 
-    /* Copies whole lines to an aligned `to`, past the caches. `fence` orders all such stores. */
-    void (*stream)(char *to, const char *from, int64_t lines);
+    /* These spend a flow's credit, stream all that a drain has left, and order the non-temporal
+     * stores that both make. */
+    void (*advance)(rsti_flow *flow);
+    void (*finish_streaming)(rsti_flow *flow);
     void (*fence)(void);
 } rsti_kernels;
 

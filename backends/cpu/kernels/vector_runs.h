@@ -1,8 +1,12 @@
-/* Vector kernels that keep bytes in their order: long elements, fills and streaming.
+/* Vector kernels that keep bytes in their order: long elements and fills.
  * An instruction set's vector.h comes before this file. */
+#ifndef RESTRIDE_CPU_KERNELS_VECTOR_RUNS_H
+#define RESTRIDE_CPU_KERNELS_VECTOR_RUNS_H
+
+#include "cpu/kernels/elements.h"
 
 /* Above this, the C library's copy repays its call. */
-enum { LONGEST_INLINE_COPY = 2048 };
+enum { LONGEST_INLINE_COPY = 2048, PIECE_BYTES = LONGEST_INLINE_COPY / 2 };
 
 RSTI_INLINE void move_32(char *to, const char *from, int64_t width) {
     (void)width;
@@ -26,11 +30,32 @@ RSTI_INLINE void move_long(char *to, const char *from, int64_t width) {
     move_over_32(to + width - 64, from + width - 64, 64);
 }
 
-RSTI_ELEMENT_KERNELS(32)
-RSTI_ELEMENT_KERNELS(over_32)
-RSTI_ELEMENT_KERNELS(long)
+/* One such element is progress enough to report, and the longest are reported in pieces. */
+RSTI_INLINE void long_layer(char *to, const char *from, const rsti_patch *patch, rsti_flow *flow,
+                            rsti_mover *move) {
+    for (int64_t row = 0; row < patch->rows.extent; row++) {
+        for (int64_t column = 0; column < patch->columns.extent; column++) {
+            char *out = to + row * patch->rows.to + column * patch->columns.to;
+            const char *in = from + row * patch->rows.from + column * patch->columns.from;
+            int64_t left = patch->width;
+            for (; flow && left > LONGEST_INLINE_COPY; left -= PIECE_BYTES) {
+                move(out, in, PIECE_BYTES);
+                rsti_flow_report(flow, PIECE_BYTES);
+                out += PIECE_BYTES;
+                in += PIECE_BYTES;
+            }
+            move(out, in, left);
+            rsti_flow_report(flow, left);
+        }
+    }
+}
 
-RSTI_INLINE void fill_layer(char *to, const char *from, const rsti_patch *patch, int width) {
+RSTI_ELEMENT_KERNELS(32, 0)
+RSTI_ELEMENT_KERNELS(over_32, 0)
+RSTI_KERNEL(copy_long, long_layer, move_long)
+
+RSTI_INLINE void fill_layer(char *to, const char *from, const rsti_patch *patch, rsti_flow *flow,
+                            int width) {
     int64_t last = patch->columns.extent * width - VECTOR_BYTES;
     for (int64_t row = 0; row < patch->rows.extent; row++) {
         char *out = to + row * patch->rows.to;
@@ -38,6 +63,7 @@ RSTI_INLINE void fill_layer(char *to, const char *from, const rsti_patch *patch,
         for (int64_t at = 0; at < last; at += VECTOR_BYTES)
             store(out + at, value);
         store(out + last, value);
+        rsti_flow_report(flow, last + VECTOR_BYTES);
     }
 }
 
@@ -47,22 +73,17 @@ RSTI_KERNEL(fill_4, fill_layer, 4)
 RSTI_KERNEL(fill_8, fill_layer, 8)
 RSTI_KERNEL(fill_16, fill_layer, 16)
 
-static void stream(char *to, const char *from, int64_t lines) {
-    for (int64_t at = 0; at < lines * RSTI_LINE_BYTES; at += RSTI_LINE_BYTES)
-        stream_line(to + at, from + at);
-}
-
 static void add_runs(rsti_kernels *table) {
     table->vector_bytes = VECTOR_BYTES;
     RSTI_SET_ELEMENT_KERNELS(table, 32, 32);
     RSTI_SET_ELEMENT_KERNELS(table, 33, over_32);
     RSTI_SET_ELEMENT_KERNELS(table, 64, over_32);
-    RSTI_SET_ELEMENT_KERNELS(table, 65, long);
+    table->copy[rsti_width_class(65)] = copy_long;
     table->fill[0] = fill_1;
     table->fill[1] = fill_2;
     table->fill[2] = fill_4;
     table->fill[3] = fill_8;
     table->fill[4] = fill_16;
-    table->stream = stream;
-    table->fence = fence;
 }
+
+#endif

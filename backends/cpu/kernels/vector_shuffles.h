@@ -28,14 +28,14 @@ RSTI_INLINE void pick_vector(char *to, const char *from, int64_t to_row, int64_t
     vector values[RSTI_MAX_CHANNELS];
     RSTI_UNROLL
     for (int in = 0; in < inputs; in++)
-        values[in] = load_lanes(from + loads[in], from + loads[in] + lane_step * (LANES - 1),
-                                RSTI_LANE_BYTES);
+        values[in] = load_lanes(from + loads[in], from + loads[in] + lane_step * (LANES - 1));
     RSTI_UNROLL
     for (int row = 0; row < rows; row++)
         store(to + row * to_row, combine(values, masks->of[row], inputs));
 }
 
-RSTI_INLINE void pick(char *to, const char *from, const rsti_patch *shared, int rows, int inputs) {
+RSTI_INLINE void pick(char *to, const char *from, const rsti_patch *shared, rsti_flow *flow,
+                      int rows, int inputs) {
     const rsti_patch patch = *shared;
     mask_set masks;
     load_masks(&masks, patch.shuffle, rows, inputs);
@@ -52,6 +52,7 @@ RSTI_INLINE void pick(char *to, const char *from, const rsti_patch *shared, int 
                         lane_step, loads, &masks, rows, inputs);
         pick_vector(out + last * patch.width, in + last * patch.columns.from, patch.rows.to,
                     lane_step, loads, &masks, rows, inputs);
+        rsti_flow_report(flow, patch.columns.extent * patch.width * rows);
     }
 }
 
@@ -70,7 +71,8 @@ RSTI_INLINE void interleave_vector(char *to, const char *from, int64_t from_row,
                     RSTI_LANE_BYTES);
 }
 
-RSTI_INLINE void interleave(char *to, const char *from, const rsti_patch *shared, int rows) {
+RSTI_INLINE void interleave(char *to, const char *from, const rsti_patch *shared, rsti_flow *flow,
+                            int rows) {
     const rsti_patch patch = *shared;
     mask_set masks;
     load_masks(&masks, patch.shuffle, rows, rows);
@@ -81,17 +83,20 @@ RSTI_INLINE void interleave(char *to, const char *from, const rsti_patch *shared
         for (int64_t at = 0; at < last; at += VECTOR_BYTES)
             interleave_vector(out + at * rows, in + at, patch.rows.from, &masks, rows);
         interleave_vector(out + last * rows, in + last, patch.rows.from, &masks, rows);
+        rsti_flow_report(flow, (last + VECTOR_BYTES) * rows);
     }
 }
 
 #define PICK(rows, inputs)                                                                         \
-    static void pick_##rows##_##inputs(char *to, const char *from, const rsti_patch *patch) {      \
-        pick(to, from, patch, rows, inputs);                                                       \
+    static void pick_##rows##_##inputs(char *to, const char *from, const rsti_patch *patch,        \
+                                       rsti_flow *flow) {                                          \
+        pick(to, from, patch, flow, rows, inputs);                                                 \
     }
 
 #define INTERLEAVE(rows)                                                                           \
-    static void interleave_##rows(char *to, const char *from, const rsti_patch *patch) {           \
-        interleave(to, from, patch, rows);                                                         \
+    static void interleave_##rows(char *to, const char *from, const rsti_patch *patch,             \
+                                  rsti_flow *flow) {                                               \
+        interleave(to, from, patch, flow, rows);                                                   \
     }
 
 PICK(1, 1)

@@ -1,5 +1,6 @@
-/* Vector kernels that transpose, a small tile at a time. Tiles at an edge overlap their neighbours.
+/* Vector kernels that transpose, a small tile at a time.
  * An instruction set's vector.h comes before this file. */
+#include "cpu/kernels/tiles.h"
 
 /* Takes a vector for each column, and leaves each lane's elements in row-major order across the
  * vectors. Every round is a perfect shuffle. The compiler drops the zips that nobody reads. */
@@ -18,100 +19,70 @@ RSTI_INLINE void transpose_lanes(vector *values, int columns, int width) {
     }
 }
 
-RSTI_INLINE const int64_t *side_offsets(const rsti_side *side, int64_t position) {
-    return side->offsets + (position & side->mask);
-}
-
-RSTI_INLINE void store_rows(char *to, const rsti_side *side, int64_t first, const vector *values,
-                            int lane, int rows, int bytes) {
-    const int64_t *offsets = side_offsets(side, first);
-    int pieces = RSTI_LANE_BYTES / bytes;
-    to += first * side->step;
+/* Each lane has a tile of its own, one below the other. Rows of less than a vector use one lane. */
+RSTI_INLINE void move_tall(char *to, const int64_t *offsets, const char *const *sources, int64_t at,
+                           int64_t width, int columns, int rows, bool last) {
+    (void)last;
+    const int row_bytes = rows * (int)width, bytes = columns * (int)width;
+    const int pieces = RSTI_LANE_BYTES / bytes;
+    const int lane_rows = row_bytes == VECTOR_BYTES ? rows / LANES : rows;
+    vector values[RSTI_MAX_TILE_SIDE];
     RSTI_UNROLL
-    for (int row = 0; row < rows; row++)
-        store_piece(to + offsets[row], values[row / pieces], lane, row % pieces, bytes);
-}
-
-/* Each lane has a tile of its own, one below the other. */
-RSTI_INLINE void tall_tiles(char *to, const char *from, const rsti_patch *patch, int width,
-                            int columns, int rows) {
-    for (int64_t next = 0; next < patch->columns.extent; next += columns) {
-        int64_t column = rsti_step_start(next, columns, patch->columns.extent);
-        const int64_t *offsets = side_offsets(&patch->from_columns, column);
-        const char *in = from + column * patch->from_columns.step;
-        char *out = to + column * width;
-        for (int64_t row = 0; row < patch->rows.extent; row += rows * LANES) {
-            int64_t first = rsti_step_start(row, rows, patch->rows.extent);
-            int64_t last = rsti_step_start(row + rows * (LANES - 1), rows, patch->rows.extent);
-            vector values[RSTI_MAX_TILE_SIDE];
-            RSTI_UNROLL
-            for (int i = 0; i < columns; i++)
-                values[i] = load_lanes(in + first * width + offsets[i],
-                                       in + last * width + offsets[i], rows * width);
-            transpose_lanes(values, columns, width);
-            store_rows(out, &patch->to_rows, first, values, 0, rows, columns * width);
-            if (last != first)
-                store_rows(out, &patch->to_rows, last, values, LANES - 1, rows, columns * width);
-        }
+    for (int i = 0; i < columns; i++)
+        values[i] = load_start(sources[i] + at, row_bytes);
+    transpose_lanes(values, columns, (int)width);
+    RSTI_UNROLL
+    for (int row = 0; row < lane_rows; row++) {
+        store_piece(to + offsets[row], values[row / pieces], 0, row % pieces, bytes);
+        if (lane_rows < rows)
+            store_piece(to + offsets[lane_rows + row], values[row / pieces], 1, row % pieces,
+                        bytes);
     }
 }
 
-/* The lanes' tiles are side by side, so that whole vectors are stored. */
-RSTI_INLINE void wide_tiles(char *to, const char *from, const rsti_patch *patch, int width) {
-    const int side = RSTI_LANE_BYTES / width;
-    for (int64_t next = 0; next < patch->columns.extent; next += side * LANES) {
-        int64_t column = rsti_step_start(next, side * LANES, patch->columns.extent);
-        const int64_t *offsets = side_offsets(&patch->from_columns, column);
-        const char *sources[RSTI_MAX_TILE_SIDE];
+/* The lanes' squares are side by side, so that whole vectors are stored. */
+RSTI_INLINE void move_wide(char *to, const int64_t *offsets, const char *const *sources, int64_t at,
+                           int64_t width, int columns, int rows, bool last) {
+    (void)last;
+    RSTI_UNROLL
+    for (int column = 0; column < columns; column += rows * LANES) {
+        vector values[RSTI_MAX_TILE_SIDE];
         RSTI_UNROLL
-        for (int i = 0; i < side * LANES; i++)
-            sources[i] = from + (column * patch->from_columns.step + offsets[i]);
-        for (int64_t next_row = 0; next_row < patch->rows.extent; next_row += side) {
-            int64_t row = rsti_step_start(next_row, side, patch->rows.extent);
-            vector values[RSTI_MAX_TILE_SIDE];
-            RSTI_UNROLL
-            for (int i = 0; i < side; i++)
-                values[i] =
-                    load_lanes(sources[i] + row * width,
-                               sources[i + side * (LANES - 1)] + row * width, RSTI_LANE_BYTES);
-            transpose_lanes(values, side, width);
-            char *out = to + (column * width + row * patch->to_rows.step);
-            const int64_t *row_offsets = side_offsets(&patch->to_rows, row);
-            RSTI_UNROLL
-            for (int i = 0; i < side; i++)
-                store(out + row_offsets[i], values[i]);
-        }
+        for (int i = 0; i < rows; i++)
+            values[i] =
+                load_lanes(sources[column + i] + at, sources[column + i + rows * (LANES - 1)] + at);
+        transpose_lanes(values, rows, (int)width);
+        RSTI_UNROLL
+        for (int i = 0; i < rows; i++)
+            store(to + offsets[i] + column * width, values[i]);
     }
 }
 
-RSTI_INLINE void transpose_layer(char *to, const char *from, const rsti_patch *patch, int width,
-                                 int column_bytes, int row_bytes) {
-    bool whole_lanes = column_bytes == RSTI_LANE_BYTES && row_bytes == RSTI_LANE_BYTES;
-    if (whole_lanes && LANES > 1 && width > 1 && patch->columns.extent * width >= VECTOR_BYTES)
-        wide_tiles(to, from, patch, width);
-    else
-        tall_tiles(to, from, patch, width, column_bytes / width, row_bytes / width);
-}
-
-/* Width, bytes of columns, bytes of rows. */
+/* Mover, width, columns and rows, with the fastest for each width first. A tile whose rows are
+ * longer than a vector is left out. */
 /* clang-format off */
 #define EACH_TILE(X)                                                                               \
-    X(1, 4, 4) X(1, 4, 8) X(1, 4, 16) X(1, 8, 4) X(1, 8, 8) X(1, 8, 16)                            \
-    X(1, 16, 4) X(1, 16, 8) X(1, 16, 16)                                                           \
-    X(2, 4, 16) X(2, 8, 8) X(2, 8, 16) X(2, 16, 4) X(2, 16, 8) X(2, 16, 16)                        \
-    X(4, 8, 16) X(4, 16, 8) X(4, 16, 16)                                                           \
-    X(8, 16, 16)
+    X(tall, 1, 16, 32) X(tall, 1, 16, 16) X(tall, 1, 8, 32) X(tall, 1, 8, 16) X(tall, 1, 16, 8)    \
+    X(tall, 1, 4, 32) X(tall, 1, 8, 8) X(tall, 1, 4, 16) X(tall, 1, 16, 4) X(tall, 1, 4, 8)        \
+    X(tall, 1, 8, 4) X(tall, 1, 4, 4)                                                              \
+    X(wide, 2, 16, 8) X(tall, 2, 8, 16) X(tall, 2, 8, 8) X(tall, 2, 4, 8) X(tall, 2, 8, 4)         \
+    X(tall, 2, 4, 4) X(tall, 2, 2, 8) X(tall, 2, 8, 2)                                             \
+    X(wide, 4, 8, 4) X(tall, 4, 4, 8) X(tall, 4, 4, 4) X(tall, 4, 2, 4) X(tall, 4, 4, 2)           \
+    X(wide, 8, 8, 2) X(wide, 8, 4, 2) X(tall, 8, 2, 4)                                             \
+    X(wide, 16, 8, 1)
 /* clang-format on */
 
-#define DEFINE_TILE(width, columns, rows)                                                          \
-    RSTI_KERNEL(transpose_##width##_##columns##_##rows, transpose_layer, width, columns, rows)
+#define DEFINE_TILE(kind, width, columns, rows)                                                    \
+    RSTI_STRIP(strip_##width##_##columns##_##rows, move_##kind, width, columns, rows)
 
-#define SET_TILE(width, columns, rows)                                                             \
-    table->transpose[rsti_log2(width)][(columns) / 8][(rows) / 8] =                                \
-        transpose_##width##_##columns##_##rows;
+#define LIST_TILE(kind, width, columns, rows)                                                      \
+    {(rows) * (width) <= VECTOR_BYTES ? width : 0, columns, rows,                                  \
+     strip_##width##_##columns##_##rows},
 
 EACH_TILE(DEFINE_TILE)
 
 static void add_tiles(rsti_kernels *table) {
-    EACH_TILE(SET_TILE)
+    static const rsti_tile tiles[] = {EACH_TILE(LIST_TILE)};
+    table->tiles = tiles;
+    table->n_tiles = sizeof tiles / sizeof *tiles;
 }

@@ -2,7 +2,15 @@
 cpu_sources += \
     backends/cpu/strided/arena.c \
     backends/cpu/strided/arena.h \
+    backends/cpu/strided/block.c \
+    backends/cpu/strided/block.h \
+    backends/cpu/strided/grid.c \
+    backends/cpu/strided/grid.h \
+    backends/cpu/strided/grid_run.c \
+    backends/cpu/strided/group.c \
+    backends/cpu/strided/group.h \
     backends/cpu/strided/job.c \
+    backends/cpu/strided/join.c \
     backends/cpu/strided/nest.c \
     backends/cpu/strided/nest.h \
     backends/cpu/strided/shape.c \

@@ -187,9 +187,23 @@ static void remove_axes(rsti_shape *shape, uint64_t used) {
     shape->rank = kept;
 }
 
+static const rsti_tile *find_tile(const request *ask, int64_t columns, int64_t rows) {
+    const rsti_kernels *kernels = ask->kernels;
+    int64_t width = ask->shape->width;
+
+    for (size_t i = 0; i < kernels->n_tiles; i++) {
+        const rsti_tile *tile = &kernels->tiles[i];
+        if (tile->width == width && tile->columns <= columns && tile->rows <= rows && rows > 1)
+            return tile;
+    }
+    if (columns < RSTI_STREAMS || rows < RSTI_STREAMS)
+        return NULL;
+    return &kernels->element_tiles[rsti_width_class(width)];
+}
+
 static verdict try_transpose(const request *ask) {
     rsti_shape *shape = ask->shape;
-    if (!suits_vectors(shape, 8))
+    if (shape->width > RSTI_LINE_BYTES)
         return DECLINED;
     chain columns, rows;
     start_chain(&columns);
@@ -202,13 +216,8 @@ static verdict try_transpose(const request *ask) {
         else
             grew = extend(&rows, true, shape, &used) || extend(&columns, false, shape, &used);
     }
-    int64_t column_bytes = rsti_least(columns.positions * shape->width, RSTI_LANE_BYTES);
-    int64_t row_bytes = rsti_least(rows.positions * shape->width, RSTI_LANE_BYTES);
-    if (column_bytes < 4 || row_bytes < 4)
-        return DECLINED;
-    ask->nest->kernel =
-        ask->kernels->transpose[rsti_log2(shape->width)][column_bytes / 8][row_bytes / 8];
-    if (!ask->nest->kernel)
+    const rsti_tile *tile = find_tile(ask, columns.positions, rows.positions);
+    if (!tile)
         return DECLINED;
     for (int link = 0; link < rows.length; link++)
         if (shape->axes[rows.axes[link]].from < 0)
@@ -219,6 +228,8 @@ static verdict try_transpose(const request *ask) {
         return NO_MEMORY;
     patch->columns.extent = columns.positions;
     patch->rows.extent = rows.positions;
+    patch->tile = tile;
+    ask->nest->kernel = rsti_transpose;
     remove_axes(shape, used);
     return TAKEN;
 }
@@ -294,21 +305,19 @@ bool rsti_nest_plan(rsti_nest *nest, rsti_shape *shape, const rsti_kernels *kern
     nest->from = shape->from;
     nest->to = shape->to;
     nest->n_loops = shape->rank;
-    if (shape->rank == 0)
-        return true;
-    rsti_axis *loops = rsti_cpu_arena_take(arena, (size_t)shape->rank, sizeof *loops);
-    if (!loops)
+    if (!rsti_shape_keep(shape, arena))
         return false;
-    nest->loops = memcpy(loops, shape->axes, (size_t)shape->rank * sizeof *loops);
+    nest->loops = shape->axes;
     return true;
 }
 
-void rsti_nest_run_loops(const rsti_nest *nest, int n_loops, char *to, const char *from) {
+void rsti_nest_run_loops(const rsti_nest *nest, int n_loops, char *to, const char *from,
+                         rsti_flow *flow) {
     const rsti_axis loop = nest->loops[n_loops - 1];
     for (int64_t i = 0; i < loop.extent; i++) {
         if (n_loops == 1)
-            nest->kernel(to + i * loop.to, from + i * loop.from, &nest->patch);
+            nest->kernel(to + i * loop.to, from + i * loop.from, &nest->patch, flow);
         else
-            rsti_nest_run_loops(nest, n_loops - 1, to + i * loop.to, from + i * loop.from);
+            rsti_nest_run_loops(nest, n_loops - 1, to + i * loop.to, from + i * loop.from, flow);
     }
 }

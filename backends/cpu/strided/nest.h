@@ -11,6 +11,7 @@ typedef struct rsti_nest {
     int n_loops;
     const rsti_axis *loops; /* innermost first */
     rsti_patch patch;
+
     const char *name; /* of the strategy */
 } rsti_nest;
 
@@ -18,14 +19,16 @@ typedef struct rsti_nest {
 bool rsti_nest_plan(rsti_nest *nest, rsti_shape *shape, const rsti_kernels *kernels,
                     rsti_cpu_arena *arena);
 
-void rsti_nest_run_loops(const rsti_nest *nest, int n_loops, char *to, const char *from);
+void rsti_nest_run_loops(const rsti_nest *nest, int n_loops, char *to, const char *from,
+                         rsti_flow *flow);
 
 /* Moves the shape, whose offsets count from `to` and `from`. */
-static inline void rsti_nest_run(const rsti_nest *nest, char *to, const char *from) {
+static inline void rsti_nest_run(const rsti_nest *nest, char *to, const char *from,
+                                 rsti_flow *flow) {
     if (nest->n_loops == 0)
-        nest->kernel(to + nest->to, from + nest->from, &nest->patch);
+        nest->kernel(to + nest->to, from + nest->from, &nest->patch, flow);
     else
-        rsti_nest_run_loops(nest, nest->n_loops, to + nest->to, from + nest->from);
+        rsti_nest_run_loops(nest, nest->n_loops, to + nest->to, from + nest->from, flow);
 }
 
 #endif

@@ -1,6 +1,8 @@
 /* Brings the loops of a strided copy into canonical form. */
 #include "cpu/strided/shape.h"
 
+#include <string.h>
+
 void rsti_shape_from_box(rsti_shape *shape, const rst_box *box) {
     const rst_dim *dims = rst_dims(&box->move.record);
     shape->width = box->move.element_bytes;
@@ -61,6 +63,30 @@ rsti_axis rsti_shape_remove(rsti_shape *shape, int axis) {
     for (; axis < shape->rank; axis++)
         shape->axes[axis] = shape->axes[axis + 1];
     return removed;
+}
+
+void rsti_shape_source_runs(const rsti_shape *shape, rsti_shape *runs) {
+    /* With the sides swapped, tidying sorts and merges by the source. */
+    *runs = (rsti_shape){.width = shape->width, .to = shape->from, .axes = runs->axes};
+    for (const rsti_axis *axis = shape->axes; axis < shape->axes + shape->rank; axis++)
+        if (axis->from)
+            runs->axes[runs->rank++] = (rsti_axis){.extent = axis->extent, .to = axis->from};
+    rsti_shape_tidy(runs);
+    while (runs->rank && runs->axes[0].to < runs->width + RSTI_LINE_BYTES) {
+        rsti_axis inner = rsti_shape_remove(runs, 0);
+        runs->width += (inner.extent - 1) * inner.to;
+    }
+    runs->from = runs->to;
+    runs->to = 0;
+    for (rsti_axis *axis = runs->axes; axis < runs->axes + runs->rank; axis++)
+        *axis = (rsti_axis){.extent = axis->extent, .from = axis->to};
+}
+
+bool rsti_shape_keep(rsti_shape *shape, rsti_cpu_arena *arena) {
+    rsti_axis *kept = rsti_cpu_arena_take(arena, (size_t)shape->rank, sizeof *kept);
+    if (kept)
+        shape->axes = memcpy(kept, shape->axes, (size_t)shape->rank * sizeof *kept);
+    return kept != NULL;
 }
 
 int64_t rsti_shape_bytes(const rsti_shape *shape) {

@@ -1,18 +1,9 @@
-/* Shapes: the loops of a strided copy, in the one form that the planner works on. */
+/* What the planner does to shapes. */
 #ifndef RESTRIDE_CPU_SHAPE_H
 #define RESTRIDE_CPU_SHAPE_H
 
 #include "cpu/kernels/kernels.h"
-
-/* Extents are 2 or more and their product fits 63 bits, so this leaves room for axes of bytes. */
-enum { RSTI_MAX_AXES = RST_PARAMS_MAX_RANK + 2 };
-
-typedef struct rsti_shape {
-    int64_t width;    /* of an element, in bytes */
-    int64_t from, to; /* the offsets of the first element */
-    int rank;
-    rsti_axis *axes; /* innermost first */
-} rsti_shape;
+#include "cpu/strided/arena.h"
 
 static inline int64_t rsti_magnitude(int64_t number) {
     return number < 0 ? -number : number;
@@ -42,6 +33,13 @@ void rsti_shape_reverse(rsti_shape *shape, int axis);
 
 /* Removes an axis and returns it; past the last axis, returns one of a single position. */
 rsti_axis rsti_shape_remove(rsti_shape *shape, int axis);
+
+/* Makes `runs` the stretches of the source that a shape reads, each once and in rising order. Gaps
+ * too short to hold a line count as read. Its `axes` needs room for the shape's rank. */
+void rsti_shape_source_runs(const rsti_shape *shape, rsti_shape *runs);
+
+/* Moves its axes into the arena. False if there is no memory. */
+bool rsti_shape_keep(rsti_shape *shape, rsti_cpu_arena *arena);
 
 /* The bytes that it moves. */
 int64_t rsti_shape_bytes(const rsti_shape *shape);

@@ -24,10 +24,14 @@ RSTI_INLINE __m128i load_piece(const char *from, int bytes) {
     return bytes == 8 ? _mm_loadu_si64(from) : _mm_loadu_si128((const __m128i_u *)from);
 }
 
-/* Starts the first lane with 4, 8 or 16 bytes from `first`, and the last from `last`. */
-RSTI_INLINE vector load_lanes(const char *first, const char *last, int bytes) {
-    return _mm256_inserti128_si256(_mm256_castsi128_si256(load_piece(first, bytes)),
-                                   load_piece(last, bytes), 1);
+/* Loads only the first 4, 8, 16 or 32 bytes of a vector. */
+RSTI_INLINE vector load_start(const char *from, int bytes) {
+    return bytes == VECTOR_BYTES ? load(from) : _mm256_castsi128_si256(load_piece(from, bytes));
+}
+
+RSTI_INLINE vector load_lanes(const char *first, const char *last) {
+    return _mm256_inserti128_si256(_mm256_castsi128_si256(load_piece(first, 16)),
+                                   load_piece(last, 16), 1);
 }
 
 /* Stores piece number `piece` of a lane that is cut into pieces of 4, 8 or 16 bytes. */

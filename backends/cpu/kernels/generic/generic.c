@@ -1,5 +1,5 @@
 /* Kernels in plain C, for any processor: they move one element at a time. */
-#include "cpu/kernels/loops.h"
+#include "cpu/kernels/elements.h"
 
 /* For elements of exactly `size` bytes. */
 #define EXACTLY(size)                                                                              \
@@ -7,7 +7,7 @@
         (void)width;                                                                               \
         memcpy(to, from, size);                                                                    \
     }                                                                                              \
-    RSTI_ELEMENT_KERNELS(size)
+    RSTI_ELEMENT_KERNELS(size, 0)
 
 /* For those of up to twice that: two moves that overlap. */
 #define OVER(size)                                                                                 \
@@ -15,7 +15,7 @@
         memcpy(to, from, size);                                                                    \
         memcpy(to + width - (size), from + width - (size), size);                                  \
     }                                                                                              \
-    RSTI_ELEMENT_KERNELS(over_##size)
+    RSTI_ELEMENT_KERNELS(over_##size, (size) < 16 ? 2 * (size) : 0)
 
 EXACTLY(1)
 EXACTLY(2)
@@ -31,7 +31,7 @@ OVER(32)
 RSTI_INLINE void move_long(char *to, const char *from, int64_t width) {
     memcpy(to, from, (size_t)width);
 }
-RSTI_ELEMENT_KERNELS(long)
+RSTI_KERNEL(copy_long, rsti_copy_layer, move_long)
 
 void rsti_kernels_add_generic(rsti_kernels *table) {
     RSTI_SET_ELEMENT_KERNELS(table, 1, 1);
@@ -46,5 +46,5 @@ void rsti_kernels_add_generic(rsti_kernels *table) {
     RSTI_SET_ELEMENT_KERNELS(table, 32, over_16);
     RSTI_SET_ELEMENT_KERNELS(table, 33, over_32);
     RSTI_SET_ELEMENT_KERNELS(table, 64, over_32);
-    RSTI_SET_ELEMENT_KERNELS(table, 65, long);
+    table->copy[rsti_width_class(65)] = copy_long;
 }

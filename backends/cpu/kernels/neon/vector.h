@@ -17,12 +17,16 @@ RSTI_INLINE void store(char *to, vector value) {
     vst1q_u8((uint8_t *)to, value);
 }
 
-RSTI_INLINE vector load_lanes(const char *first, const char *last, int bytes) {
+RSTI_INLINE vector load_lanes(const char *first, const char *last) {
     (void)last;
-    if (bytes == 16)
-        return load(first);
+    return load(first);
+}
+
+RSTI_INLINE vector load_start(const char *from, int bytes) {
+    if (bytes >= VECTOR_BYTES)
+        return load(from);
     uint64_t word = 0;
-    memcpy(&word, first, (size_t)bytes);
+    memcpy(&word, from, (size_t)bytes);
     return vcombine_u8(vcreate_u8(word), vdup_n_u8(0));
 }
 

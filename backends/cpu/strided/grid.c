@@ -1,0 +1,250 @@
+/* Plans a grid: the size of its blocks, their staging buffer, and the nests of each form. */
+#include "cpu/strided/grid.h"
+
+#include "cpu/kernels/flow.h"
+#include "cpu/strided/block.h"
+
+#include <string.h>
+
+enum {
+    FAR_SOURCE_RUN = 4096,
+    FAR_LEAST_RUN = 256,
+    FAR_AMPLE_RUN = 1024,
+    FAR_LEAST = 4096,
+    FAR_MOST = 256 << 10,
+    NEAR_SOURCE_RUN = 512,
+    NEAR_LEAST_RUN = 256,
+    NEAR_AMPLE_RUN = 256,
+    NEAR_LEAST = 8192,
+    NEAR_MOST = 32 << 10,
+    PIPELINE_SIXTEENTHS = 5,
+};
+enum {
+    CROWDED_STRIDE = 4096,
+    WIDEST_UNCUT = 1024, /* a wider element may be cut into blocks itself */
+    LEAST_STAGED_RUN = 2 * RSTI_LINE_BYTES,
+    CALL_COST = 128 /* a kernel's call, in bytes that could be moved meanwhile */
+};
+
+typedef struct draft {
+    rsti_grid *grid;
+    const rsti_group *group;
+    const rsti_grid_setting *setting;
+    rsti_cpu_arena *arena;
+    rsti_shape cells; /* the shared axes, with the source strides of the largest member */
+    rsti_axis cell_axes[RSTI_MAX_AXES];
+    int64_t extents[RSTI_MAX_AXES];    /* of a whole block */
+    unsigned form_bits[RSTI_MAX_AXES]; /* for an axis that ends in a short block */
+    int64_t strides[RSTI_MAX_AXES]; /* where nests write: the staging buffer or the destination */
+    int run_rank;                   /* the axes below this make one run in the destination */
+    int64_t source_lines;           /* of a whole block */
+} draft;
+
+static const rsti_axis *shared_axes(const rsti_piece *piece) {
+    return piece->shape.axes + piece->own_rank;
+}
+
+/* Returns the bytes that the largest member has in a cell. */
+static int64_t find_cells(draft *plan) {
+    const rsti_piece *largest = NULL;
+    int64_t most = 0;
+    for (int i = 0; i < plan->group->count; i++) {
+        rsti_shape own = plan->group->members[i]->shape;
+        own.rank = plan->group->members[i]->own_rank;
+        if (rsti_shape_bytes(&own) > most) {
+            most = rsti_shape_bytes(&own);
+            largest = plan->group->members[i];
+        }
+    }
+    plan->cells = (rsti_shape){.width = plan->group->cell_bytes,
+                               .rank = largest->shape.rank - largest->own_rank,
+                               .axes = plan->cell_axes};
+    memcpy(plan->cell_axes, shared_axes(largest), (size_t)plan->cells.rank * sizeof(rsti_axis));
+    return most;
+}
+
+static rsti_block_goal goal_for(const rsti_grid_setting *setting, int members) {
+    rsti_block_goal goal = {NEAR_SOURCE_RUN, NEAR_LEAST_RUN, NEAR_AMPLE_RUN, NEAR_LEAST, NEAR_MOST};
+    if (setting->beyond_cache)
+        goal = (rsti_block_goal){FAR_SOURCE_RUN, FAR_LEAST_RUN, FAR_AMPLE_RUN, FAR_LEAST, FAR_MOST};
+    goal.most = rsti_least(goal.most, setting->l2_bytes);
+    goal.least = rsti_least(rsti_most(goal.least, members * 1024), goal.most / 2);
+    return goal;
+}
+
+static rsti_route route_for(const draft *plan, int64_t staging_bytes) {
+    const rsti_grid_setting *setting = plan->setting;
+    if (staging_bytes > RSTI_STRIDED_MAX_SCRATCH)
+        return RSTI_ROUTE_DIRECT;
+    if (setting->beyond_cache && setting->kernels->advance)
+        return staging_bytes <= rsti_least(setting->l2_bytes * PIPELINE_SIXTEENTHS / 16,
+                                           RSTI_STRIDED_MAX_SCRATCH / 2)
+                   ? RSTI_ROUTE_PIPELINED
+                   : RSTI_ROUTE_STREAMED;
+    /* Rows of a tile that share a few sets of the first cache push each other out half written. */
+    int64_t rows = 1;
+    for (int axis = plan->run_rank; axis < plan->cells.rank; axis++)
+        if (plan->cell_axes[axis].to % CROWDED_STRIDE == 0)
+            rows *= plan->extents[axis];
+    return rows > 2 * RSTI_STREAMS && plan->cells.width < RSTI_LINE_BYTES ? RSTI_ROUTE_COPIED
+                                                                          : RSTI_ROUTE_DIRECT;
+}
+
+/* Lays out a staging buffer, if blocks are long runs in the destination. Each run has a spare line
+ * before it. Runs are an odd number of lines apart, so that they spread over a cache's sets. */
+static void plan_staging(draft *plan) {
+    const rsti_shape *cells = &plan->cells;
+    int64_t bytes = cells->width;
+    int axis = 0;
+    for (; axis < cells->rank && cells->axes[axis].to == bytes; axis++) {
+        plan->strides[axis] = bytes;
+        bytes *= plan->extents[axis];
+    }
+    plan->run_rank = axis;
+    bool long_runs = bytes >= LEAST_STAGED_RUN;
+    bytes = ((rsti_divide_up(bytes, RSTI_LINE_BYTES) + 1) | 1) * RSTI_LINE_BYTES;
+    for (; axis < cells->rank; axis++) {
+        plan->strides[axis] = bytes;
+        bytes *= plan->extents[axis];
+    }
+    rsti_route route = long_runs ? route_for(plan, bytes) : RSTI_ROUTE_DIRECT;
+    plan->grid->route = route;
+    if (route != RSTI_ROUTE_DIRECT)
+        plan->grid->scratch_bytes = route == RSTI_ROUTE_PIPELINED ? 2 * bytes : bytes;
+    else
+        for (axis = 0; axis < cells->rank; axis++)
+            plan->strides[axis] = cells->axes[axis].to;
+}
+
+/* The grid's axes are in the destination's order, so a block's runs continue the one's before. */
+static bool plan_axes(draft *plan) {
+    rsti_grid *grid = plan->grid;
+    size_t rank = 0, count = (size_t)grid->n_members;
+    for (int axis = 0; axis < plan->cells.rank; axis++)
+        rank += plan->extents[axis] < plan->cell_axes[axis].extent;
+    grid->axes = rsti_cpu_arena_take(plan->arena, rank, sizeof *grid->axes);
+    grid->members = rsti_cpu_arena_take(plan->arena, count, sizeof *grid->members);
+    int64_t *strides = rsti_cpu_arena_take(plan->arena, count * rank, sizeof *strides);
+    if (!grid->axes || !grid->members || !strides)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        grid->members[i] =
+            (rsti_grid_member){plan->group->members[i]->from_slot, strides + i * rank};
+    grid->blocks = 1;
+    unsigned next_bit = 1;
+    for (int axis = 0; axis < plan->cells.rank; axis++) {
+        int64_t whole = plan->cell_axes[axis].extent, extent = plan->extents[axis];
+        plan->form_bits[axis] = 0;
+        if (extent == whole)
+            continue;
+        int64_t blocks = rsti_divide_up(whole, extent);
+        if (blocks * extent != whole)
+            plan->form_bits[axis] = next_bit++;
+        for (size_t i = 0; i < count; i++)
+            grid->members[i].from[grid->rank] =
+                shared_axes(plan->group->members[i])[axis].from * extent;
+        grid->axes[grid->rank++] =
+            (rsti_grid_axis){blocks, plan->cell_axes[axis].to * extent, plan->form_bits[axis]};
+        grid->blocks *= blocks;
+    }
+    return true;
+}
+
+static bool plan_share(draft *plan, const rsti_piece *piece, const int64_t *extents, bool whole,
+                       rsti_share *share) {
+    rsti_axis axes[RSTI_MAX_AXES], run_axes[RSTI_MAX_AXES];
+    rsti_shape shape = piece->shape;
+    shape.axes = memcpy(axes, shape.axes, (size_t)shape.rank * sizeof *axes);
+    shape.to -= plan->grid->to;
+    for (int axis = 0; axis < plan->cells.rank; axis++) {
+        axes[piece->own_rank + axis].extent = extents[axis];
+        axes[piece->own_rank + axis].to = plan->strides[axis];
+    }
+    rsti_shape_tidy(&shape);
+    if (whole || plan->setting->beyond_cache) {
+        share->source_runs.axes = run_axes;
+        rsti_shape_source_runs(&shape, &share->source_runs);
+        if (!rsti_shape_keep(&share->source_runs, plan->arena))
+            return false;
+    }
+    if (whole) {
+        rsti_shape lines = share->source_runs;
+        lines.width = (lines.width + 2 * RSTI_LINE_BYTES - 16) / RSTI_LINE_BYTES;
+        plan->source_lines += rsti_shape_bytes(&lines);
+    }
+    return rsti_nest_plan(&share->nest, &shape, plan->setting->kernels, plan->arena);
+}
+
+static bool plan_form(draft *plan, unsigned number) {
+    rsti_block_form *form = &plan->grid->forms[number];
+    int64_t extents[RSTI_MAX_AXES];
+    rsti_axis run_axes[RSTI_MAX_AXES];
+    rsti_shape runs = {.width = plan->cells.width, .axes = run_axes};
+    for (int axis = 0; axis < plan->cells.rank; axis++) {
+        extents[axis] = plan->extents[axis];
+        if (number & plan->form_bits[axis])
+            extents[axis] = plan->cell_axes[axis].extent % extents[axis];
+        if (axis < plan->run_rank)
+            runs.width *= extents[axis];
+        else if (extents[axis] > 1)
+            run_axes[runs.rank++] =
+                (rsti_axis){extents[axis], plan->strides[axis], plan->cell_axes[axis].to};
+    }
+    form->runs = runs;
+    form->bytes = rsti_shape_bytes(&runs);
+    form->shares = rsti_cpu_arena_take(plan->arena, (size_t)plan->group->count, sizeof(rsti_share));
+    if (!form->shares || !rsti_shape_keep(&form->runs, plan->arena))
+        return false;
+    for (int i = 0; i < plan->group->count; i++)
+        if (!plan_share(plan, plan->group->members[i], extents, number == 0, &form->shares[i]))
+            return false;
+    return true;
+}
+
+/* Turns an element into an axis of bytes. */
+static bool unfold(rsti_shape *shape, rsti_cpu_arena *arena) {
+    rsti_axis axes[RSTI_MAX_AXES];
+    axes[0] = (rsti_axis){shape->width, 1, 1};
+    memcpy(axes + 1, shape->axes, (size_t)shape->rank * sizeof *axes);
+    shape->axes = axes;
+    shape->rank++;
+    shape->width = 1;
+    return rsti_shape_keep(shape, arena);
+}
+
+bool rsti_grid_plan(rsti_grid *grid, const rsti_group *group, const rsti_grid_setting *setting,
+                    rsti_cpu_arena *arena) {
+    rsti_group cut = *group;
+    if (group->count == 1 && group->cell_bytes > WIDEST_UNCUT) {
+        if (!unfold(&group->members[0]->shape, arena))
+            return false;
+        cut.cell_bytes = 1;
+    }
+    grid->to_slot = group->members[0]->to_slot;
+    grid->to = group->members[0]->shape.to;
+    grid->n_members = group->count;
+    draft plan; /* too large to clear for nothing */
+    plan.grid = grid;
+    plan.group = &cut;
+    plan.setting = setting;
+    plan.arena = arena;
+    plan.source_lines = 0;
+    int64_t source_bytes = find_cells(&plan);
+    rsti_block_goal goal = goal_for(setting, group->count);
+    rsti_choose_block(&plan.cells, source_bytes, &goal, plan.extents);
+    plan_staging(&plan);
+    if (!plan_axes(&plan))
+        return false;
+    unsigned last_form = 0;
+    for (int axis = 0; axis < grid->rank; axis++)
+        last_form |= grid->axes[axis].last_form;
+    for (unsigned number = 0; number <= last_form; number++)
+        if (!plan_form(&plan, number))
+            return false;
+    int64_t bytes = grid->forms[0].bytes;
+    grid->block_cost =
+        rsti_most(bytes, plan.source_lines * RSTI_LINE_BYTES) + group->count * CALL_COST;
+    if (setting->beyond_cache && setting->kernels->advance)
+        grid->scout_rate = rsti_divide_up(plan.source_lines * RSTI_SCOUT_UNIT, bytes);
+    return true;
+}

@@ -1,0 +1,203 @@
+/* Whole jobs, cut into blocks and tasks for small caches: single boxes, and boxes that tile. */
+#include "cpu_strided/trial.h"
+
+#include <stdlib.h>
+
+enum { MOST_PARTS = 243 };
+
+static int64_t random_width(void) {
+    return trial_random(0, 3) ? (int64_t)1 << trial_random(0, 4) : trial_random(1, 40);
+}
+
+static void shuffle(int *order, int rank) {
+    for (int i = 0; i < rank; i++) {
+        int other = (int)trial_random(0, i);
+        order[i] = i == other ? i : order[other];
+        order[other] = i;
+    }
+}
+
+/* About `elements` in all, with the axes in order or shuffled. */
+static sketch random_permutation(int rank, int64_t elements, bool shuffled) {
+    int64_t extents[TRIAL_MAX_RANK], count = 1;
+    int order[TRIAL_MAX_RANK];
+    for (int axis = 0; axis < rank; axis++) {
+        extents[axis] = 1;
+        order[axis] = axis;
+    }
+    while (count < elements) {
+        int64_t *extent = &extents[trial_random(0, rank - 1)];
+        count /= *extent;
+        *extent += trial_random(1, *extent / 2 + 1);
+        count *= *extent;
+    }
+    if (shuffled)
+        shuffle(order, rank);
+    return trial_permutation(rank, extents, order);
+}
+
+static void random_permutations_are_right_in_every_block(void **state) {
+    (void)state;
+    for (int round = 0; round < 120; round++) {
+        int64_t width = random_width();
+        sketch box = random_permutation((int)trial_random(2, 8), 30000 / (width + 1), true);
+        trial_run_everywhere(width, 1, &box);
+    }
+}
+
+static void steps_flips_broadcasts_and_gaps_are_right_in_every_block(void **state) {
+    (void)state;
+    for (int round = 0; round < 200; round++) {
+        int64_t width = random_width();
+        sketch box = random_permutation((int)trial_random(1, 5), 16000 / (width + 1), round % 2);
+        int64_t padded = box.axes[trial_random(0, box.rank - 1)].to * trial_random(1, 4);
+        for (struct sketch_axis *axis = box.axes; axis < box.axes + box.rank; axis++) {
+            axis->from *= trial_random(0, 2) ? 1 : trial_random(-3, 3);
+            axis->to *=
+                (axis->to >= padded && round % 3 == 0 ? 2 : 1) * (trial_random(0, 5) ? 1 : -1);
+        }
+        trial_run_everywhere(width, 1, &box);
+    }
+}
+
+static void many_axes_of_two_are_transposed_in_tiles(void **state) {
+    (void)state;
+    int64_t extents[15];
+    int order[15];
+    for (int64_t width = 1; width <= 16; width *= 2) {
+        for (int axis = 0; axis < 15; axis++)
+            extents[axis] = 2;
+        shuffle(order, 15);
+        sketch box = trial_permutation(15, extents, order);
+        trial_run_everywhere(width, 1, &box);
+    }
+}
+
+static void long_runs_are_cut_and_streamed_only_beyond_the_cache(void **state) {
+    (void)state;
+    sketch box = {.rank = 2, .axes = {{3, 1, 20011}, {20001, 1, 1}}};
+    trial_report streamed = trial_run(1, 1, &box, TRIAL_NO_LAST_CACHE);
+    trial_report cached = trial_run(1, 1, &box, TRIAL_SMALL_CACHES);
+    trial_expect_kernel(streamed, "streamed");
+    assert_true(streamed.needs.tasks > 3 && cached.needs.tasks > 3);
+    assert_int_equal(cached.needs.scratch_bytes, 0);
+}
+
+static void a_tiny_job_is_one_task_without_scratch(void **state) {
+    (void)state;
+    sketch box = trial_permutation(2, (int64_t[]){8, 8}, (int[]){1, 0});
+    rsti_strided_needs needs = trial_run_everywhere(4, 1, &box).needs;
+    assert_int_equal(needs.tasks, 1);
+    assert_int_equal(needs.scratch_bytes, 0);
+}
+
+/* Cuts a box in two along an axis. The second part becomes a fill or reads from elsewhere. */
+static void cut(sketch *first, sketch *second, int axis, int64_t at, bool fill) {
+    *second = *first;
+    first->axes[axis].extent = at;
+    second->axes[axis].extent -= at;
+    second->to += at * first->axes[axis].to;
+    second->from -= trial_random(0, 50);
+    second->source = (int)trial_random(0, TRIAL_SOURCES - 1);
+    for (int i = 0; fill && i < second->rank; i++)
+        second->axes[i].from = 0;
+}
+
+/* Cuts parts[0] at random, and returns how many parts there are. */
+static size_t cut_at_random(sketch *parts, int64_t cuts) {
+    size_t count = 1;
+    for (; cuts > 0; cuts--) {
+        sketch *part = &parts[trial_random(0, (int64_t)count - 1)];
+        int axis = (int)trial_random(part->rank > 1 && trial_random(0, 3), part->rank - 1);
+        int64_t extent = part->axes[axis].extent;
+        if (extent > 1)
+            cut(part, &parts[count++], axis,
+                trial_random(0, 2) ? trial_random(1, extent - 1) : extent / 2, !trial_random(0, 3));
+    }
+    return count;
+}
+
+static void boxes_that_tile_an_output_or_leave_holes_are_right(void **state) {
+    (void)state;
+    static sketch parts[MOST_PARTS];
+    for (int round = 0; round < 300; round++) {
+        int64_t width = random_width();
+        parts[0] = random_permutation((int)trial_random(1, 5), 12000 / (width + 1), round % 3 == 0);
+        size_t count = cut_at_random(parts, trial_random(1, round % 10 ? 8 : MOST_PARTS - 1));
+        bool hole = count > 2 && round % 4 == 0;
+        trial_run_everywhere(width, count - hole, parts);
+    }
+}
+
+/* 40 planes of 10 x 12 in a frame, whose sides are as high as the plane. */
+static const sketch padding[] = {
+    {.rank = 3, .axes = {{40, 120, 168}, {10, 12, 14}, {12, 1, 1}}, .to = 15},
+    {.rank = 1, .axes = {{480, 0, 14}}, .to = 0, .source = 1},
+    {.rank = 1, .axes = {{480, 0, 14}}, .to = 13, .source = 1},
+    {.rank = 2, .axes = {{40, 0, 168}, {12, 0, 1}}, .to = 1, .source = 1},
+    {.rank = 2, .axes = {{40, 0, 168}, {12, 0, 1}}, .to = 155, .source = 1},
+};
+
+static void the_boxes_of_a_pad_share_streamed_blocks(void **state) {
+    (void)state;
+    trial_report report = trial_run_everywhere(4, 5, padding);
+    trial_expect_kernel(report, "shared");
+    trial_expect_kernel(report, "streamed");
+}
+
+static void boxes_that_read_the_same_lines_become_one(void **state) {
+    (void)state;
+    sketch quarters[4];
+    for (int i = 0; i < 4; i++)
+        quarters[i] = (sketch){.rank = 3,
+                               .axes = {{3, 8000, 8000}, {20, 400, 100}, {100, 2, 1}},
+                               .from = i % 2 * 200 + i / 2,
+                               .to = i * 2000};
+    trial_expect_kernel(trial_run_everywhere(4, 4, quarters), "deinterleave");
+}
+
+static void ten_thousand_boxes_are_right_side_by_side_and_end_to_end(void **state) {
+    (void)state;
+    enum { COUNT = 10000 };
+    sketch *parts = calloc(COUNT, sizeof *parts);
+    assert_non_null(parts);
+    for (int side_by_side = 0; side_by_side < 2; side_by_side++) {
+        for (int i = 0; i < COUNT; i++)
+            parts[i] = (sketch){.rank = 1,
+                                .axes = {{5, 1, side_by_side ? COUNT : 1}},
+                                .from = trial_random(0, 50000),
+                                .to = side_by_side ? i : 5 * i,
+                                .source = i % TRIAL_SOURCES};
+        trial_expect_kernel(trial_run(4, COUNT, parts, TRIAL_NO_LAST_CACHE), "shared");
+    }
+    free(parts);
+}
+
+static void planning_survives_the_failure_of_any_allocation(void **state) {
+    (void)state;
+    static sketch parts[MOST_PARTS];
+    int most = 0;
+    for (int round = 0; round < 100; round++) {
+        parts[0] = random_permutation(6, round % 2 ? 200000 : 3000, true);
+        size_t count = cut_at_random(parts, round % 7);
+        int allocations = trial_starve(2, count, parts, (trial_caches)(round % 3));
+        most = allocations > most ? allocations : most;
+    }
+    assert_true(most > 1);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(random_permutations_are_right_in_every_block),
+        cmocka_unit_test(steps_flips_broadcasts_and_gaps_are_right_in_every_block),
+        cmocka_unit_test(many_axes_of_two_are_transposed_in_tiles),
+        cmocka_unit_test(long_runs_are_cut_and_streamed_only_beyond_the_cache),
+        cmocka_unit_test(a_tiny_job_is_one_task_without_scratch),
+        cmocka_unit_test(boxes_that_tile_an_output_or_leave_holes_are_right),
+        cmocka_unit_test(the_boxes_of_a_pad_share_streamed_blocks),
+        cmocka_unit_test(boxes_that_read_the_same_lines_become_one),
+        cmocka_unit_test(ten_thousand_boxes_are_right_side_by_side_and_end_to_end),
+        cmocka_unit_test(planning_survives_the_failure_of_any_allocation),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
