@@ -68,8 +68,8 @@ typedef struct rsti_gpu_plan {
 
 /* Fails through `services`, as for float64 arithmetic on a device without it. */
 rst_status rsti_gpu_plan_create(const rst_services *services, const rsti_gpu_limits *limits,
-                                const rst_header *params, rsti_gpu_plan **plan);
-void rsti_gpu_plan_destroy(rsti_gpu_plan *plan);
+                                const rst_header *params, rsti_gpu_plan **created);
+void rsti_gpu_plan_destroy(rsti_gpu_plan *plan); /* NULL does nothing */
 /* For plan_describe. */
 void rsti_gpu_plan_describe(const rsti_gpu_plan *plan, uint32_t work, char *text, size_t capacity);
 
@@ -125,7 +125,7 @@ rsti_gpu_cursor rsti_gpu_begin(const rsti_gpu_plan *plan, const rsti_gpu_memory 
 /* False after the last step. */
 bool rsti_gpu_next(rsti_gpu_cursor *cursor, rsti_gpu_step *step);
 
-/* A mailbox starts with the fault, so this may also be read when the plan is gone. */
+/* Once the steps have completed. A mailbox starts with the fault, which is 0 without checks. */
 static inline rst_fault rsti_gpu_fault(const rsti_gpu_plan *plan, const void *mailbox) {
     return plan->mailbox_bytes ? *(const rst_fault *)mailbox : (rst_fault){0};
 }

@@ -1,0 +1,3 @@
+/* Starts every module. rst_form has a field whose name is a keyword here; __constant remains. */
+#undef constant
+#define constant constant_term

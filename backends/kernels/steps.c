@@ -1,0 +1,72 @@
+/* Walks a plan's steps for one submit: the address table's copy, the launches, the fault's copy. */
+#include "builder.h"
+
+#include <string.h>
+
+enum { FIRST_TABLE_SLOT = RSTI_LAST_DIRECT_SLOT + 1 };
+
+static_assert(RSTI_GPU_POINTERS == 2 + RSTI_LAST_DIRECT_SLOT, "tables, scratch, slots");
+
+rsti_gpu_cursor rsti_gpu_begin(const rsti_gpu_plan *plan, const rsti_gpu_memory *memory) {
+    const bool *is_aligning = ((const struct plan *)plan)->is_aligning;
+    uintptr_t bits = WIDEST_ACCESS;
+    for (uint32_t slot = RST_SLOT_BUFFERS; slot < plan->n_slots; slot++)
+        if (is_aligning[slot])
+            bits |= (uintptr_t)memory->addresses[slot];
+
+    if (plan->mailbox_bytes)
+        memset(memory->mailbox, 0, plan->mailbox_bytes);
+    if (plan->indirect) {
+        uint64_t *table = (uint64_t *)((char *)memory->mailbox + RSTI_ADDRESS_TABLE);
+        for (uint32_t slot = FIRST_TABLE_SLOT; slot < plan->n_slots; slot++)
+            *table++ = (uintptr_t)memory->addresses[slot];
+    }
+    uint32_t variant = (uint32_t)__builtin_ctz(WIDEST_ACCESS / lowest_bit(bits));
+    return (rsti_gpu_cursor){.plan = plan, .memory = *memory, .variant = variant};
+}
+
+static rsti_gpu_step launch_step(const rsti_gpu_cursor *cursor, const struct step *planned) {
+    const rsti_gpu_memory *memory = &cursor->memory;
+    rsti_gpu_step step = {
+        .kind = RSTI_GPU_LAUNCH,
+        .barrier = planned->barrier && cursor->next > 0,
+        .kernel = planned->kernel,
+        .group_size = planned->group_size,
+        .group_count = planned->group_count,
+        .pointers = {memory->tables, cursor->plan->scratch_bytes ? memory->scratch : NULL},
+        .value = planned->launch,
+        .local_bytes = planned->local_bytes,
+    };
+    for (uint32_t slot = 1; slot < least(cursor->plan->n_slots, FIRST_TABLE_SLOT); slot++)
+        step.pointers[1 + slot] = memory->addresses[slot];
+    return step;
+}
+
+bool rsti_gpu_next(rsti_gpu_cursor *cursor, rsti_gpu_step *step) {
+    const struct plan *plan = (const struct plan *)cursor->plan;
+    char *scratch = cursor->memory.scratch;
+    char *mailbox = cursor->memory.mailbox;
+    uint32_t first_launch = plan->public.indirect;
+    uint32_t end_of_launches = first_launch + plan->variants[cursor->variant].count;
+    uint32_t count = end_of_launches + plan->has_checks;
+    if (cursor->next == count)
+        return false;
+
+    if (cursor->next < first_launch) {
+        *step = (rsti_gpu_step){.kind = RSTI_GPU_COPY,
+                                .to = scratch + RSTI_ADDRESS_TABLE,
+                                .from = mailbox + RSTI_ADDRESS_TABLE,
+                                .bytes = plan->public.mailbox_bytes - RSTI_ADDRESS_TABLE};
+    } else if (cursor->next < end_of_launches) {
+        uint32_t index = plan->variants[cursor->variant].first + cursor->next - first_launch;
+        *step = launch_step(cursor, &plan->steps[index]);
+    } else {
+        *step = (rsti_gpu_step){.kind = RSTI_GPU_COPY,
+                                .barrier = true,
+                                .to = mailbox,
+                                .from = scratch,
+                                .bytes = sizeof(rst_fault)};
+    }
+    step->last = ++cursor->next == count;
+    return true;
+}
