@@ -1,0 +1,377 @@
+"""Seeded random text over every function and keyword. Now and then an argument is wrong."""
+
+import math
+import random
+
+import expressions
+import numpy as np
+
+DTYPES = "i1 u1 i2 >i2 i4 u4 i8 >u8 f2 >f2 f4 >f4 f8 c8 >c16 S3 U2 >U2".split()
+MODES = ["raise", "wrap", "clip", "trim", "fill"]
+
+
+class Writer:
+    """A method named step_* gives the text of one operation on `t`, whose value is `a`."""
+
+    def __init__(self, seed):
+        self.r = random.Random(seed)
+        self.dtype = np.dtype(self.r.choice(DTYPES))
+        self.inputs = {}
+        self.in_view = False
+        self.add_input(self.shape(), "x")
+
+    def one_in(self, n):
+        return self.r.randrange(n) == 0
+
+    def pick(self, *choices):
+        return self.r.choice(choices)
+
+    def shape(self, most=4):
+        return [self.r.choice([1, 1, 2, 2, 3, 3, 4, 4, 5, 6] * 3 + [0]) for _ in range(self.r.randint(not self.one_in(4), most))]
+
+    def bind(self, array, name=None):
+        name = name or f"v{len(self.inputs)}"
+        self.inputs[name] = array.copy(order=self.pick("C", "C", "F"))
+        return name
+
+    def add_input(self, shape, name=None):
+        numbers = np.array([self.r.randint(1, 99) for _ in range(math.prod(shape))], np.int64)
+        return self.bind(numbers.reshape(shape).astype(self.dtype), name)
+
+    def axis(self, rank):
+        return self.pick(rank, -rank - 1) if self.one_in(30) or not rank else self.r.randrange(-rank, rank)
+
+    def axes(self, rank, count=None):
+        count = self.r.randint(0, rank) if count is None else count
+        if count > rank or self.one_in(20):
+            return tuple(self.axis(rank) for _ in range(count))
+        return tuple(k - self.pick(0, rank) for k in self.r.sample(range(rank), count))
+
+    def some_axes(self, rank):
+        return self.pick(None, self.axis(rank), self.axes(rank))
+
+    def count(self, most=3):
+        return -1 if self.one_in(60) else self.r.randint(not self.one_in(5), most)
+
+    def constant(self):
+        if self.dtype.kind in "SU":
+            return self.pick("'ab'", "''", '"z"', "b'q'", "7")
+        floats = ["0.1", "-2.5e3", "nan", "-inf", "1e-7", "-0.0"] if self.dtype.kind in "fc" else []
+        return self.pick("7", "0", "100", "3.0", *floats, *["-2j"] * (self.dtype.kind == "c"))
+
+    def call(self, name, *arguments, prefixes=("", "np.")):
+        """Arguments are (keyword, text). Those with a keyword that ends in ? may be left out."""
+        words, named = [], False
+        for keyword, text in arguments:
+            if keyword.endswith("?") and self.one_in(4):
+                named = True
+                continue
+            named = named or keyword.startswith("=") or (keyword and self.one_in(4))
+            words.append(f"{keyword.strip('=?')}={text}" if named else str(text))
+        comma = self.pick(", ", ", ", ",", ",\n  ", ", # why\r\n")
+        return f"{self.pick(*prefixes)}{name}({comma.join(words)}{',' * (bool(words) and self.one_in(8))})"
+
+    def either(self, name, t, *arguments):
+        if self.one_in(2):
+            return self.call(name, *arguments, prefixes=[t + "."])
+        return self.call(name, ("", t), *arguments)
+
+    def indices(self, length, shape, wild=False):
+        """`length` may be a list, with one for each position of the last axis."""
+        lengths = np.broadcast_to(length, shape).ravel().tolist()
+        wild = wild or self.one_in(25)
+        values = [self.r.randint(-3 * n - 1, 3 * n + 1) if wild or not n else self.r.randrange(-n, n) for n in lengths]
+        array = np.array(values, np.int64).reshape(shape)
+        if self.one_in(2) and array.size:
+            return str(array.tolist())
+        dtype = self.pick("i8", "i4", ">i2", *["u8", "u2"] * (min(values, default=0) >= 0))
+        if array.ndim and self.one_in(5):
+            return self.bind(array[::-1].astype(dtype)) + "[::-1]"
+        return self.bind(array.astype(dtype))
+
+    def slice(self, n):
+        start, stop = ("" if self.one_in(2) else self.r.randint(-n - 2, n + 2) for _ in range(2))
+        step = 0 if self.one_in(100) else self.pick("", "", "None", 1, -1, -1, 2, -2, 3, 2**70)
+        return f"{start}:{stop}:{step}" if step != "" else f"{start}:{stop}"
+
+    def keys(self, a, key):
+        keys = [key(n) for n in (*a.shape, *[2] * self.one_in(40))]
+        first = self.r.randint(0, len(keys))
+        if self.one_in(3):
+            keys[first : self.r.randint(first, len(keys))] = ["..."]
+        elif self.one_in(3):
+            del keys[first:]
+        return keys
+
+    def subscript(self, a):
+        shape, gathers = self.shape(2), self.one_in(2)
+
+        def key(n):
+            if gathers and self.one_in(2):
+                part = [self.pick(k, k, 1) for k in shape[self.pick(0, 0, 1) :]]
+                return self.indices(n, [3] if self.one_in(40) else part)
+            return str(self.axis(n)) if self.one_in(4) else self.slice(n)
+
+        keys = self.keys(a, key)
+        while self.one_in(4):
+            keys.insert(self.r.randint(0, len(keys)), "None")
+        return f"[{', '.join(keys) or '()'}]"
+
+    def step_subscript(self, t, a):
+        return t + self.subscript(a)
+
+    step_another_subscript = step_subscript
+
+    def step_attribute(self, t, a):
+        return t + self.pick(".T", ".mT")
+
+    def step_transpose(self, t, a):
+        axes = self.axes(a.ndim, a.ndim + self.one_in(30))
+        return self.pick(
+            f"{t}.transpose({', '.join(map(str, axes))})",
+            f"{t}.transpose({self.pick(None, axes, list(axes))})",
+            self.call(self.pick("transpose", "permute_dims"), ("a", t), ("axes?", axes)),
+        )
+
+    def step_moveaxis(self, t, a):
+        source = self.axes(a.ndim)
+        pair = self.pick((source, self.axes(a.ndim, len(source))), (self.axis(a.ndim), self.axis(a.ndim)))
+        return self.call("moveaxis", ("a", t), ("source", pair[0]), ("destination", pair[1]))
+
+    def step_swapaxes(self, t, a):
+        return self.either("swapaxes", t, ("", self.axis(a.ndim)), ("", self.axis(a.ndim)))
+
+    def factors(self, size, count):
+        shape = []
+        for _ in range(count - 1):
+            shape.append(self.pick(*[k for k in range(1, 13) if size % k == 0]))
+            size //= shape[-1]
+        return self.r.sample([*shape, size], count)
+
+    def step_reshape(self, t, a):
+        shape = self.factors(a.size + self.one_in(30), self.r.randint(1, 4))
+        if self.one_in(2):
+            shape[self.r.randrange(len(shape))] = -1
+        order = ("=order?", self.pick("'C'", "'F'"))
+        return self.pick(
+            self.call("reshape", *[("", k) for k in shape], order, prefixes=[t + "."]),
+            self.either("reshape", t, ("", tuple(shape)), order),
+            f"{t}.reshape({t}.shape[::-1])" if len(t) < 50 else f"{t}.reshape(2 * 3 - 15 // 2)",
+        )
+
+    def step_ravel(self, t, a):
+        order = ("order?", self.pick("'C'", "'F'"))
+        return self.pick(self.either("ravel", t, order), self.call("flatten", order, prefixes=[t + "."]))
+
+    def step_squeeze(self, t, a):
+        ones = tuple(k for k, n in enumerate(a.shape) if n == 1 and not self.one_in(3))
+        return self.either("squeeze", t, ("axis?", self.pick(None, ones, ones, self.axis(a.ndim))))
+
+    def step_expand_dims(self, t, a):
+        return self.call("expand_dims", ("a", t), ("axis", self.pick(self.axis(a.ndim + 1), self.axes(a.ndim + 2, 2))))
+
+    def step_broadcast_to(self, t, a):
+        shape = [self.count() if n == 1 or self.one_in(40) else n for n in [*[1] * self.pick(0, 1), *a.shape]]
+        return self.call("broadcast_to", ("array", t), ("shape", tuple(shape)))
+
+    def step_flip(self, t, a):
+        return self.call("flip", ("m", t), ("axis?", self.some_axes(a.ndim)))
+
+    def step_rot90(self, t, a):
+        return self.call("rot90", ("m", t), ("k?", self.r.randint(-5, 5)), ("axes?", self.axes(a.ndim, 2)))
+
+    def step_diagonal(self, t, a):
+        axis1, axis2 = self.axes(a.ndim, 2)
+        return self.either("diagonal", t, ("offset?", self.r.randint(-3, 3)), ("axis1?", axis1), ("axis2?", axis2))
+
+    def step_windows(self, t, a):
+        axes = self.pick(None, self.axis(a.ndim), (self.axis(a.ndim), self.axis(a.ndim)))
+        lengths = self.count() if isinstance(axes, int) else tuple(self.count(2) for _ in axes or a.shape)
+        prefixes = ("", "np.lib.stride_tricks.")
+        return self.call("sliding_window_view", ("x", t), ("window_shape", lengths), ("axis", axes), prefixes=prefixes)
+
+    def step_roll(self, t, a):
+        axes = self.pick(self.some_axes(a.ndim), (self.axis(a.ndim), self.axis(a.ndim)))
+        shifts = tuple(self.r.randint(-9, 9) for _ in (axes if axes and isinstance(axes, tuple) else "ab"))
+        return self.call("roll", ("a", t), ("shift", self.pick(shifts, shifts[0])), ("axis?", axes))
+
+    def step_fftshift(self, t, a):
+        name = self.pick("fftshift", "ifftshift")
+        return self.call(name, ("x", t), ("axes?", self.some_axes(a.ndim)), prefixes=("", "np.fft."))
+
+    def step_tile(self, t, a):
+        counts = tuple(self.count() for _ in range(self.r.randint(0, a.ndim + 1)))
+        return self.call("tile", ("A", t), ("reps", self.pick(self.count(), counts)))
+
+    def step_repeat(self, t, a):
+        axis = self.pick(None, self.axis(a.ndim), self.axis(a.ndim))
+        length = a.shape[axis] if axis is not None and -a.ndim <= axis < a.ndim else a.size
+        most = self.pick(3, 3, 60)
+        counts = [self.count(most) for _ in range(min(length, 40))]
+        return self.either("repeat", t, ("repeats", self.pick(self.count(), counts)), ("axis", axis))
+
+    def pairs(self, rank, item):
+        def pair():
+            return f"({item()}, {item()})"
+
+        each, single = ", ".join(pair() for _ in range(rank or 1)), ", ".join(f"[{item()}]" for _ in range(rank or 1))
+        return self.pick(item(), pair(), f"({item()},)", f"[{pair()}]", f"({each},)", f"[{each}]", f"[{single}]")
+
+    def step_pad(self, t, a):
+        mode = self.pick("constant", "constant", "edge", "reflect", "symmetric", "wrap")
+        most = 14 if a.ndim < 3 and self.one_in(2) else 2
+        arguments = [("array", t), ("pad_width", self.pairs(a.ndim, lambda: self.count(most))), ("mode", repr(mode))]
+        if mode == "constant" and not self.in_view and self.dtype.kind not in "SU":
+            arguments.append(("=constant_values?", self.pairs(a.ndim, self.constant)))
+        elif mode == "constant" and not self.in_view:
+            arguments.append(("=constant_values", self.constant()))
+        elif mode in ("reflect", "symmetric"):
+            arguments.append(("=reflect_type?", "'even'"))
+        return self.call("pad", *arguments)
+
+    def step_join(self, t, a):
+        name, axis = self.pick("concatenate", "concat", "stack"), self.axis(a.ndim)
+        shape = list(a.shape)
+        if (name != "stack" or self.one_in(20)) and -a.ndim <= axis < a.ndim:
+            shape[axis] = self.r.randint(0, 3)
+        parts = [t] + [f"flip({t})" if self.in_view or self.one_in(4) else self.add_input(shape) for _ in range(self.pick(0, 1, 1, 2))]
+        self.r.shuffle(parts)
+        axis = self.axis(a.ndim + 1) if name == "stack" else self.pick(axis, axis, None)
+        return self.call(name, ("arrays", self.pick("[{}]", "({},)").format(", ".join(parts))), ("axis", axis))
+
+    def split(self, t, a):
+        where = self.pick(1, 2, 3, [self.r.randint(-4, 7) for _ in range(self.r.randint(0, 3))])
+        return self.call("split", ("ary", t), ("indices_or_sections", where), ("axis?", self.axis(a.ndim)))
+
+    def step_split(self, t, a):
+        return self.pick("{}[0]", "{}[-1]", "{}[1]", "concatenate({}[::-1], None)").format(self.split(t, a))
+
+    def step_rearrange(self, t, a):
+        left, names, sizes = [], [], []
+        first = self.r.randint(0, a.ndim) if self.one_in(3) else a.ndim + 1
+        last = self.r.randint(min(first, a.ndim), a.ndim)
+        for k, n in enumerate([*a.shape, None]):
+            if k == first:
+                left.append("...")
+                names.append("...")
+            if n is None or first <= k < last:
+                continue
+            group = [] if n == 1 and self.one_in(2) else [f"n{k}", f"m_{k}"][: self.pick(1, 2)]
+            left.append(group[0] if len(group) == 1 else f"({' '.join(group)})" if group else self.pick("1", "()"))
+            names += group
+            sizes += [(f"={name}", self.factors(n, 2)[0]) for name in group[1:] if not self.one_in(30)]
+        names += self.pick([], [], ["1"], ["3"], ["copies"])
+        sizes += [("=copies", 2)] * ("copies" in names)
+        right = self.r.sample(names, max(len(names) - self.one_in(30), 0))
+        if right and self.one_in(2):
+            k = self.r.randrange(len(right))
+            right[k : k + 2] = [f"({' '.join(right[k : k + 2])})"]
+        pattern = repr(f"{' '.join(left)} -> {' '.join(right)}")
+        return self.call("rearrange", ("a", t), ("pattern", pattern), *sizes, prefixes=[""])
+
+    def mode(self):
+        mode = self.pick("raise", *MODES)
+        fill = [] if self.in_view or mode != "fill" else [("fill_value?", self.constant())]
+        return mode != "raise", [("mode", repr(mode)), *fill]
+
+    def axis_and_length(self, a):
+        axis = self.pick(None, *[self.axis(a.ndim)] * 4)
+        return axis, a.shape[axis] if axis is not None and -a.ndim <= axis < a.ndim else a.size
+
+    def step_take(self, t, a):
+        (axis, length), (wild, mode) = self.axis_and_length(a), self.mode()
+        return self.either("take", t, ("indices", self.indices(length, self.shape(2), wild)), ("axis", axis), *mode)
+
+    def step_oindex(self, t, a):
+        wild, mode = self.mode()
+
+        def key(n):
+            reach = 2 * n + 1 if wild else n // 2
+            offset, step = self.r.randint(-reach, reach), self.r.randint(-2, 2)
+            seq = self.call("seq", ("offset", offset), ("step", step), ("count", self.count(7 if wild else 3)), prefixes=[""])
+            return self.pick(self.slice(n), seq, self.indices(n, self.shape(1 + self.one_in(30)), wild))
+
+        return f"{self.call('oindex', ('a', t), *mode, prefixes=[''])}[{', '.join(self.keys(a, key)) or '()'}]"
+
+    def step_ix(self, t, a):
+        lists = [self.indices(n, [self.r.randint(0, 3)]) for n in a.shape[: self.r.randint(1, 3)]]
+        return f"{t}[{self.pick('', 'np.')}ix_({', '.join(lists)})]"
+
+    def step_take_along_axis(self, t, a):
+        axis, length = self.axis_and_length(a)
+        shape = [self.r.randint(0, 3) if n == 1 or self.one_in(30) else self.pick(n, n, 1) for n in a.shape]
+        if axis is None:
+            shape = [3]
+        elif -a.ndim <= axis < a.ndim:
+            shape[axis] = self.r.randint(1, 5)
+        return self.call("take_along_axis", ("a", t), ("indices", self.indices(length, shape)), ("axis", axis))
+
+    def coordinates(self, a, batch):
+        lengths = list(a.shape[batch:][: self.r.randint(1, 3)]) + [2] * self.one_in(40)
+        return self.indices(lengths, [*a.shape[:batch], *self.shape(2), len(lengths)])
+
+    def step_gather_nd(self, t, a):
+        batch = self.r.randint(0, max(a.ndim - 1, 0))
+        return self.call("gather_nd", ("a", t), ("indices", self.coordinates(a, batch)), ("batch_dims", batch), prefixes=[""])
+
+    def values(self, view):
+        """Something that broadcasts to the view."""
+        selected = self.value(view)
+        shape = [self.pick(n, n, n, 1) for n in np.shape(selected)[self.pick(0, 0, 1) :]]
+        shape = [5] if self.one_in(40) else shape
+        if self.one_in(4) or math.prod(shape) > 3000:
+            return self.constant()
+        if self.one_in(3) and 0 < math.prod(shape) < 9:
+            return str(np.array([self.r.randint(0, 9) for _ in range(math.prod(shape))]).reshape(shape).tolist())
+        return f"flip({view})" if self.one_in(4) and selected is not None and len(view) < 300 else self.add_input(shape)
+
+    def op(self):
+        ops = ["set"] if self.dtype.kind in "SU" else ["set", "add", "multiply"]
+        return self.pick("set", *ops, *["min", "max"] * (self.dtype.kind in "iuf"))
+
+    def write_at(self, t, a):
+        keys = self.subscript(a)
+        return self.call(self.op(), ("values", self.values(t + keys)), prefixes=[f"at({t}){keys}."])
+
+    def write_scatter_nd(self, t, a):
+        indices = self.coordinates(a, 0)
+        values = self.values(f"gather_nd({t}, {indices})")
+        return self.call("scatter_nd", ("a", t), ("indices", indices), ("values", values), ("op?", repr(self.op())), prefixes=[""])
+
+    def write_scatter_along_axis(self, t, a):
+        axis = self.axis(a.ndim)
+        shape = [self.r.randint(min(n, 1), n + self.one_in(20)) for n in a.shape]
+        indices = self.indices(a.shape[axis] if -a.ndim <= axis < a.ndim else 1, shape)
+        arguments = ("indices", indices), ("values", self.add_input(shape)), ("axis", axis), ("op?", repr(self.op()))
+        return self.call("scatter_along_axis", ("a", t), *arguments, prefixes=[""])
+
+    def assignment(self):
+        self.in_view = True
+        view = self.chain("x", self.r.randint(0, 3))
+        self.in_view = False
+        values = self.values(view)
+        return self.call("assign", ("", "x"), ("", view), ("values", values), ("op?", repr(self.op())), prefixes=[""])
+
+    def value(self, text):
+        try:
+            return expressions.evaluate(text, **self.inputs)
+        except Exception:
+            return None
+
+    def chain(self, text, length):
+        kinds = ("step_",) if self.in_view else ("step_", "write_")
+        steps = [getattr(self, name) for name in dir(self) if name.startswith(kinds)]
+        for _ in range(length):
+            a = self.value(text)
+            if not isinstance(a, np.ndarray) or a.size > 600 or a.ndim > 6 or len(text) > 2000:
+                break
+            longer = self.r.choice(steps)(text, a)
+            if self.one_in(3) or self.value(longer) is not None:
+                text = longer
+        return text
+
+    def text(self):
+        text = self.chain(self.assignment() if self.one_in(6) else "x", self.r.randint(1, 5))
+        if self.one_in(12) and (a := self.value(text)) is not None:
+            return self.pick(self.split(text, a), f"{text}, x.T", f"[(x, {text}), x]")
+        return text
