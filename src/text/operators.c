@@ -19,6 +19,15 @@ rsti_value rsti_list_value(rsti_reader *reader, rsti_value_kind kind, uint32_t a
         .kind = kind, .at = at, .list = {memcpy(copy, items, count * sizeof *copy), count}};
 }
 
+static bool is_reserved(const rsti_value *name) {
+    static const char *const words[] = {"and", "as", "else",   "for", "if",
+                                        "in",  "is", "lambda", "not", "or"};
+    for (size_t k = 0; k < sizeof words / sizeof *words; k++)
+        if (rsti_spells(name, words[k]))
+            return true;
+    return false;
+}
+
 static void reject_name(rsti_reader *reader, const rsti_value *name) {
     enum { LISTED = 6 };
     const rst_graph *graph = reader->graph;
@@ -38,6 +47,9 @@ static void reject_name(rsti_reader *reader, const rsti_value *name) {
     if (rsti_spells(name, "np"))
         rsti_reject(reader, name->at, RST_ERROR_SYNTAX,
                     "only a function can follow 'np.': write None, nan and inf without it");
+    else if (is_reserved(name))
+        rsti_reject(reader, name->at, RST_ERROR_SYNTAX, "'%.*s' is not in the language",
+                    rsti_shown(name), name->text.bytes);
     else
         rsti_reject(reader, name->at, RST_ERROR_VALUE, "unknown name '%.*s'%s: %s",
                     rsti_shown(name), name->text.bytes,

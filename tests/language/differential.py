@@ -37,7 +37,9 @@ class Report:
 
     def fail(self, text, inputs, why):
         self.failed += 1
-        used = [f"{name}: {a.dtype.str}{list(a.shape)}" for name, a in inputs.items() if name in text]
+        used = [
+            f"{name}: {a.dtype.str}{list(a.shape)}" for name, a in inputs.items() if name in text
+        ]
         if self.failed <= 30:
             print(f"FAIL {text!r}\n     {', '.join(used)}\n     {why}", flush=True)
 
@@ -109,7 +111,12 @@ def hard_cases(report):
 
 
 def listed_texts(report):
-    inputs = {"x": np.arange(24).reshape(2, 3, 4), "i": np.array([1, 0]), "s": np.array(9), "f": np.ones(2)}
+    inputs = {
+        "x": np.arange(24).reshape(2, 3, 4),
+        "i": np.array([1, 0]),
+        "s": np.array(9),
+        "f": np.ones(2),
+    }
     for line in (HERE / "texts.txt").read_text().splitlines():
         if line and not line.startswith("#"):
             report.compare(line.replace("<LF>", "\n").replace("<CR>", "\r"), inputs, statuses=True)
@@ -119,41 +126,73 @@ def constants(report):
     r = random.Random(1)
     halves = np.arange(0, 0x7C00, 37, dtype="u2").view("f2")
     ties = (halves.astype("f8") + np.nextafter(halves, np.float16("inf"))) / 2
-    reals = [*ties, *np.nextafter(ties, 0), *np.nextafter(ties, np.inf), 65519.9, 65520, 1e39, 5e-324]
+    reals = [
+        *ties,
+        *np.nextafter(ties, 0),
+        *np.nextafter(ties, np.inf),
+        65519.9,
+        65520,
+        1e39,
+        5e-324,
+    ]
     reals += [r.uniform(-1, 1) * 10.0 ** r.randint(-50, 40) for _ in range(500)]
     texts = {
-        "f2 >f2 f4 >f4 f8 c8 >c16": [repr(float(v)) for v in reals] + "1_0.5e-0_1 .5 5. 1E3 09.5 -nan inf 1e999 True 16777217".split(),
+        "f2 >f2 f4 >f4 f8 c8 >c16": [repr(float(v)) for v in reals]
+        + "1_0.5e-0_1 .5 5. 1E3 09.5 -nan inf 1e999 True 16777217".split(),
         "c8 >c8 c16": ["1j", "-2.5J", "1e3j", "-0j"],
         "i1 >i2 i8": "-128 127 0x7f 0o17 0b1_1 0_0 True 2.0 -7//2 7//-2 2*-3 1-2-3".split(),
         "u8 >u8": ["18446744073709551615", "1e19"],
         "?": ["True", "False", "0", "1"],
         "M8[s] >m8[ns]": ["-5", "12", "'NaT'"],
-        "S4 U4 >U4": ["'a' \"b\"", r"'\x41\101\n\''", r"r'\n'", "'''a'b'''", "b'ab'", r"'a\0b'", r"'\q'", "-12"],
+        "S4 U4 >U4": [
+            "'a' \"b\"",
+            r"'\x41\101\n\''",
+            r"r'\n'",
+            "'''a'b'''",
+            "b'ab'",
+            r"'a\0b'",
+            r"'\q'",
+            "-12",
+        ],
         "U3 >U3": ["'é€😀'", r"'\u20ac\U0001f600\xe9'"],
         "S2 V2": [r"b'\xff\x01'"],
     }
     for dtypes, values in texts.items():
         for dtype in dtypes.split():
-            report.compare(", ".join(f"at(x)[0].set({v})" for v in values[-20:]), {"x": np.zeros(1, dtype)})
+            report.compare(
+                ", ".join(f"at(x)[0].set({v})" for v in values[-20:]), {"x": np.zeros(1, dtype)}
+            )
             if len(values) > 20:
-                report.compare(f"at(x)[:].set([{', '.join(values)}])", {"x": np.zeros(len(values), dtype)})
+                report.compare(
+                    f"at(x)[:].set([{', '.join(values)}])", {"x": np.zeros(len(values), dtype)}
+                )
 
 
 def manual(report):
     """A `restride` block has inputs (name = value), then text with its value after `# ->`. A table
     column named Text uses the inputs of the block before it."""
     page, inputs = (HERE / "../../docs/language.md").read_text(), {}
-    for block, table in re.findall(r"^```restride\n(.*?)^```|^((?:\|[^\n]*\n)+)", page, re.M | re.S):
+    for block, table in re.findall(
+        r"^```restride\n(.*?)^```|^((?:\|[^\n]*\n)+)", page, re.M | re.S
+    ):
         for name, value in re.findall(r"^(\w+) = (.*)", block, re.M):
             inputs[name] = np.asarray(eval(value, {"arange": np.arange}))
-        examples = re.findall(r"(.+?)\s+# -> ([^\n]*)\n", re.sub(r"(?m)^\w+ = .*\n", "", block), re.S)
+        examples = re.findall(
+            r"(.+?)\s+# -> ([^\n]*)\n", re.sub(r"(?m)^\w+ = .*\n", "", block), re.S
+        )
         rows = [[cell.strip() for cell in row.split("|")] for row in table.splitlines()]
         if rows and "Text" in rows[0]:
-            examples = [(text, None) for row in rows for text in re.findall("`(.*?)`", row[rows[0].index("Text")])]
+            examples = [
+                (text, None)
+                for row in rows
+                for text in re.findall("`(.*?)`", row[rows[0].index("Text")])
+            ]
         for text, value in examples:
             got = [a.tolist() for a in report.compare(text, inputs) or []]
             if not got or (value and (got if len(got) > 1 else got[0]) != ast.literal_eval(value)):
-                report.fail(text, inputs, f"the manual says {value or 'it is valid'}, but it gives {got}")
+                report.fail(
+                    text, inputs, f"the manual says {value or 'it is valid'}, but it gives {got}"
+                )
     for name in [*expressions.FUNCTIONS, *expressions.METHODS]:
         if not re.search(rf"\b{name}\(", page):
             report.fail(name, {}, "the manual does not have this function")

@@ -27,7 +27,10 @@ class Writer:
         return self.r.choice(choices)
 
     def shape(self, most=4):
-        return [self.r.choice([1, 1, 2, 2, 3, 3, 4, 4, 5, 6] * 3 + [0]) for _ in range(self.r.randint(not self.one_in(4), most))]
+        return [
+            self.r.choice([1, 1, 2, 2, 3, 3, 4, 4, 5, 6] * 3 + [0])
+            for _ in range(self.r.randint(not self.one_in(4), most))
+        ]
 
     def bind(self, array, name=None):
         name = name or f"v{len(self.inputs)}"
@@ -39,7 +42,11 @@ class Writer:
         return self.bind(numbers.reshape(shape).astype(self.dtype), name)
 
     def axis(self, rank):
-        return self.pick(rank, -rank - 1) if self.one_in(30) or not rank else self.r.randrange(-rank, rank)
+        return (
+            self.pick(rank, -rank - 1)
+            if self.one_in(30) or not rank
+            else self.r.randrange(-rank, rank)
+        )
 
     def axes(self, rank, count=None):
         count = self.r.randint(0, rank) if count is None else count
@@ -80,7 +87,10 @@ class Writer:
         """`length` may be a list, with one for each position of the last axis."""
         lengths = np.broadcast_to(length, shape).ravel().tolist()
         wild = wild or self.one_in(25)
-        values = [self.r.randint(-3 * n - 1, 3 * n + 1) if wild or not n else self.r.randrange(-n, n) for n in lengths]
+        values = [
+            self.r.randint(-3 * n - 1, 3 * n + 1) if wild or not n else self.r.randrange(-n, n)
+            for n in lengths
+        ]
         array = np.array(values, np.int64).reshape(shape)
         if self.one_in(2) and array.size:
             return str(array.tolist())
@@ -135,7 +145,9 @@ class Writer:
 
     def step_moveaxis(self, t, a):
         source = self.axes(a.ndim)
-        pair = self.pick((source, self.axes(a.ndim, len(source))), (self.axis(a.ndim), self.axis(a.ndim)))
+        pair = self.pick(
+            (source, self.axes(a.ndim, len(source))), (self.axis(a.ndim), self.axis(a.ndim))
+        )
         return self.call("moveaxis", ("a", t), ("source", pair[0]), ("destination", pair[1]))
 
     def step_swapaxes(self, t, a):
@@ -161,43 +173,70 @@ class Writer:
 
     def step_ravel(self, t, a):
         order = ("order?", self.pick("'C'", "'F'"))
-        return self.pick(self.either("ravel", t, order), self.call("flatten", order, prefixes=[t + "."]))
+        return self.pick(
+            self.either("ravel", t, order), self.call("flatten", order, prefixes=[t + "."])
+        )
 
     def step_squeeze(self, t, a):
         ones = tuple(k for k, n in enumerate(a.shape) if n == 1 and not self.one_in(3))
         return self.either("squeeze", t, ("axis?", self.pick(None, ones, ones, self.axis(a.ndim))))
 
     def step_expand_dims(self, t, a):
-        return self.call("expand_dims", ("a", t), ("axis", self.pick(self.axis(a.ndim + 1), self.axes(a.ndim + 2, 2))))
+        return self.call(
+            "expand_dims",
+            ("a", t),
+            ("axis", self.pick(self.axis(a.ndim + 1), self.axes(a.ndim + 2, 2))),
+        )
 
     def step_broadcast_to(self, t, a):
-        shape = [self.count() if n == 1 or self.one_in(40) else n for n in [*[1] * self.pick(0, 1), *a.shape]]
+        shape = [
+            self.count() if n == 1 or self.one_in(40) else n
+            for n in [*[1] * self.pick(0, 1), *a.shape]
+        ]
         return self.call("broadcast_to", ("array", t), ("shape", tuple(shape)))
 
     def step_flip(self, t, a):
         return self.call("flip", ("m", t), ("axis?", self.some_axes(a.ndim)))
 
     def step_rot90(self, t, a):
-        return self.call("rot90", ("m", t), ("k?", self.r.randint(-5, 5)), ("axes?", self.axes(a.ndim, 2)))
+        return self.call(
+            "rot90", ("m", t), ("k?", self.r.randint(-5, 5)), ("axes?", self.axes(a.ndim, 2))
+        )
 
     def step_diagonal(self, t, a):
         axis1, axis2 = self.axes(a.ndim, 2)
-        return self.either("diagonal", t, ("offset?", self.r.randint(-3, 3)), ("axis1?", axis1), ("axis2?", axis2))
+        return self.either(
+            "diagonal", t, ("offset?", self.r.randint(-3, 3)), ("axis1?", axis1), ("axis2?", axis2)
+        )
 
     def step_windows(self, t, a):
         axes = self.pick(None, self.axis(a.ndim), (self.axis(a.ndim), self.axis(a.ndim)))
-        lengths = self.count() if isinstance(axes, int) else tuple(self.count(2) for _ in axes or a.shape)
+        lengths = (
+            self.count() if isinstance(axes, int) else tuple(self.count(2) for _ in axes or a.shape)
+        )
         prefixes = ("", "np.lib.stride_tricks.")
-        return self.call("sliding_window_view", ("x", t), ("window_shape", lengths), ("axis", axes), prefixes=prefixes)
+        return self.call(
+            "sliding_window_view",
+            ("x", t),
+            ("window_shape", lengths),
+            ("axis", axes),
+            prefixes=prefixes,
+        )
 
     def step_roll(self, t, a):
         axes = self.pick(self.some_axes(a.ndim), (self.axis(a.ndim), self.axis(a.ndim)))
-        shifts = tuple(self.r.randint(-9, 9) for _ in (axes if axes and isinstance(axes, tuple) else "ab"))
+        shifts = tuple(
+            self.r.randint(-9, 9) for _ in (axes if axes and isinstance(axes, tuple) else "ab")
+        )
         return self.call("roll", ("a", t), ("shift", self.pick(shifts, shifts[0])), ("axis?", axes))
 
     def step_fftshift(self, t, a):
+        if not a.ndim:  # NumPy trips over its own empty list of shifts
+            return t
         name = self.pick("fftshift", "ifftshift")
-        return self.call(name, ("x", t), ("axes?", self.some_axes(a.ndim)), prefixes=("", "np.fft."))
+        return self.call(
+            name, ("x", t), ("axes?", self.some_axes(a.ndim)), prefixes=("", "np.fft.")
+        )
 
     def step_tile(self, t, a):
         counts = tuple(self.count() for _ in range(self.r.randint(0, a.ndim + 1)))
@@ -208,19 +247,30 @@ class Writer:
         length = a.shape[axis] if axis is not None and -a.ndim <= axis < a.ndim else a.size
         most = self.pick(3, 3, 60)
         counts = [self.count(most) for _ in range(min(length, 40))]
-        return self.either("repeat", t, ("repeats", self.pick(self.count(), counts)), ("axis", axis))
+        return self.either(
+            "repeat", t, ("repeats", self.pick(self.count(), counts)), ("axis", axis)
+        )
 
     def pairs(self, rank, item):
         def pair():
             return f"({item()}, {item()})"
 
-        each, single = ", ".join(pair() for _ in range(rank or 1)), ", ".join(f"[{item()}]" for _ in range(rank or 1))
-        return self.pick(item(), pair(), f"({item()},)", f"[{pair()}]", f"({each},)", f"[{each}]", f"[{single}]")
+        each, single = (
+            ", ".join(pair() for _ in range(rank or 1)),
+            ", ".join(f"[{item()}]" for _ in range(rank or 1)),
+        )
+        return self.pick(
+            item(), pair(), f"({item()},)", f"[{pair()}]", f"({each},)", f"[{each}]", f"[{single}]"
+        )
 
     def step_pad(self, t, a):
         mode = self.pick("constant", "constant", "edge", "reflect", "symmetric", "wrap")
         most = 14 if a.ndim < 3 and self.one_in(2) else 2
-        arguments = [("array", t), ("pad_width", self.pairs(a.ndim, lambda: self.count(most))), ("mode", repr(mode))]
+        arguments = [
+            ("array", t),
+            ("pad_width", self.pairs(a.ndim, lambda: self.count(most))),
+            ("mode", repr(mode)),
+        ]
         if mode == "constant" and not self.in_view and self.dtype.kind not in "SU":
             arguments.append(("=constant_values?", self.pairs(a.ndim, self.constant)))
         elif mode == "constant" and not self.in_view:
@@ -234,17 +284,26 @@ class Writer:
         shape = list(a.shape)
         if (name != "stack" or self.one_in(20)) and -a.ndim <= axis < a.ndim:
             shape[axis] = self.r.randint(0, 3)
-        parts = [t] + [f"flip({t})" if self.in_view or self.one_in(4) else self.add_input(shape) for _ in range(self.pick(0, 1, 1, 2))]
+        itself = f"flip({t})" if a.ndim else t
+        parts = [t]
+        for _ in range(self.pick(0, 1, 1, 2)):
+            parts.append(itself if self.in_view or self.one_in(4) else self.add_input(shape))
         self.r.shuffle(parts)
         axis = self.axis(a.ndim + 1) if name == "stack" else self.pick(axis, axis, None)
-        return self.call(name, ("arrays", self.pick("[{}]", "({},)").format(", ".join(parts))), ("axis", axis))
+        return self.call(
+            name, ("arrays", self.pick("[{}]", "({},)").format(", ".join(parts))), ("axis", axis)
+        )
 
     def split(self, t, a):
         where = self.pick(1, 2, 3, [self.r.randint(-4, 7) for _ in range(self.r.randint(0, 3))])
-        return self.call("split", ("ary", t), ("indices_or_sections", where), ("axis?", self.axis(a.ndim)))
+        return self.call(
+            "split", ("ary", t), ("indices_or_sections", where), ("axis?", self.axis(a.ndim))
+        )
 
     def step_split(self, t, a):
-        return self.pick("{}[0]", "{}[-1]", "{}[1]", "concatenate({}[::-1], None)").format(self.split(t, a))
+        return self.pick("{}[0]", "{}[-1]", "{}[1]", "concatenate({}[::-1], None)").format(
+            self.split(t, a)
+        )
 
     def step_rearrange(self, t, a):
         left, names, sizes = [], [], []
@@ -257,9 +316,17 @@ class Writer:
             if n is None or first <= k < last:
                 continue
             group = [] if n == 1 and self.one_in(2) else [f"n{k}", f"m_{k}"][: self.pick(1, 2)]
-            left.append(group[0] if len(group) == 1 else f"({' '.join(group)})" if group else self.pick("1", "()"))
+            left.append(
+                group[0]
+                if len(group) == 1
+                else f"({' '.join(group)})"
+                if group
+                else self.pick("1", "()")
+            )
             names += group
-            sizes += [(f"={name}", self.factors(n, 2)[0]) for name in group[1:] if not self.one_in(30)]
+            sizes += [
+                (f"={name}", self.factors(n, 2)[0]) for name in group[1:] if not self.one_in(30)
+            ]
         names += self.pick([], [], ["1"], ["3"], ["copies"])
         sizes += [("=copies", 2)] * ("copies" in names)
         right = self.r.sample(names, max(len(names) - self.one_in(30), 0))
@@ -280,7 +347,9 @@ class Writer:
 
     def step_take(self, t, a):
         (axis, length), (wild, mode) = self.axis_and_length(a), self.mode()
-        return self.either("take", t, ("indices", self.indices(length, self.shape(2), wild)), ("axis", axis), *mode)
+        return self.either(
+            "take", t, ("indices", self.indices(length, self.shape(2), wild)), ("axis", axis), *mode
+        )
 
     def step_oindex(self, t, a):
         wild, mode = self.mode()
@@ -288,8 +357,16 @@ class Writer:
         def key(n):
             reach = 2 * n + 1 if wild else n // 2
             offset, step = self.r.randint(-reach, reach), self.r.randint(-2, 2)
-            seq = self.call("seq", ("offset", offset), ("step", step), ("count", self.count(7 if wild else 3)), prefixes=[""])
-            return self.pick(self.slice(n), seq, self.indices(n, self.shape(1 + self.one_in(30)), wild))
+            seq = self.call(
+                "seq",
+                ("offset", offset),
+                ("step", step),
+                ("count", self.count(7 if wild else 3)),
+                prefixes=[""],
+            )
+            return self.pick(
+                self.slice(n), seq, self.indices(n, self.shape(1 + self.one_in(30)), wild)
+            )
 
         return f"{self.call('oindex', ('a', t), *mode, prefixes=[''])}[{', '.join(self.keys(a, key)) or '()'}]"
 
@@ -299,12 +376,17 @@ class Writer:
 
     def step_take_along_axis(self, t, a):
         axis, length = self.axis_and_length(a)
-        shape = [self.r.randint(0, 3) if n == 1 or self.one_in(30) else self.pick(n, n, 1) for n in a.shape]
+        shape = [
+            self.r.randint(0, 3) if n == 1 or self.one_in(30) else self.pick(n, n, 1)
+            for n in a.shape
+        ]
         if axis is None:
             shape = [3]
         elif -a.ndim <= axis < a.ndim:
             shape[axis] = self.r.randint(1, 5)
-        return self.call("take_along_axis", ("a", t), ("indices", self.indices(length, shape)), ("axis", axis))
+        return self.call(
+            "take_along_axis", ("a", t), ("indices", self.indices(length, shape)), ("axis", axis)
+        )
 
     def coordinates(self, a, batch):
         lengths = list(a.shape[batch:][: self.r.randint(1, 3)]) + [2] * self.one_in(40)
@@ -312,7 +394,13 @@ class Writer:
 
     def step_gather_nd(self, t, a):
         batch = self.r.randint(0, max(a.ndim - 1, 0))
-        return self.call("gather_nd", ("a", t), ("indices", self.coordinates(a, batch)), ("batch_dims", batch), prefixes=[""])
+        return self.call(
+            "gather_nd",
+            ("a", t),
+            ("indices", self.coordinates(a, batch)),
+            ("batch_dims", batch),
+            prefixes=[""],
+        )
 
     def values(self, view):
         """Something that broadcasts to the view."""
@@ -322,8 +410,15 @@ class Writer:
         if self.one_in(4) or math.prod(shape) > 3000:
             return self.constant()
         if self.one_in(3) and 0 < math.prod(shape) < 9:
-            return str(np.array([self.r.randint(0, 9) for _ in range(math.prod(shape))]).reshape(shape).tolist())
-        return f"flip({view})" if self.one_in(4) and selected is not None and len(view) < 300 else self.add_input(shape)
+            return str(
+                np.array([self.r.randint(0, 9) for _ in range(math.prod(shape))])
+                .reshape(shape)
+                .tolist()
+            )
+        # With no value given, NumPy pads strings with '0', where the language has zero bytes.
+        if self.one_in(4) and np.ndim(selected) and len(view) < 300 and self.dtype.kind not in "SU":
+            return f"flip({view})"
+        return self.add_input(shape)
 
     def op(self):
         ops = ["set"] if self.dtype.kind in "SU" else ["set", "add", "multiply"]
@@ -336,13 +431,25 @@ class Writer:
     def write_scatter_nd(self, t, a):
         indices = self.coordinates(a, 0)
         values = self.values(f"gather_nd({t}, {indices})")
-        return self.call("scatter_nd", ("a", t), ("indices", indices), ("values", values), ("op?", repr(self.op())), prefixes=[""])
+        return self.call(
+            "scatter_nd",
+            ("a", t),
+            ("indices", indices),
+            ("values", values),
+            ("op?", repr(self.op())),
+            prefixes=[""],
+        )
 
     def write_scatter_along_axis(self, t, a):
         axis = self.axis(a.ndim)
         shape = [self.r.randint(min(n, 1), n + self.one_in(20)) for n in a.shape]
         indices = self.indices(a.shape[axis] if -a.ndim <= axis < a.ndim else 1, shape)
-        arguments = ("indices", indices), ("values", self.add_input(shape)), ("axis", axis), ("op?", repr(self.op()))
+        arguments = (
+            ("indices", indices),
+            ("values", self.add_input(shape)),
+            ("axis", axis),
+            ("op?", repr(self.op())),
+        )
         return self.call("scatter_along_axis", ("a", t), *arguments, prefixes=[""])
 
     def assignment(self):
@@ -350,7 +457,14 @@ class Writer:
         view = self.chain("x", self.r.randint(0, 3))
         self.in_view = False
         values = self.values(view)
-        return self.call("assign", ("", "x"), ("", view), ("values", values), ("op?", repr(self.op())), prefixes=[""])
+        return self.call(
+            "assign",
+            ("", "x"),
+            ("", view),
+            ("values", values),
+            ("op?", repr(self.op())),
+            prefixes=[""],
+        )
 
     def value(self, text):
         try:
