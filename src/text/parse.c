@@ -41,6 +41,7 @@ static void prefer_syntax_error(rsti_reader *reader) {
         return;
     reader->failed = false;
     reader->syntax_only = true;
+    reader->scratch_bytes = 0;
     rsti_read_text(reader);
     rsti_adopt(reader, first);
 }

@@ -10,8 +10,9 @@
 #include <string.h>
 
 enum {
-    RSTI_MAX_TEXT = 4 << 20, /* bytes */
-    RSTI_MAX_NESTING = 200   /* of brackets, as in CPython */
+    RSTI_MAX_SCRATCH = 512 << 20, /* bytes of values, which short text can multiply with `split` */
+    RSTI_MAX_TEXT = 4 << 20,      /* bytes */
+    RSTI_MAX_NESTING = 200        /* of brackets, as in CPython */
 };
 
 /* Integers stay within this many bits and a sign, so a sum of two always fits. */
@@ -75,6 +76,7 @@ typedef struct rsti_reader {
     bool failed;
     rst_expr *failure;
     rsti_arena arena;
+    size_t scratch_bytes;
     /* The items of the brackets that are open. */
     rsti_value *stack;
     size_t height, capacity;

@@ -22,6 +22,14 @@ bool rsti_passes(rsti_reader *reader, rst_status status) {
 }
 
 void *rsti_scratch(rsti_reader *reader, size_t count, size_t size) {
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes) ||
+        bytes > RSTI_MAX_SCRATCH - reader->scratch_bytes)
+        rsti_reject(reader, reader->cursor.value.at, RST_ERROR_LIMIT,
+                    "the lists and constants of the text are above the limit of %d MiB",
+                    RSTI_MAX_SCRATCH >> 20);
+    else
+        reader->scratch_bytes += bytes;
     void *memory = reader->failed ? NULL : rsti_arena_take(&reader->arena, count, size);
     if (!memory)
         rsti_adopt(reader, NULL);

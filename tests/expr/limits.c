@@ -51,6 +51,8 @@ static void sizes_that_overflow_are_refused(void **state) {
     assert_refused(rst_parse(graph, "x[999999999999999999999999999999999999999999]"),
                    RST_ERROR_LIMIT, "126 bits");
     assert_refused(rst_parse(graph, "split(i[:0], 1000000000000)"), RST_ERROR_LIMIT, "parts");
+    rst_input(graph, "s", RST_DTYPE(RST_KIND_BYTES, 1 << 28), SHAPE(3), NULL);
+    assert_refused(rst_parse(graph, "assign(s, s, ['', '', ''])"), RST_ERROR_LIMIT, "512 MiB");
 }
 
 static void only_a_result_is_held_to_the_highest_rank(void **state) {

@@ -6,6 +6,7 @@ Usage: differential.py [COUNT [FIRST_SEED]]
 
 import ast
 import json
+import keyword
 import math
 import random
 import re
@@ -65,7 +66,7 @@ class Report:
 def attempt(function):
     try:
         return function()
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 - any exception is a refusal
         return error
 
 
@@ -100,6 +101,8 @@ def random_texts(report, seeds):
         text = writer.text()
         report.compare(text, writer.inputs)
         typo = mistyped(text, seed)
+        if any(map(keyword.iskeyword, set(re.findall(r"[a-z_]+", typo)))):
+            continue  # the language reserves no word, so there it is only an unknown name
         if isinstance(attempt(lambda t=typo: ast.parse(t.strip(), mode="eval")), SyntaxError):
             report.compare(typo, writer.inputs, statuses=True)
 
@@ -138,9 +141,22 @@ def constants(report):
     reals += [r.uniform(-1, 1) * 10.0 ** r.randint(-50, 40) for _ in range(500)]
     texts = {
         "f2 >f2 f4 >f4 f8 c8 >c16": [repr(float(v)) for v in reals]
-        + "1_0.5e-0_1 .5 5. 1E3 09.5 -nan inf 1e999 True 16777217".split(),
+        + ["1_0.5e-0_1", ".5", "5.", "1E3", "09.5", "-nan", "inf", "1e999", "True", "16777217"],
         "c8 >c8 c16": ["1j", "-2.5J", "1e3j", "-0j"],
-        "i1 >i2 i8": "-128 127 0x7f 0o17 0b1_1 0_0 True 2.0 -7//2 7//-2 2*-3 1-2-3".split(),
+        "i1 >i2 i8": [
+            "-128",
+            "127",
+            "0x7f",
+            "0o17",
+            "0b1_1",
+            "0_0",
+            "True",
+            "2.0",
+            "-7//2",
+            "7//-2",
+            "2*-3",
+            "1-2-3",
+        ],
         "u8 >u8": ["18446744073709551615", "1e19"],
         "?": ["True", "False", "0", "1"],
         "M8[s] >m8[ns]": ["-5", "12", "'NaT'"],
@@ -173,12 +189,12 @@ def manual(report):
     column named Text uses the inputs of the block before it."""
     page, inputs = (HERE / "../../docs/language.md").read_text(), {}
     for block, table in re.findall(
-        r"^```restride\n(.*?)^```|^((?:\|[^\n]*\n)+)", page, re.M | re.S
+        r"^```restride\n(.*?)^```|^((?:\|[^\n]*\n)+)", page, re.MULTILINE | re.DOTALL
     ):
-        for name, value in re.findall(r"^(\w+) = (.*)", block, re.M):
+        for name, value in re.findall(r"^(\w+) = (.*)", block, re.MULTILINE):
             inputs[name] = np.asarray(eval(value, {"arange": np.arange}))
         examples = re.findall(
-            r"(.+?)\s+# -> ([^\n]*)\n", re.sub(r"(?m)^\w+ = .*\n", "", block), re.S
+            r"(.+?)\s+# -> ([^\n]*)\n", re.sub(r"(?m)^\w+ = .*\n", "", block), re.DOTALL
         )
         rows = [[cell.strip() for cell in row.split("|")] for row in table.splitlines()]
         if rows and "Text" in rows[0]:

@@ -5,7 +5,7 @@ import os
 
 import numpy as np
 
-STATUSES = dict(enumerate("ok value index axis type syntax limit memory".split()))
+STATUSES = dict(enumerate(["ok", "value", "index", "axis", "type", "syntax", "limit", "memory"]))
 KINDS = {"V": 1, "b": 2, "i": 3, "u": 4, "f": 5, "c": 7, "S": 8, "U": 9, "M": 10, "m": 10}
 
 

@@ -6,7 +6,26 @@ import random
 import expressions
 import numpy as np
 
-DTYPES = "i1 u1 i2 >i2 i4 u4 i8 >u8 f2 >f2 f4 >f4 f8 c8 >c16 S3 U2 >U2".split()
+DTYPES = [
+    "i1",
+    "u1",
+    "i2",
+    ">i2",
+    "i4",
+    "u4",
+    "i8",
+    ">u8",
+    "f2",
+    ">f2",
+    "f4",
+    ">f4",
+    "f8",
+    "c8",
+    ">c16",
+    "S3",
+    "U2",
+    ">U2",
+]
 MODES = ["raise", "wrap", "clip", "trim", "fill"]
 
 
@@ -239,6 +258,8 @@ class Writer:
         )
 
     def step_tile(self, t, a):
+        if not a.size:  # NumPy then lets negative counts pass
+            return self.call("tile", ("A", t), ("reps", (2, 0, 3)[: self.r.randint(0, 3)]))
         counts = tuple(self.count() for _ in range(self.r.randint(0, a.ndim + 1)))
         return self.call("tile", ("A", t), ("reps", self.pick(self.count(), counts)))
 
@@ -469,7 +490,7 @@ class Writer:
     def value(self, text):
         try:
             return expressions.evaluate(text, **self.inputs)
-        except Exception:
+        except Exception:  # noqa: BLE001 - any exception is a refusal
             return None
 
     def chain(self, text, length):
