@@ -8,5 +8,6 @@ EXTRA_DIST += \
     tests/language/expressions.py \
     tests/language/hard-cases.json \
     tests/language/library.py \
+    tests/language/random_arguments.py \
     tests/language/random_text.py \
     tests/language/texts.txt
