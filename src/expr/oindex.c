@@ -74,6 +74,10 @@ static rst_status read_sequence(reading *r, int axis, rst_key seq) {
         inside = (seq.start < 0) == (last < 0);
         seq.start += inside && last < 0 ? length : 0;
     }
+    if (r->mode == RST_MODE_WRAP) { /* small numbers leave the planner room to compose them */
+        seq.start %= length;
+        seq.step %= length;
+    }
     r->remap.rules[axis] = rsti_stepping(seq.start, seq.count > 1 ? seq.step : 1, axis);
     r->remap.rules[axis].fold = inside ? RST_FOLD_NONE : folds[r->mode];
     return RST_OK;
