@@ -109,6 +109,8 @@ class Writer(Arguments):
         )
 
     def step_roll(self, t, a):
+        if not a.ndim:  # NumPy trips over an empty list of axes
+            return f"roll({t}, 3)"
         axes = self.pick(self.some_axes(a.ndim), (self.axis(a.ndim), self.axis(a.ndim)))
         shifts = tuple(
             self.r.randint(-9, 9) for _ in (axes if axes and isinstance(axes, tuple) else "ab")
@@ -151,6 +153,8 @@ class Writer(Arguments):
         )
 
     def step_pad(self, t, a):
+        if not a.ndim:  # NumPy checks widths that no axis uses
+            return f"pad({t}, 1)"
         mode = self.pick("constant", "constant", "edge", "reflect", "symmetric", "wrap")
         most = 14 if a.ndim < 3 and self.one_in(2) else 2
         arguments = [
