@@ -67,13 +67,11 @@ rst_expr *rsti_gathered(rst_expr *x, rsti_selection *selection) {
     rst_expr draft;
     rsti_draft(&draft, RSTI_NODE_GATHER, x, selection->rank, selection->shape);
     draft.gather = (rsti_gather){.picks = selection->picks, .operation = selection->operation};
-    bool empty = false;
-    for (int d = 0; d < selection->rank; d++)
-        empty |= !selection->shape[d];
     for (int axis = 0; axis < x->rank; axis++) {
         rsti_pick *pick = &selection->picks[axis];
-        if (empty && pick->mode == RST_MODE_CLIP) /* it may then clip to an empty axis */
-            pick->check = false;
+        /* After an empty dimension NumPy looks at no index, so one may clip to an empty axis. */
+        for (int d = 0; pick->mode == RST_MODE_CLIP && d < pick->dim; d++)
+            pick->check &= selection->shape[d] > 0;
         rst_status status = settle_pick(selection->operation, pick, axis, x->shape[axis]);
         if (status)
             return rsti_carry(x->graph, status);
