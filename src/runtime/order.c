@@ -244,8 +244,8 @@ rst_status rsti_order_submit(const rsti_request *request, rst_event *event) {
 
     if (!linked)
         rsti_work_let_go(event);
-    else if (status != RST_OK && event->message)
-        rsti_fail(status, "%s", event->message);
+    else if (status != RST_OK)
+        rsti_fail(status, "%s", rsti_event_message(event));
     if (status == RST_OK && request->event)
         *request->event = event;
     else

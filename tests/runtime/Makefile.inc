@@ -1,1 +1,32 @@
-## What tests/runtime adds to the build.
+## The runtime, on the real CPU plugin and on copies of a mock one.
+check_LTLIBRARIES += tests/runtime/mock.la tests/runtime/no_entry.la
+tests_runtime_mock_la_SOURCES = tests/runtime/mock.c tests/runtime/mock.h \
+    tests/runtime/mock_interpreter.c
+tests_runtime_mock_la_LDFLAGS = $(test_module_ldflags) -Wl,-Bsymbolic-functions
+tests_runtime_no_entry_la_SOURCES = tests/runtime/no_entry.c
+tests_runtime_no_entry_la_LDFLAGS = $(test_module_ldflags)
+
+runtime_mocks = tests/runtime/mocks/restride-text.so
+clean_folders += tests/runtime/mocks
+$(runtime_mocks): tests/runtime/mock.la tests/runtime/no_entry.la
+	$(AM_V_GEN)rm -rf $(@D) && $(MKDIR_P) $(@D) && \
+	for name in level_zero opencl failing future short misnamed tableless; do \
+	    cp tests/runtime/.libs/mock.so $(@D)/restride-$$name.so || exit; \
+	done && \
+	cp tests/runtime/.libs/no_entry.so $(@D)/restride-no_entry.so && \
+	echo 'not a library' >$@
+
+runtime_fixture = tests/runtime/fixture.c tests/runtime/fixture.h
+runtime_wrappers = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc \
+    -Wl,--wrap=strdup,--wrap=pthread_create
+
+unit_tests += tests/runtime/behaviour tests/runtime/process
+thread_tests += tests/runtime/behaviour
+tests_runtime_behaviour_SOURCES = tests/runtime/behaviour.c $(runtime_fixture) \
+    tests/runtime/buffers.c tests/runtime/devices.c tests/runtime/interop.c \
+    tests/runtime/queues.c tests/runtime/stress.c
+tests_runtime_behaviour_LDFLAGS = $(runtime_wrappers)
+EXTRA_tests_runtime_behaviour_DEPENDENCIES = $(runtime_mocks)
+tests_runtime_process_SOURCES = tests/runtime/process.c $(runtime_fixture)
+tests_runtime_process_LDFLAGS = $(runtime_wrappers)
+EXTRA_tests_runtime_process_DEPENDENCIES = $(runtime_mocks) librestride.la

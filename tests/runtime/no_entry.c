@@ -1,0 +1,4 @@
+/* A library that is no plugin. */
+int rst_no_entry(void) {
+    return 0;
+}

@@ -1,0 +1,195 @@
+/* The library as a guest in a process. Each test runs in a fresh one, and a hang kills it. */
+#include "fixture.h"
+
+#include <dirent.h>
+#include <dlfcn.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { PATIENCE_SECONDS = 300 };
+
+static void in_child(void (*body)(void), void (*leave)(int status)) {
+    fflush(NULL);
+    pid_t child = fork();
+    if (child == 0) {
+        setenv("CMOCKA_TEST_ABORT", "1", 1);
+        alarm(PATIENCE_SECONDS);
+        body();
+        leave(0);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    assert_int_equal(status, 0);
+}
+
+static void in_fresh_process(void **state) {
+    in_child((void (*)(void)) * state, exit);
+}
+
+static void asking_for_the_cpu_or_adopting_starts_no_other_driver(void) {
+    mock_controls *level_zero = controls_of("level_zero"), *opencl = controls_of("opencl");
+    rst_queue_release(queue_on("cpu", 0));
+    mock_handle handle;
+    rst_native native = {sizeof native, "level_zero", NULL, "device", &handle, NULL};
+    rst_context *context;
+    rst_device *adopted;
+    assert_ok(rst_context_adopt(&native, NULL, &context, &adopted));
+    assert_int_equal(level_zero->n_discoveries + opencl->n_discoveries, 0);
+    assert_ptr_equal(device_for("level_zero:1"), adopted);
+    assert_non_null(device_for(NULL));
+    assert_true(level_zero->n_discoveries == 1 && opencl->n_discoveries == 0);
+    assert_int_equal(n_threads_started, 0);
+    rst_context_release(context);
+}
+
+static void the_current_folder_is_never_searched(void) {
+    assert_int_equal(chdir("tests/runtime/mocks"), 0);
+    setenv("RESTRIDE_PLUGIN_PATH", ":/nowhere::", 1);
+    const rst_plugin_info *plugin;
+    size_t count = 0;
+    setenv("ONEAPI_DEVICE_SELECTOR", "!*:*", 1);
+    for (; (plugin = rst_plugin_get_info(count)); count++)
+        assert_null(strstr(plugin->path, "mocks"));
+    assert_true(count >= 3);
+}
+
+static void starting_up_survives_any_failed_allocation(void) {
+    rst_device *device = NULL;
+    long step = 1;
+    for (; !device; step++) {
+        allocations_until_failure = step;
+        rst_status status = rst_device_select(NULL, &device);
+        assert_int_equal(status, device ? RST_OK : RST_ERROR_MEMORY);
+    }
+    allocations_until_failure = 0;
+    assert_true(step > 10);
+    assert_ptr_equal(device, device_for("level_zero:0"));
+}
+
+static int wait_for_inner_task(void *unused) {
+    rst_queue *queue = queue_on("cpu", 0);
+    assert_ok(rst_host_task(queue, return_seven, unused, 0, NULL, NULL));
+    rst_status status = rst_queue_wait(queue);
+    rst_queue_release(queue);
+    return status != RST_ERROR_TASK;
+}
+
+static void work_is_done_when_threads_cannot_be_started(void) {
+    for (threads_allowed = 0; threads_allowed < 2; threads_allowed++) {
+        rst_queue *cpu = queue_on("cpu", 0), *gpu = queue_on("gpu", 0);
+        int32_t values[3] = {7};
+        rst_event *copied;
+        sem_t done;
+        sem_init(&done, 0, 0);
+        assert_ok(rst_memcpy(gpu, &values[1], &values[0], 4, 0, NULL, &copied));
+        assert_ok(rst_memcpy(cpu, &values[2], &values[1], 4, 1, &copied, NULL));
+        assert_ok(rst_host_task(cpu, wait_for_inner_task, NULL, 0, NULL, NULL));
+        assert_ok(rst_host_task(cpu, open_gate, &done, 0, NULL, NULL));
+        sem_wait(&done);
+        assert_int_equal(values[2], 7);
+        assert_ok(rst_queue_wait(cpu));
+        assert_int_equal(n_threads_started, threads_allowed);
+        rst_event_release(copied);
+        rst_queue_release(cpu);
+        rst_queue_release(gpu);
+    }
+}
+
+static rst_queue *cpu_queue, *gpu_queue;
+static rst_event *unfinished;
+static sem_t gate;
+
+static void block_the_cpu_queue(void) {
+    cpu_queue = queue_on("cpu", 0);
+    sem_init(&gate, 0, 0);
+    assert_ok(rst_host_task(cpu_queue, wait_at_gate, &gate, 0, NULL, NULL));
+    assert_ok(rst_barrier(cpu_queue, 0, NULL, &unfinished));
+}
+
+static void after_the_fork(void) {
+    assert_fails(rst_event_wait(unfinished), RST_ERROR_SYSTEM, "forked");
+    assert_ok(rst_host_task(cpu_queue, return_seven, NULL, 0, NULL, NULL));
+    assert_int_equal(rst_queue_wait(cpu_queue), RST_ERROR_TASK);
+    assert_fails(rst_barrier(gpu_queue, 0, NULL, NULL), RST_ERROR_DEVICE, "before a fork");
+    rst_device *device;
+    assert_fails(rst_device_select("level_zero:0", &device), RST_ERROR_NO_DEVICE, "before a fork");
+    rst_queue_release(gpu_queue);
+    rst_queue_release(cpu_queue);
+}
+
+static void a_forked_child_keeps_its_cpu_queues_and_is_refused_the_gpu(void) {
+    gpu_queue = queue_on("gpu", 0);
+    assert_ok(rst_barrier(gpu_queue, 0, NULL, NULL));
+    block_the_cpu_queue();
+    /* A sanitizer's allocator may not be forked while a thread is starting. */
+    sem_t started;
+    sem_init(&started, 0, 0);
+    rst_queue *other = queue_on("cpu", 0);
+    assert_ok(rst_host_task(other, open_gate, &started, 0, NULL, NULL));
+    rst_queue_release(other);
+    in_child(after_the_fork, _exit);
+    sem_post(&gate);
+    assert_ok(rst_event_wait(unfinished));
+    assert_ok(rst_queue_wait(gpu_queue));
+}
+
+static void exit_does_not_wait_for_work_in_flight(void) {
+    block_the_cpu_queue();
+    assert_ok(rst_barrier(queue_on("gpu", 0), 1, &unfinished, NULL));
+}
+
+static int count_threads(void) {
+    DIR *tasks = opendir("/proc/self/task");
+    int count = 0;
+    for (const struct dirent *task; (task = readdir(tasks));)
+        count += task->d_name[0] != '.';
+    closedir(tasks);
+    return count;
+}
+
+#define CALL(library, function) ((__typeof__(function) *)dlsym(library, #function))
+
+static void a_privately_loaded_library_works_and_leaves_nothing_behind(void) {
+    static const char path[] = ".libs/librestride.so";
+    static int32_t x[1 << 20] = {1}, y[COUNT_OF(x)];
+    rst_array from = {x, RST_I32, 2, (int64_t[]){1 << 10, 1 << 10}, NULL}, to = from;
+    to.data = y;
+    int threads = count_threads();
+    mock_controls *mock = controls_of("level_zero");
+    for (int round = 0; round < 2; round++) {
+        void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+        assert_non_null(library);
+        rst_queue *queue;
+        y[0] = 0;
+        assert_int_equal(CALL(library, rst_transpose)(NULL, &to, &from, NULL), RST_OK);
+        assert_int_equal(y[0], 1);
+        assert_int_equal(CALL(library, rst_queue_create)(NULL, NULL, NULL, &queue), RST_OK);
+        CALL(library, rst_host_task)(queue, return_seven, NULL, 0, NULL, NULL);
+        assert_int_equal(CALL(library, rst_queue_wait)(queue), RST_ERROR_TASK);
+        CALL(library, rst_queue_release)(queue);
+        assert_true(count_threads() > threads && mock->n_objects > 0);
+        dlclose(library);
+        assert_null(dlopen(path, RTLD_NOW | RTLD_NOLOAD));
+        assert_null(dlopen("plugins/.libs/restride-cpu.so", RTLD_NOW | RTLD_NOLOAD));
+        assert_int_equal(mock->n_objects, 0);
+        while (count_threads() > threads) /* the kernel may list a joined thread a moment longer */
+            usleep(1000);
+    }
+}
+
+int main(void) {
+    use_mock_plugins();
+#define TEST(name)                                                                                 \
+    { #name, in_fresh_process, NULL, NULL, (void *)(name) }
+    const struct CMUnitTest tests[] = {
+        TEST(asking_for_the_cpu_or_adopting_starts_no_other_driver),
+        TEST(the_current_folder_is_never_searched),
+        TEST(starting_up_survives_any_failed_allocation),
+        TEST(work_is_done_when_threads_cannot_be_started),
+        TEST(a_forked_child_keeps_its_cpu_queues_and_is_refused_the_gpu),
+        TEST(exit_does_not_wait_for_work_in_flight),
+        TEST(a_privately_loaded_library_works_and_leaves_nothing_behind),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
