@@ -1,1 +1,2 @@
 ## What docs adds to the build.
+dist_doc_DATA += docs/api.md docs/runtime.md

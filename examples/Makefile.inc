@@ -1,1 +1,2 @@
-## What examples adds to the build.
+## Example programs. tests/docs compiles and runs first.c.
+EXTRA_DIST += examples/first.c

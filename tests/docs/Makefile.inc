@@ -1,1 +1,2 @@
-## What tests/docs adds to the build.
+## The programs in the README and the docs.
+script_tests += tests/docs/examples.sh
