@@ -67,17 +67,51 @@ static void channels_interleave_both_ways(void **state) {
     }
 }
 
+static void pixels_are_reversed_and_their_channels_swapped_or_dropped(void **state) {
+    (void)state;
+    for (int64_t width = 1; width <= 4; width++) {
+        for (int64_t k = 2; k <= 7; k++) {
+            for (int64_t n = 2; n <= 70; n += 1 + n / 20) {
+                trial_report swapped =
+                    run(width, (sketch){3, {{9, 600, 601}, {n, k, k}, {k, -1, 1}}, 0, 0, 0});
+                trial_report reversed =
+                    run(width, (sketch){3, {{9, 600, 601}, {n, -k, k}, {k, 1, 1}}, 0, 0, 0});
+                trial_report dropped =
+                    run(width, (sketch){3, {{9, 600, 601}, {n, k + 1, k}, {k, 1, 1}}, 0, 0, 0});
+                run(width, (sketch){3, {{n + 30, 50, 50}, {k, 1, 5}, {5, k, 1}}, 0, 0, 0});
+                if (width == 1 && k == 3 && n > 40) {
+                    trial_expect_kernel(swapped, "shuffle");
+                    trial_expect_kernel(reversed, "shuffle");
+                    trial_expect_kernel(dropped, "shuffle");
+                }
+            }
+        }
+    }
+}
+
+static void long_tiles_are_right_from_crowded_and_from_chained_axes(void **state) {
+    (void)state;
+    for (int64_t width = 1; width <= 5; width++) {
+        for (int64_t rows = 127; rows <= 300; rows += rows < 130 ? 1 : 43) {
+            run(width, (sketch){2, {{rows, 1, 41}, {41, -2048, 1}}, 0, 0, 0});
+            sketch chained =
+                trial_permutation(4, (int64_t[]){rows, 3, rows / 2, 5}, (int[]){3, 2, 0, 1});
+            trial_expect_kernel(run(width, chained), "transpose");
+        }
+    }
+}
+
 static void transposes_are_right_around_every_tile_edge(void **state) {
     (void)state;
     static const int64_t sides[] = {2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 49, 65};
     enum { SIDES = sizeof sides / sizeof *sides };
-    for (int64_t width = 1; width <= 16; width *= 2) {
+    for (int64_t width = 1; width <= 64; width += width < 9 ? 1 : width - 2) {
         for (int i = 0; i < SIDES * SIDES; i++) {
             int64_t rows = sides[i / SIDES], columns = sides[i % SIDES];
             int64_t sign = trial_random(0, 3) ? 1 : -1;
             sketch box = {.rank = 2, .axes = {{rows, sign, columns + 1}, {columns, rows + 3, 1}}};
             trial_report report = run(width, box);
-            if (width <= 8 && rows > 4 && columns > 4)
+            if (rows >= 8 && columns >= 8)
                 trial_expect_kernel(report, "transpose");
         }
     }
@@ -98,6 +132,8 @@ int main(void) {
         cmocka_unit_test(fills_end_with_their_rows),
         cmocka_unit_test(steps_and_reversals_read_nothing_past_their_last_element),
         cmocka_unit_test(channels_interleave_both_ways),
+        cmocka_unit_test(pixels_are_reversed_and_their_channels_swapped_or_dropped),
+        cmocka_unit_test(long_tiles_are_right_from_crowded_and_from_chained_axes),
         cmocka_unit_test(transposes_are_right_around_every_tile_edge),
         cmocka_unit_test(tiles_are_made_of_several_small_axes),
     };

@@ -56,7 +56,7 @@ RSTI_INLINE void rsti_move_row(char *to, const char *const *sources, int64_t at,
     }                                                                                              \
     RSTI_KERNEL(copy_##name, rsti_copy_layer, move_##name)                                         \
     RSTI_KERNEL(listed_##name, rsti_listed_layer, move_##name)                                     \
-    RSTI_STRIP(strip_##name, move_row_##name, patch->width, RSTI_STREAMS, 1)
+    RSTI_STRIP(strip_##name, move_row_##name, 0, RSTI_STREAMS, 1)
 
 #define RSTI_SET_ELEMENT_KERNELS(table, width, name)                                               \
     ((table)->copy[rsti_width_class(width)] = copy_##name,                                         \

@@ -11,6 +11,7 @@ enum {
     RSTI_LINE_BYTES = 64,
     RSTI_LANE_BYTES = 16,   /* what one byte shuffle reaches across */
     RSTI_STREAMS = 8,       /* of the source that a transposition reads at once */
+    RSTI_STRIP_ROWS = 128,  /* the most that are moved in one call */
     RSTI_MAX_CHANNELS = 4,  /* of an interleaving */
     RSTI_MAX_TILE_SIDE = 32 /* in elements */
 };
@@ -32,19 +33,21 @@ typedef struct rsti_shape {
     rsti_axis *axes; /* innermost first */
 } rsti_shape;
 
-/* Offsets along a side of a transposition. Position i + k, for k below RSTI_MAX_TILE_SIDE, is at
- * i * step + offsets[(i & mask) + k]. So a side made of several axes lists every offset (step 0,
- * mask -1), and a single axis of any length lists only the first few (mask 0). */
+/* The offsets along a side of a transposition, which may be made of several axes. Those after the
+ * first `period` positions repeat them, `step` further on. So a short list serves any length: it
+ * has them all, or `period` of them and as many as are used at once. */
 typedef struct rsti_side {
     const int64_t *offsets;
-    int64_t step, mask;
+    int64_t listed, period, step;
 } rsti_side;
 
 /* Lane `out` of a result is the union, over `in`, of lane `in` shuffled by masks[out][in]. A mask
  * byte of 0x80 gives zero. */
 typedef struct rsti_shuffle {
     uint8_t masks[RSTI_MAX_CHANNELS][RSTI_MAX_CHANNELS][RSTI_LANE_BYTES];
-    int64_t loads[RSTI_MAX_CHANNELS]; /* for picking: each lane's offset from the first element */
+    /* Where lanes are loaded and stored, from the first element. Picking has only loads[0]. */
+    int64_t loads[RSTI_MAX_CHANNELS][RSTI_MAX_CHANNELS], stores[RSTI_MAX_CHANNELS];
+    int64_t positions; /* the columns that one round of a general shuffle moves */
 } rsti_shuffle;
 
 /* What one call of a kernel moves: three loops over elements of `width` bytes. */
@@ -55,6 +58,7 @@ typedef struct rsti_patch {
         struct {
             rsti_side from_columns, to_rows;
             const struct rsti_tile *tile;
+            int64_t ahead; /* how far along each source to prefetch; 0 for not at all */
         };
         const rsti_shuffle *shuffle;
     };
@@ -65,9 +69,10 @@ typedef struct rsti_flow rsti_flow;
 /* A kernel reports its progress to `flow`, unless that is NULL. */
 typedef void rsti_kernel(char *to, const char *from, const rsti_patch *patch, rsti_flow *flow);
 
-/* Moves rows row..end-1, a whole number of tiles. `to` and each column's source are for row 0. */
-typedef void rsti_strip_kernel(char *to, const char *const *sources, const rsti_patch *patch,
-                               int64_t row, int64_t end);
+/* Moves a whole number of tiles, with rows that start at `at` and end at `end` bytes into each
+ * column's source. The first of those rows goes to `to` + offsets[0]. */
+typedef void rsti_strip_kernel(char *to, const int64_t *offsets, const char *const *sources,
+                               int64_t at, int64_t end, const rsti_patch *patch);
 
 /* A way to transpose. The sides count elements, and are powers of two. */
 typedef struct rsti_tile {
@@ -118,6 +123,9 @@ typedef struct rsti_kernels {
     rsti_kernel *pick[RSTI_MAX_CHANNELS][RSTI_MAX_CHANNELS];
     /* By rows - 1. Here columns are dense in the source, and rows interleave in the destination. */
     rsti_kernel *interleave[RSTI_MAX_CHANNELS];
+
+    /* By lanes loaded - 1. Each row is a lane of the destination, with its own loads and masks. */
+    rsti_kernel *shuffle[RSTI_MAX_CHANNELS];
 
     /* Tiles for particular widths, the better first. */
     const rsti_tile *tiles;

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #define RSTI_INLINE static inline __attribute__((always_inline))
-#define RSTI_UNROLL _Pragma("GCC unroll 16")
+#define RSTI_UNROLL _Pragma("GCC unroll 32")
 
 /* Defines a kernel that calls body(to, from, patch, flow, constants...) for each layer. The patch
  * is copied, or every store through a char pointer would make the compiler load it again. */

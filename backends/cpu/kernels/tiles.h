@@ -10,31 +10,30 @@
 typedef void rsti_tile_mover(char *to, const int64_t *offsets, const char *const *sources,
                              int64_t at, int64_t width, int columns, int rows, bool last);
 
-RSTI_INLINE void rsti_strip_loop(char *to, const char *const *shared, const rsti_patch *patch,
-                                 int64_t row, int64_t end, rsti_tile_mover *move, int64_t width,
-                                 int columns, int rows) {
+RSTI_INLINE void rsti_strip_loop(char *to, const int64_t *offsets, const char *const *shared,
+                                 int64_t at, int64_t end, int64_t ahead, rsti_tile_mover *move,
+                                 int64_t width, int columns, int rows) {
     const char *sources[RSTI_MAX_TILE_SIDE];
     RSTI_UNROLL
     for (int i = 0; i < columns; i++)
         sources[i] = shared[i];
-    const rsti_side side = patch->to_rows;
-    const int64_t *offsets = side.offsets + (row & side.mask);
-    to += row * side.step;
-    const int64_t last = (end - rows) * width;
-    for (int64_t at = row * width;; at += rows * width) {
-        move(to, offsets, sources, at, width, columns, rows, at >= last);
-        if (at >= last)
-            return;
-        to += rows * side.step;
-        offsets += rows & side.mask;
+    for (; at < end; at += rows * width, offsets += rows) {
+        /* Twice for each line is enough, however short the tiles are. */
+        if (ahead && (rows * width >= 32 || at % 32 < rows * width)) {
+            RSTI_UNROLL
+            for (int i = 0; i < columns; i++)
+                __builtin_prefetch((const void *)((uintptr_t)sources[i] + (uintptr_t)(at + ahead)));
+        }
+        move(to, offsets, sources, at, width, columns, rows, at + rows * width == end);
     }
 }
 
-/* Defines an rsti_strip_kernel. `width` may be patch->width. */
-#define RSTI_STRIP(name, move, width, columns, rows)                                               \
-    static void name(char *to, const char *const *sources, const rsti_patch *patch, int64_t row,   \
-                     int64_t end) {                                                                \
-        rsti_strip_loop(to, sources, patch, row, end, move, width, columns, rows);                 \
+/* Defines an rsti_strip_kernel. A `known_width` of 0 means any. */
+#define RSTI_STRIP(name, move, known_width, columns, rows)                                         \
+    static void name(char *to, const int64_t *offsets, const char *const *sources, int64_t at,     \
+                     int64_t end, const rsti_patch *patch) {                                       \
+        rsti_strip_loop(to, offsets, sources, at, end, patch->ahead, move,                         \
+                        (known_width) ? (known_width) : patch->width, columns, rows);              \
     }
 
 #endif

@@ -40,7 +40,7 @@ RSTI_INLINE void pick(char *to, const char *from, const rsti_patch *shared, rsti
     mask_set masks;
     load_masks(&masks, patch.shuffle, rows, inputs);
     int64_t loads[RSTI_MAX_CHANNELS];
-    memcpy(loads, patch.shuffle->loads, sizeof loads);
+    memcpy(loads, patch.shuffle->loads[0], sizeof loads);
     int64_t per_lane = RSTI_LANE_BYTES >> rsti_log2(patch.width);
     int64_t lane_step = per_lane * patch.columns.from;
     int64_t last = patch.columns.extent - per_lane * LANES;
@@ -87,6 +87,48 @@ RSTI_INLINE void interleave(char *to, const char *from, const rsti_patch *shared
     }
 }
 
+/* A vector's lanes do the same for two rounds, `first` and `last`. */
+RSTI_INLINE void shuffle_rounds(char *to, const char *const *sources, const rsti_axis *columns,
+                                int64_t first, int64_t last, const vector *masks, int inputs) {
+    vector values[RSTI_MAX_CHANNELS];
+    RSTI_UNROLL
+    for (int in = 0; in < inputs; in++)
+        values[in] =
+            load_lanes(sources[in] + first * columns->from, sources[in] + last * columns->from);
+    vector result = combine(values, masks, inputs);
+    store_piece(to + first * columns->to, result, 0, 0, RSTI_LANE_BYTES);
+    if (LANES > 1)
+        store_piece(to + last * columns->to, result, 1, 0, RSTI_LANE_BYTES);
+}
+
+RSTI_INLINE void shuffle_layer(char *to, const char *from, const rsti_patch *patch, rsti_flow *flow,
+                               int inputs) {
+    const rsti_shuffle *plan = patch->shuffle;
+    const int64_t step = plan->positions, last = patch->columns.extent - step;
+    for (int64_t lane = 0; lane < patch->rows.extent; lane++) {
+        vector masks[RSTI_MAX_CHANNELS];
+        const char *sources[RSTI_MAX_CHANNELS];
+        RSTI_UNROLL
+        for (int in = 0; in < inputs; in++) {
+            masks[in] = splat((const char *)plan->masks[lane][in], RSTI_LANE_BYTES);
+            sources[in] = from + plan->loads[lane][in];
+        }
+        char *out = to + plan->stores[lane];
+        int64_t at = 0;
+        for (; at + (LANES - 1) * step < last; at += LANES * step)
+            shuffle_rounds(out, sources, &patch->columns, at, at + (LANES - 1) * step, masks,
+                           inputs);
+        shuffle_rounds(out, sources, &patch->columns, at < last ? at : last, last, masks, inputs);
+    }
+    int64_t round_bytes = plan->stores[patch->rows.extent - 1] + RSTI_LANE_BYTES;
+    rsti_flow_report(flow, patch->columns.extent * (step > 1 ? patch->columns.to : round_bytes));
+}
+
+RSTI_KERNEL(shuffle_1, shuffle_layer, 1)
+RSTI_KERNEL(shuffle_2, shuffle_layer, 2)
+RSTI_KERNEL(shuffle_3, shuffle_layer, 3)
+RSTI_KERNEL(shuffle_4, shuffle_layer, 4)
+
 #define PICK(rows, inputs)                                                                         \
     static void pick_##rows##_##inputs(char *to, const char *from, const rsti_patch *patch,        \
                                        rsti_flow *flow) {                                          \
@@ -123,4 +165,8 @@ static void add_shuffles(rsti_kernels *table) {
     table->interleave[1] = interleave_2;
     table->interleave[2] = interleave_3;
     table->interleave[3] = interleave_4;
+    table->shuffle[0] = shuffle_1;
+    table->shuffle[1] = shuffle_2;
+    table->shuffle[2] = shuffle_3;
+    table->shuffle[3] = shuffle_4;
 }

@@ -62,7 +62,7 @@ RSTI_INLINE void move_wide(char *to, const int64_t *offsets, const char *const *
  * longer than a vector is left out. */
 /* clang-format off */
 #define EACH_TILE(X)                                                                               \
-    X(tall, 1, 16, 32) X(tall, 1, 16, 16) X(tall, 1, 8, 32) X(tall, 1, 8, 16) X(tall, 1, 16, 8)    \
+    X(wide, 1, 32, 16) X(tall, 1, 16, 32) X(tall, 1, 16, 16) X(tall, 1, 8, 32) X(tall, 1, 8, 16) X(tall, 1, 16, 8)    \
     X(tall, 1, 4, 32) X(tall, 1, 8, 8) X(tall, 1, 4, 16) X(tall, 1, 16, 4) X(tall, 1, 4, 8)        \
     X(tall, 1, 8, 4) X(tall, 1, 4, 4)                                                              \
     X(wide, 2, 16, 8) X(tall, 2, 8, 16) X(tall, 2, 8, 8) X(tall, 2, 4, 8) X(tall, 2, 8, 4)         \

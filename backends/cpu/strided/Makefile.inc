@@ -11,8 +11,11 @@ cpu_sources += \
     backends/cpu/strided/group.h \
     backends/cpu/strided/job.c \
     backends/cpu/strided/join.c \
+    backends/cpu/strided/list_strategies.c \
     backends/cpu/strided/nest.c \
     backends/cpu/strided/nest.h \
     backends/cpu/strided/shape.c \
     backends/cpu/strided/shape.h \
-    backends/cpu/strided/strided.h
+    backends/cpu/strided/strategies.h \
+    backends/cpu/strided/strided.h \
+    backends/cpu/strided/vector_strategies.c

@@ -12,12 +12,13 @@ typedef struct choice {
     int64_t *extents;
 } choice;
 
-/* How many positions of an axis make `wanted` bytes: a whole number of tiles, and all of them
- * rather than leaving a sliver. */
+/* How many positions of an axis make `wanted` bytes: a whole number of tiles, in even
+ * shares that leave no sliver. */
 static int64_t positions_for(int64_t wanted, int64_t stride, int64_t extent) {
     if (2 * extent * stride <= 3 * wanted)
         return extent;
     int64_t count = rsti_divide_up(wanted, stride);
+    count = rsti_divide_up(extent, (extent + count / 2) / count);
     int64_t grain = count > 64 ? 32 : count > 8 ? 8 : 1;
     return rsti_least((count + grain - 1) & -grain, extent);
 }

@@ -21,6 +21,7 @@ enum {
 };
 enum {
     CROWDED_STRIDE = 4096,
+    PREFETCH_BYTES = 256,
     WIDEST_UNCUT = 1024, /* a wider element may be cut into blocks itself */
     LEAST_STAGED_RUN = 2 * RSTI_LINE_BYTES,
     CALL_COST = 128 /* a kernel's call, in bytes that could be moved meanwhile */
@@ -172,7 +173,11 @@ static bool plan_share(draft *plan, const rsti_piece *piece, const int64_t *exte
         lines.width = (lines.width + 2 * RSTI_LINE_BYTES - 16) / RSTI_LINE_BYTES;
         plan->source_lines += rsti_shape_bytes(&lines);
     }
-    return rsti_nest_plan(&share->nest, &shape, plan->setting->kernels, plan->arena);
+    if (!rsti_nest_plan(&share->nest, &shape, plan->setting->kernels, plan->arena))
+        return false;
+    if (share->nest.kernel == rsti_transpose && plan->setting->beyond_cache)
+        share->nest.patch.ahead = PREFETCH_BYTES;
+    return true;
 }
 
 static bool plan_form(draft *plan, unsigned number) {

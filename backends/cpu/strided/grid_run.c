@@ -45,12 +45,16 @@ static void assemble(const rsti_grid *grid, const place *block, char *to, rsti_f
         rsti_nest_run(&block->form->shares[i].nest, to, block->sources[i].source, flow);
 }
 
-/* `block` may be NULL. */
-static void start_scout(rsti_scout *scout, const rsti_grid *grid, const place *block) {
+/* Sets a pace that fetches all of `block`, which may be NULL, in the time of the one moved `now`.
+ */
+static void start_scout(rsti_scout *scout, const rsti_grid *grid, const place *now,
+                        const place *block) {
     scout->rate = block ? grid->scout_rate : 0;
     scout->owed = 0;
     if (!scout->rate)
         return;
+    if (block->form != now->form)
+        scout->rate = rsti_divide_up(scout->rate * block->form->bytes, now->form->bytes);
     scout->at = scout->end = 0;
     scout->target = block->sources;
     scout->last_target = block->sources + grid->n_members - 1;
@@ -91,7 +95,7 @@ static void copy_out(const rsti_kernels *kernels, const place *block, const char
 
 static void move_block(const rsti_grid *grid, const rsti_kernels *kernels, const place *block,
                        const place *next, char *staging, char *other, rsti_flow *flow) {
-    start_scout(&flow->scout, grid, next);
+    start_scout(&flow->scout, grid, block, next);
     /* With one buffer, the next source is fetched while this block streams out. */
     bool busy = grid->scout_rate && grid->route != RSTI_ROUTE_STREAMED;
     assemble(grid, block, staging ? staging : block->to, busy ? flow : NULL);

@@ -95,3 +95,11 @@ int64_t rsti_shape_bytes(const rsti_shape *shape) {
         bytes *= shape->axes[axis].extent;
     return bytes;
 }
+
+int rsti_shape_nearest_in_source(const rsti_shape *shape) {
+    int nearest = 0;
+    for (int axis = 1; axis < shape->rank; axis++)
+        if (rsti_magnitude(shape->axes[axis].from) < rsti_magnitude(shape->axes[nearest].from))
+            nearest = axis;
+    return nearest;
+}

@@ -38,6 +38,9 @@ rsti_axis rsti_shape_remove(rsti_shape *shape, int axis);
  * too short to hold a line count as read. Its `axes` needs room for the shape's rank. */
 void rsti_shape_source_runs(const rsti_shape *shape, rsti_shape *runs);
 
+/* The axis that moves least in the source, along which a line just read is used again soonest. */
+int rsti_shape_nearest_in_source(const rsti_shape *shape);
+
 /* Moves its axes into the arena. False if there is no memory. */
 bool rsti_shape_keep(rsti_shape *shape, rsti_cpu_arena *arena);
 
