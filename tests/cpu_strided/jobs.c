@@ -129,6 +129,20 @@ static void boxes_that_tile_an_output_or_leave_holes_are_right(void **state) {
     }
 }
 
+static void tiny_boxes_are_right_alone_and_as_one_list_of_moves(void **state) {
+    (void)state;
+    static sketch parts[MOST_PARTS];
+    for (int round = 0; round < 600; round++) {
+        parts[0] =
+            random_permutation((int)trial_random(1, 6), trial_random(4, 120), round % 3 == 0);
+        trial_run(random_width(), cut_at_random(parts, trial_random(1, 40)), parts,
+                  TRIAL_LARGE_CACHES);
+    }
+    sketch halves[] = {{.rank = 2, .axes = {{4, 30, 30}, {11, 1, 1}}, .from = 19},
+                       {.rank = 2, .axes = {{4, 30, 30}, {19, 1, 1}}, .to = 11}};
+    trial_expect_kernel(trial_run(4, 2, halves, TRIAL_LARGE_CACHES), "listed moves");
+}
+
 /* 40 planes of 10 x 12 in a frame, whose sides are as high as the plane. */
 static const sketch padding[] = {
     {.rank = 3, .axes = {{40, 120, 168}, {10, 12, 14}, {12, 1, 1}}, .to = 15},
@@ -194,6 +208,7 @@ int main(void) {
         cmocka_unit_test(long_runs_are_cut_and_streamed_only_beyond_the_cache),
         cmocka_unit_test(a_tiny_job_is_one_task_without_scratch),
         cmocka_unit_test(boxes_that_tile_an_output_or_leave_holes_are_right),
+        cmocka_unit_test(tiny_boxes_are_right_alone_and_as_one_list_of_moves),
         cmocka_unit_test(the_boxes_of_a_pad_share_streamed_blocks),
         cmocka_unit_test(boxes_that_read_the_same_lines_become_one),
         cmocka_unit_test(ten_thousand_boxes_are_right_side_by_side_and_end_to_end),

@@ -16,9 +16,9 @@ static void elements_of_every_width_keep_their_bytes_and_gaps(void **state) {
 
 static void short_inner_axes_of_every_width_are_listed(void **state) {
     (void)state;
-    sketch box = {.rank = 4, .axes = {{9, 2, 200}, {20, 700, 9}, {3, 20, 3}, {3, -70, 1}}};
+    sketch box = {.rank = 4, .axes = {{9, 2, 200}, {20, 700, 9}, {3, 40, 3}, {3, -170, 1}}};
     for (int64_t width = 1; width <= 64; width++)
-        trial_expect_kernel(run(width, box), "listed");
+        trial_expect_kernel(run(width, box), width < 8 && width > 2 ? "" : "listed");
 }
 
 static void fills_end_with_their_rows(void **state) {

@@ -36,7 +36,7 @@ typedef struct rsti_drain {
 
 /* The source of a box within a block. */
 typedef struct rsti_target {
-    const rsti_shape *runs;
+    const rsti_shape *runs; /* NULL if the scout is to leave it alone */
     const char *source;
 } rsti_target;
 
@@ -45,8 +45,9 @@ typedef struct rsti_scout {
     int64_t rate, owed;
     int64_t at, end; /* the rest of each current run */
     int count;
-    uintptr_t starts[RSTI_STREAMS];
-    const rsti_target *target, *last_target;
+    const char *starts[RSTI_STREAMS];
+    const char *source;
+    const rsti_target *next, *last; /* `last` is one past the end */
     rsti_walk runs;
 } rsti_scout;
 

@@ -78,6 +78,7 @@ typedef void rsti_strip_kernel(char *to, const int64_t *offsets, const char *con
 typedef struct rsti_tile {
     int width, columns, rows;
     rsti_strip_kernel *move;
+    rsti_kernel *whole; /* NULL, or for a small patch with all its offsets listed: starts sooner */
 } rsti_tile;
 
 /* The kernel for any patch that is at least as large as its `tile`. Rows are dense in the source,
@@ -101,7 +102,7 @@ static inline int rsti_width_class(int64_t width) {
     return width == 1 ? 0 : 2 * rsti_log2(width) - rsti_is_power_of_two(width);
 }
 
-/* Only `copy`, `listed` and `element_tiles` are always set. "By width" is by its logarithm. */
+/* Entries are NULL where an instruction set has no kernel. "By width" is by its logarithm. */
 typedef struct rsti_kernels {
     int64_t vector_bytes;
 
@@ -111,6 +112,8 @@ typedef struct rsti_kernels {
      * `from_columns`. */
     rsti_kernel *listed[RSTI_WIDTH_CLASSES - 1];
 
+    /* By width. Each column has its source in `from_columns` and its destination in `to_rows`. */
+    rsti_kernel *paired[6];
     /* By width class, up to a line. */
     rsti_tile element_tiles[RSTI_WIDTH_CLASSES - 1];
 

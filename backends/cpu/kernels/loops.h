@@ -19,9 +19,9 @@
                  __VA_ARGS__);                                                                     \
     }
 
-/* Starts fetching a line into the second-level cache. Any address will do. */
-RSTI_INLINE void rsti_prefetch(uintptr_t address) {
-    __builtin_prefetch((const void *)address, 0, 2);
+/* Starts fetching the line `ahead` bytes from `at`, which need not be in any buffer. */
+RSTI_INLINE void rsti_prefetch(const char *at, int64_t ahead) {
+    __builtin_prefetch((const void *)((uintptr_t)at + (uintptr_t)ahead));
 }
 
 /* Steps of `size` cover 0..total-1, and the last is moved back to end there. */

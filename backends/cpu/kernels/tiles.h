@@ -22,10 +22,28 @@ RSTI_INLINE void rsti_strip_loop(char *to, const int64_t *offsets, const char *c
         if (ahead && (rows * width >= 32 || at % 32 < rows * width)) {
             RSTI_UNROLL
             for (int i = 0; i < columns; i++)
-                __builtin_prefetch((const void *)((uintptr_t)sources[i] + (uintptr_t)(at + ahead)));
+                rsti_prefetch(sources[i], at + ahead);
         }
         move(to, offsets, sources, at, width, columns, rows, at + rows * width == end);
     }
+}
+
+RSTI_INLINE void rsti_whole_layer(char *to, const char *from, const rsti_patch *patch,
+                                  rsti_flow *flow, rsti_tile_mover *move, int64_t width,
+                                  int columns, int rows) {
+    for (int64_t next = 0; next < patch->columns.extent; next += columns) {
+        int64_t column = rsti_step_start(next, columns, patch->columns.extent);
+        const char *sources[RSTI_MAX_TILE_SIDE];
+        RSTI_UNROLL
+        for (int i = 0; i < columns; i++)
+            sources[i] = from + patch->from_columns.offsets[column + i];
+        for (int64_t next_row = 0; next_row < patch->rows.extent; next_row += rows) {
+            int64_t row = rsti_step_start(next_row, rows, patch->rows.extent);
+            move(to + column * width, patch->to_rows.offsets + row, sources, row * width, width,
+                 columns, rows, true);
+        }
+    }
+    rsti_flow_report(flow, patch->columns.extent * patch->rows.extent * width);
 }
 
 /* Defines an rsti_strip_kernel. A `known_width` of 0 means any. */

@@ -35,8 +35,8 @@ static void move_crowded_rows(char *to, const char *const *sources, const rsti_p
     for (int i = 0; i < patch->tile->columns; i++) {
         const char *in = sources[i] + row * patch->width;
         for (int64_t at = 0; at < bytes; at += RSTI_STRIP_ROWS) {
-            rsti_prefetch((uintptr_t)in + (uintptr_t)(at + bytes + RSTI_LINE_BYTES));
-            rsti_prefetch((uintptr_t)in + (uintptr_t)(at + bytes + 2 * RSTI_LINE_BYTES));
+            rsti_prefetch(in, at + bytes + RSTI_LINE_BYTES);
+            rsti_prefetch(in, at + bytes + 2 * RSTI_LINE_BYTES);
             memcpy(buffer[i] + at, in + at, RSTI_STRIP_ROWS);
         }
         copies[i] = buffer[i];

@@ -22,15 +22,15 @@ typedef struct middle {
 RSTI_INLINE middle store_ends(char *to, const char *from, int64_t bytes, int64_t step,
                               bool inherited, bool handed_on) {
     int64_t skew = (int64_t)((uintptr_t)to % RSTI_LINE_BYTES), head = -skew;
-    uintptr_t later = (uintptr_t)to + RUNS_AHEAD * (uintptr_t)step;
+
     if (skew && !inherited) {
         head = RSTI_LINE_BYTES - skew < bytes ? RSTI_LINE_BYTES - skew : bytes;
-        rsti_prefetch(later);
+        rsti_prefetch(to, RUNS_AHEAD * step);
         memcpy(to, from, (size_t)head);
     }
     int64_t tail = (bytes - head) & (RSTI_LINE_BYTES - 1);
     if (tail && !handed_on) {
-        rsti_prefetch(later + (uintptr_t)bytes - 1);
+        rsti_prefetch(to, RUNS_AHEAD * step + bytes - 1);
         memcpy(to + bytes - tail, from + bytes - tail, (size_t)tail);
     }
     return (middle){head, bytes - head - tail};
@@ -43,17 +43,20 @@ RSTI_INLINE void hand_on(char *heir, const char *from, int64_t bytes) {
 /* Takes the next few runs. Memory serves runs in several pages faster when they are read together,
  * and runs in one page when they are read in order. */
 RSTI_INLINE bool scout_next_runs(rsti_scout *scout) {
-    if (!scout->runs.shape) {
-        if (scout->target == scout->last_target)
+    while (!scout->runs.shape) {
+        if (scout->next == scout->last)
             return false;
-        rsti_walk_start(&scout->runs, (++scout->target)->runs);
+        scout->source = scout->next->source;
+        if (scout->next->runs)
+            rsti_walk_start(&scout->runs, scout->next->runs);
+        scout->next++;
     }
     const rsti_shape *shape = scout->runs.shape;
     int most = shape->rank && shape->axes[0].from >= NEARBY_BYTES ? RSTI_STREAMS : 1, count = 0;
     uintptr_t skew = 0;
     for (; count < most && scout->runs.shape; count++, rsti_walk_step(&scout->runs)) {
-        scout->starts[count] = (uintptr_t)(scout->target->source + scout->runs.from);
-        skew |= scout->starts[count] % RSTI_LINE_BYTES;
+        scout->starts[count] = scout->source + scout->runs.from;
+        skew |= (uintptr_t)scout->starts[count] % RSTI_LINE_BYTES;
     }
     scout->count = count;
     scout->at = 0;
@@ -61,19 +64,30 @@ RSTI_INLINE bool scout_next_runs(rsti_scout *scout) {
     return true;
 }
 
-RSTI_INLINE void scout_ahead(rsti_scout *scout, int64_t bytes) {
-    int64_t owed = scout->owed + bytes * scout->rate;
-    while (owed > 0 && (scout->at < scout->end || scout_next_runs(scout))) {
-        const int count = scout->count;
-        int64_t at = scout->at;
-        for (const int64_t end = scout->end; at < end && owed > 0; at += RSTI_LINE_BYTES) {
-            for (int i = 0; i < count; i++)
-                rsti_prefetch(scout->starts[i] + (uintptr_t)at);
-            owed -= count * RSTI_SCOUT_UNIT;
-        }
-        scout->at = at;
+/* Fetches `lines` lines of each of `count` runs at a time, while that many are left and owed. */
+RSTI_INLINE void scout_rounds(rsti_scout *scout, int count, int lines) {
+    int64_t at = scout->at, owed = scout->owed;
+    for (const int64_t end = scout->end - (lines - 1) * RSTI_LINE_BYTES; at < end && owed > 0;
+         at += lines * RSTI_LINE_BYTES, owed -= count * lines * RSTI_SCOUT_UNIT) {
+        _Pragma("GCC unroll 8") for (int i = 0; i < count * lines; i++)
+            rsti_prefetch(scout->starts[i / lines], at + i % lines * RSTI_LINE_BYTES);
     }
+    scout->at = at;
     scout->owed = owed;
+}
+
+static __attribute__((noinline)) void scout_ahead(rsti_scout *scout, int64_t bytes) {
+    scout->owed += bytes * scout->rate;
+    while (scout->owed > 0 && (scout->at < scout->end || scout_next_runs(scout))) {
+        if (scout->count == 1) {
+            scout_rounds(scout, 1, 4);
+            scout_rounds(scout, 1, 1);
+        } else if (scout->count == RSTI_STREAMS) {
+            scout_rounds(scout, RSTI_STREAMS, 1);
+        } else {
+            scout_rounds(scout, scout->count, 1);
+        }
+    }
 }
 
 /* Runs that have not been started may be handed on within one buffer. */
@@ -116,7 +130,7 @@ RSTI_INLINE void open_run(rsti_drain *drain) {
     rsti_walk_step(&drain->runs);
 }
 
-RSTI_INLINE void drain_step(rsti_drain *drain) {
+static __attribute__((noinline)) void drain_across_runs(rsti_drain *drain) {
     for (int64_t wanted = RSTI_FLOW_STEP; wanted > 0;) {
         if (drain->bytes == 0) {
             if (!drain->runs.shape)
@@ -134,10 +148,26 @@ RSTI_INLINE void drain_step(rsti_drain *drain) {
     }
 }
 
+RSTI_INLINE void drain_step(rsti_drain *drain) {
+    if (drain->bytes < RSTI_FLOW_STEP) {
+        drain_across_runs(drain);
+        return;
+    }
+    char *to = drain->to;
+    const char *from = drain->from;
+    drain->to += RSTI_FLOW_STEP;
+    drain->from += RSTI_FLOW_STEP;
+    drain->bytes -= RSTI_FLOW_STEP;
+    RSTI_UNROLL
+    for (int at = 0; at < RSTI_FLOW_STEP; at += RSTI_LINE_BYTES)
+        stream_line(to + at, from + at);
+}
+
 static void advance(rsti_flow *flow) {
     int64_t credit = flow->credit;
     for (; credit >= RSTI_FLOW_STEP; credit -= RSTI_FLOW_STEP) {
-        scout_ahead(&flow->scout, RSTI_FLOW_STEP);
+        if (flow->scout.rate)
+            scout_ahead(&flow->scout, RSTI_FLOW_STEP);
         drain_step(&flow->drain);
     }
     flow->credit = credit;

@@ -6,7 +6,7 @@
 #include "cpu/kernels/elements.h"
 
 /* Above this, the C library's copy repays its call. */
-enum { LONGEST_INLINE_COPY = 2048, PIECE_BYTES = LONGEST_INLINE_COPY / 2 };
+enum { LONGEST_INLINE_COPY = 2048 };
 
 RSTI_INLINE void move_32(char *to, const char *from, int64_t width) {
     (void)width;
@@ -33,25 +33,31 @@ RSTI_INLINE void move_long(char *to, const char *from, int64_t width) {
 /* One such element is progress enough to report, and the longest are reported in pieces. */
 RSTI_INLINE void long_layer(char *to, const char *from, const rsti_patch *patch, rsti_flow *flow,
                             rsti_mover *move) {
+    if (!flow) {
+        rsti_copy_layer(to, from, patch, NULL, move);
+        return;
+    }
+
     for (int64_t row = 0; row < patch->rows.extent; row++) {
         for (int64_t column = 0; column < patch->columns.extent; column++) {
             char *out = to + row * patch->rows.to + column * patch->columns.to;
             const char *in = from + row * patch->rows.from + column * patch->columns.from;
-            int64_t left = patch->width;
-            for (; flow && left > LONGEST_INLINE_COPY; left -= PIECE_BYTES) {
-                move(out, in, PIECE_BYTES);
-                rsti_flow_report(flow, PIECE_BYTES);
-                out += PIECE_BYTES;
-                in += PIECE_BYTES;
+            int64_t at = 0;
+            for (; patch->width - at >= 2 * RSTI_FLOW_STEP; at += RSTI_FLOW_STEP) {
+                RSTI_UNROLL
+                for (int part = 0; part < RSTI_FLOW_STEP; part += 32)
+                    move_32(out + at + part, in + at + part, 32);
+                rsti_flow_report(flow, RSTI_FLOW_STEP);
             }
-            move(out, in, left);
-            rsti_flow_report(flow, left);
+            move(out + at, in + at, patch->width - at);
+            rsti_flow_report(flow, patch->width - at);
         }
     }
 }
 
 RSTI_ELEMENT_KERNELS(32, 0)
 RSTI_ELEMENT_KERNELS(over_32, 0)
+RSTI_KERNEL(paired_32, rsti_paired_layer, move_32)
 RSTI_KERNEL(copy_long, long_layer, move_long)
 
 RSTI_INLINE void fill_layer(char *to, const char *from, const rsti_patch *patch, rsti_flow *flow,
@@ -79,6 +85,7 @@ static void add_runs(rsti_kernels *table) {
     RSTI_SET_ELEMENT_KERNELS(table, 33, over_32);
     RSTI_SET_ELEMENT_KERNELS(table, 64, over_32);
     table->copy[rsti_width_class(65)] = copy_long;
+    table->paired[5] = paired_32;
     table->fill[0] = fill_1;
     table->fill[1] = fill_2;
     table->fill[2] = fill_4;

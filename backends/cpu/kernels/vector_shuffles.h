@@ -47,7 +47,7 @@ RSTI_INLINE void pick(char *to, const char *from, const rsti_patch *shared, rsti
     for (int64_t layer = 0; layer < patch.layers.extent; layer++) {
         char *out = to + layer * patch.layers.to;
         const char *in = from + layer * patch.layers.from;
-        for (int64_t i = 0; i * VECTOR_BYTES < last * patch.width; i++)
+        _Pragma("GCC unroll 2") for (int64_t i = 0; i * VECTOR_BYTES < last * patch.width; i++)
             pick_vector(out + i * VECTOR_BYTES, in + i * lane_step * LANES, patch.rows.to,
                         lane_step, loads, &masks, rows, inputs);
         pick_vector(out + last * patch.width, in + last * patch.columns.from, patch.rows.to,

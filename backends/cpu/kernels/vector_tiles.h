@@ -58,31 +58,38 @@ RSTI_INLINE void move_wide(char *to, const int64_t *offsets, const char *const *
     }
 }
 
-/* Mover, width, columns and rows, with the fastest for each width first. A tile whose rows are
- * longer than a vector is left out. */
+/* Mover, width, columns and rows, with the fastest for each width first. X is for a tile that
+ * small patches use too. A tile whose rows are longer than a vector is left out of the table. */
 /* clang-format off */
-#define EACH_TILE(X)                                                                               \
-    X(wide, 1, 32, 16) X(tall, 1, 16, 32) X(tall, 1, 16, 16) X(tall, 1, 8, 32) X(tall, 1, 8, 16) X(tall, 1, 16, 8)    \
-    X(tall, 1, 4, 32) X(tall, 1, 8, 8) X(tall, 1, 4, 16) X(tall, 1, 16, 4) X(tall, 1, 4, 8)        \
-    X(tall, 1, 8, 4) X(tall, 1, 4, 4)                                                              \
+#define EACH_TILE(X, LARGE)                                                                        \
+    LARGE(wide, 1, 32, 16) LARGE(tall, 1, 16, 32) X(tall, 1, 16, 16) LARGE(tall, 1, 8, 32)         \
+    X(tall, 1, 8, 16) X(tall, 1, 16, 8) LARGE(tall, 1, 4, 32) X(tall, 1, 8, 8)                     \
+    X(tall, 1, 4, 16) X(tall, 1, 16, 4) X(tall, 1, 4, 8) X(tall, 1, 8, 4) X(tall, 1, 4, 4)         \
     X(wide, 2, 16, 8) X(tall, 2, 8, 16) X(tall, 2, 8, 8) X(tall, 2, 4, 8) X(tall, 2, 8, 4)         \
     X(tall, 2, 4, 4) X(tall, 2, 2, 8) X(tall, 2, 8, 2)                                             \
     X(wide, 4, 8, 4) X(tall, 4, 4, 8) X(tall, 4, 4, 4) X(tall, 4, 2, 4) X(tall, 4, 4, 2)           \
     X(wide, 8, 8, 2) X(wide, 8, 4, 2) X(tall, 8, 2, 4)                                             \
     X(wide, 16, 8, 1)
+
+#define DEFINE_LARGE(kind, width, columns, rows)                                                   \
+    RSTI_STRIP(strip_##width##_##columns##_##rows, move_##kind, width, columns, rows)
+#define DEFINE_TILE(kind, width, columns, rows)                                                    \
+    DEFINE_LARGE(kind, width, columns, rows)                                                       \
+    RSTI_KERNEL(whole_##width##_##columns##_##rows, rsti_whole_layer, move_##kind, width, columns, \
+                rows)
+
+#define ENTRY(width, columns, rows, whole)                                                         \
+    {(rows) * (width) <= VECTOR_BYTES ? (width) : 0, columns, rows,                                \
+     strip_##width##_##columns##_##rows, whole},
+#define LIST_LARGE(kind, width, columns, rows) ENTRY(width, columns, rows, NULL)
+#define LIST_TILE(kind, width, columns, rows)                                                      \
+    ENTRY(width, columns, rows, whole_##width##_##columns##_##rows)
 /* clang-format on */
 
-#define DEFINE_TILE(kind, width, columns, rows)                                                    \
-    RSTI_STRIP(strip_##width##_##columns##_##rows, move_##kind, width, columns, rows)
-
-#define LIST_TILE(kind, width, columns, rows)                                                      \
-    {(rows) * (width) <= VECTOR_BYTES ? width : 0, columns, rows,                                  \
-     strip_##width##_##columns##_##rows},
-
-EACH_TILE(DEFINE_TILE)
+EACH_TILE(DEFINE_TILE, DEFINE_LARGE)
 
 static void add_tiles(rsti_kernels *table) {
-    static const rsti_tile tiles[] = {EACH_TILE(LIST_TILE)};
+    static const rsti_tile tiles[] = {EACH_TILE(LIST_TILE, LIST_LARGE)};
     table->tiles = tiles;
     table->n_tiles = sizeof tiles / sizeof *tiles;
 }

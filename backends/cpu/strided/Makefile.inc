@@ -16,6 +16,8 @@ cpu_sources += \
     backends/cpu/strided/nest.h \
     backends/cpu/strided/shape.c \
     backends/cpu/strided/shape.h \
+    backends/cpu/strided/small.c \
+    backends/cpu/strided/small.h \
     backends/cpu/strided/strategies.h \
     backends/cpu/strided/strided.h \
     backends/cpu/strided/vector_strategies.c

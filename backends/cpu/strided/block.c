@@ -42,9 +42,12 @@ static int64_t fit(const choice *block, int64_t destination_run, int64_t source_
             *taken = axis->extent <= MOST_REPEATS ? axis->extent : *taken;
             continue;
         }
-        if (covered >= source_run || stride > 2 * covered + RSTI_LINE_BYTES)
+        /* Channels lie between the bytes that are read already, however many those are. */
+        bool channels = stride * axis->extent <= RSTI_LINE_BYTES;
+        if ((covered >= source_run && !channels) || stride > 2 * covered + RSTI_LINE_BYTES)
             break;
-        *taken = rsti_most(*taken, positions_for(source_run, stride, axis->extent));
+        *taken = rsti_most(*taken, channels ? axis->extent
+                                            : positions_for(source_run, stride, axis->extent));
         if (*taken < axis->extent)
             break;
         covered += (axis->extent - 1) * stride;

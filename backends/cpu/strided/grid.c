@@ -22,6 +22,7 @@ enum {
 enum {
     CROWDED_STRIDE = 4096,
     PREFETCH_BYTES = 256,
+
     WIDEST_UNCUT = 1024, /* a wider element may be cut into blocks itself */
     LEAST_STAGED_RUN = 2 * RSTI_LINE_BYTES,
     CALL_COST = 128 /* a kernel's call, in bytes that could be moved meanwhile */
@@ -77,7 +78,7 @@ static rsti_route route_for(const draft *plan, int64_t staging_bytes) {
     const rsti_grid_setting *setting = plan->setting;
     if (staging_bytes > RSTI_STRIDED_MAX_SCRATCH)
         return RSTI_ROUTE_DIRECT;
-    if (setting->beyond_cache && setting->kernels->advance)
+    if (plan->grid->flows)
         return staging_bytes <= rsti_least(setting->l2_bytes * PIPELINE_SIXTEENTHS / 16,
                                            RSTI_STRIDED_MAX_SCRATCH / 2)
                    ? RSTI_ROUTE_PIPELINED
@@ -151,10 +152,16 @@ static bool plan_axes(draft *plan) {
     return true;
 }
 
+/* About how many lines the runs touch. */
+static int64_t lines_of(rsti_shape runs) {
+    runs.width = (runs.width + 2 * RSTI_LINE_BYTES - RSTI_LANE_BYTES) / RSTI_LINE_BYTES;
+    return rsti_shape_bytes(&runs);
+}
+
 static bool plan_share(draft *plan, const rsti_piece *piece, const int64_t *extents, bool whole,
                        rsti_share *share) {
     rsti_axis axes[RSTI_MAX_AXES], run_axes[RSTI_MAX_AXES];
-    rsti_shape shape = piece->shape;
+    rsti_shape shape = piece->shape, runs = {.axes = run_axes};
     shape.axes = memcpy(axes, shape.axes, (size_t)shape.rank * sizeof *axes);
     shape.to -= plan->grid->to;
     for (int axis = 0; axis < plan->cells.rank; axis++) {
@@ -162,22 +169,20 @@ static bool plan_share(draft *plan, const rsti_piece *piece, const int64_t *exte
         axes[piece->own_rank + axis].to = plan->strides[axis];
     }
     rsti_shape_tidy(&shape);
-    if (whole || plan->setting->beyond_cache) {
-        share->source_runs.axes = run_axes;
-        rsti_shape_source_runs(&shape, &share->source_runs);
-        if (!rsti_shape_keep(&share->source_runs, plan->arena))
-            return false;
-    }
-    if (whole) {
-        rsti_shape lines = share->source_runs;
-        lines.width = (lines.width + 2 * RSTI_LINE_BYTES - 16) / RSTI_LINE_BYTES;
-        plan->source_lines += rsti_shape_bytes(&lines);
-    }
-    if (!rsti_nest_plan(&share->nest, &shape, plan->setting->kernels, plan->arena))
+    if (whole || plan->grid->flows)
+        rsti_shape_source_runs(&shape, &runs);
+    if (whole)
+        plan->source_lines += lines_of(runs);
+    rsti_nest *nest = &share->nest;
+    if (!rsti_nest_plan(nest, &shape, plan->setting->kernels, plan->arena))
         return false;
-    if (share->nest.kernel == rsti_transpose && plan->setting->beyond_cache)
-        share->nest.patch.ahead = PREFETCH_BYTES;
-    return true;
+    if (nest->kernel == rsti_transpose && plan->setting->beyond_cache && shape.width < 8)
+        nest->patch.ahead = PREFETCH_BYTES;
+    bool one_line = runs.rank == 0 && runs.width <= RSTI_LINE_BYTES;
+    if (!plan->grid->flows || one_line)
+        return true;
+    share->source_runs = runs;
+    return rsti_shape_keep(&share->source_runs, plan->arena);
 }
 
 static bool plan_form(draft *plan, unsigned number) {
@@ -200,9 +205,15 @@ static bool plan_form(draft *plan, unsigned number) {
     form->shares = rsti_cpu_arena_take(plan->arena, (size_t)plan->group->count, sizeof(rsti_share));
     if (!form->shares || !rsti_shape_keep(&form->runs, plan->arena))
         return false;
-    for (int i = 0; i < plan->group->count; i++)
+    int64_t lines = 0;
+    for (int i = 0; i < plan->group->count; i++) {
         if (!plan_share(plan, plan->group->members[i], extents, number == 0, &form->shares[i]))
             return false;
+        if (form->shares[i].source_runs.width)
+            lines += lines_of(form->shares[i].source_runs);
+    }
+    if (lines)
+        form->scout_rate = rsti_divide_up(lines * RSTI_SCOUT_UNIT, form->bytes);
     return true;
 }
 
@@ -228,6 +239,7 @@ bool rsti_grid_plan(rsti_grid *grid, const rsti_group *group, const rsti_grid_se
     grid->to_slot = group->members[0]->to_slot;
     grid->to = group->members[0]->shape.to;
     grid->n_members = group->count;
+    grid->flows = setting->beyond_cache && setting->kernels->advance;
     draft plan; /* too large to clear for nothing */
     plan.grid = grid;
     plan.group = &cut;
@@ -249,7 +261,6 @@ bool rsti_grid_plan(rsti_grid *grid, const rsti_group *group, const rsti_grid_se
     int64_t bytes = grid->forms[0].bytes;
     grid->block_cost =
         rsti_most(bytes, plan.source_lines * RSTI_LINE_BYTES) + group->count * CALL_COST;
-    if (setting->beyond_cache && setting->kernels->advance)
-        grid->scout_rate = rsti_divide_up(plan.source_lines * RSTI_SCOUT_UNIT, bytes);
+
     return true;
 }

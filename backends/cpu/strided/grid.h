@@ -26,13 +26,14 @@ typedef enum rsti_route {
 /* One box's share of a block. */
 typedef struct rsti_share {
     rsti_nest nest; /* to the staging buffer if there is one, or else from the block's start */
-    rsti_shape source_runs; /* if the grid scouts */
+    rsti_shape source_runs; /* of width 0 unless they are scouted */
 } rsti_share;
 
 typedef struct rsti_block_form {
     rsti_share *shares; /* for each member */
     rsti_shape runs;    /* from the staging buffer to the destination */
     int64_t bytes;
+    int64_t scout_rate; /* 0 if there is nothing to scout */
 } rsti_block_form;
 
 typedef struct rsti_grid_axis {
@@ -54,7 +55,7 @@ typedef struct rsti_grid {
     rsti_route route;
     int64_t scratch_bytes;
 
-    int64_t scout_rate;   /* 0 if sources are not prefetched */
+    bool flows;           /* whether sources are prefetched */
     rsti_grid_axis *axes; /* innermost first */
     rsti_grid_member *members;
     rsti_block_form forms[RSTI_BLOCK_FORMS];

@@ -33,7 +33,8 @@ static void take_place(const rsti_grid *grid, int64_t *index, void *const *addre
         int64_t from = 0;
         for (int axis = 0; axis < grid->rank; axis++)
             from += index[axis] * member->from[axis];
-        found->sources[i] = (rsti_target){&found->form->shares[i].source_runs,
+        const rsti_shape *runs = &found->form->shares[i].source_runs;
+        found->sources[i] = (rsti_target){runs->width ? runs : NULL,
                                           (const char *)addresses[member->from_slot] + from};
     }
     for (int axis = 0; axis < grid->rank && ++index[axis] == grid->axes[axis].blocks; axis++)
@@ -45,20 +46,18 @@ static void assemble(const rsti_grid *grid, const place *block, char *to, rsti_f
         rsti_nest_run(&block->form->shares[i].nest, to, block->sources[i].source, flow);
 }
 
-/* Sets a pace that fetches all of `block`, which may be NULL, in the time of the one moved `now`.
- */
-static void start_scout(rsti_scout *scout, const rsti_grid *grid, const place *now,
-                        const place *block) {
-    scout->rate = block ? grid->scout_rate : 0;
-    scout->owed = 0;
+/* Sets a pace that fetches all of `next`, which may be NULL, in the time that `block` takes. */
+static void start_scout(rsti_scout *scout, const rsti_grid *grid, const place *block,
+                        const place *next) {
+    scout->rate = next ? next->form->scout_rate : 0;
     if (!scout->rate)
         return;
-    if (block->form != now->form)
-        scout->rate = rsti_divide_up(scout->rate * block->form->bytes, now->form->bytes);
-    scout->at = scout->end = 0;
-    scout->target = block->sources;
-    scout->last_target = block->sources + grid->n_members - 1;
-    rsti_walk_start(&scout->runs, block->sources[0].runs);
+    if (next->form != block->form)
+        scout->rate = rsti_divide_up(scout->rate * next->form->bytes, block->form->bytes);
+    scout->owed = scout->at = scout->end = 0;
+    scout->next = next->sources;
+    scout->last = next->sources + grid->n_members;
+    scout->runs.shape = NULL;
 }
 
 /* Whether each run of `next` starts where the same run of `block` ends. */
@@ -97,7 +96,7 @@ static void move_block(const rsti_grid *grid, const rsti_kernels *kernels, const
                        const place *next, char *staging, char *other, rsti_flow *flow) {
     start_scout(&flow->scout, grid, block, next);
     /* With one buffer, the next source is fetched while this block streams out. */
-    bool busy = grid->scout_rate && grid->route != RSTI_ROUTE_STREAMED;
+    bool busy = grid->flows && grid->route != RSTI_ROUTE_STREAMED;
     assemble(grid, block, staging ? staging : block->to, busy ? flow : NULL);
 
     if (grid->route == RSTI_ROUTE_DIRECT)

@@ -1,6 +1,7 @@
-/* Jobs. A small one is a nest for each box. Any other is a list of grids, whose blocks are shared
+/* Jobs. A small one is a few nests. Any other is a list of grids, whose blocks are shared
  * out as tasks by their cost. */
 #include "cpu/strided/grid.h"
+#include "cpu/strided/small.h"
 
 #include <stdio.h>
 
@@ -15,15 +16,10 @@ enum {
     MOST_CELL_BYTES = 128 << 10
 };
 
-typedef struct small_box {
-    uint32_t from_slot, to_slot;
-    rsti_nest nest;
-} small_box;
-
 struct rsti_strided_job {
     void *chunks; /* of the arena that holds all of it */
-    size_t n_boxes, n_grids;
-    small_box *small_boxes; /* or else all the rest */
+    size_t n_boxes, n_steps, n_grids;
+    rsti_small_step *steps; /* for a small job, instead of all the rest */
     const rsti_kernels *kernels;
     rsti_piece *pieces; /* for each box */
     rsti_grid *grids;
@@ -34,20 +30,10 @@ struct rsti_strided_job {
 
 static bool prepare_small(rsti_strided_job *job, const rst_box *const *boxes,
                           rsti_cpu_arena *arena) {
-    job->small_boxes = rsti_cpu_arena_take(arena, job->n_boxes, sizeof(small_box));
-    if (!job->small_boxes)
-        return false;
-    for (size_t i = 0; i < job->n_boxes; i++) {
-        rsti_axis axes[RSTI_MAX_AXES];
-        rsti_shape shape = {.axes = axes};
-        rsti_shape_from_box(&shape, boxes[i]);
-        small_box *box = &job->small_boxes[i];
-        box->from_slot = boxes[i]->src_slot;
-        box->to_slot = boxes[i]->move.dst_slot;
-        if (!rsti_nest_plan(&box->nest, &shape, job->kernels, arena))
-            return false;
-    }
-    return true;
+    job->steps = rsti_cpu_arena_take(arena, job->n_boxes, sizeof *job->steps);
+    if (job->steps)
+        job->n_steps = rsti_plan_small_steps(job->steps, job->n_boxes, boxes, job->kernels, arena);
+    return job->n_steps > 0;
 }
 
 /* Returns the boxes' groups and sets n_grids, or returns NULL. */
@@ -161,9 +147,10 @@ rst_status rsti_strided_prepare(const rst_services *services, const rsti_strided
     return RST_OK;
 }
 
-/* Runs the blocks whose cost starts in low..high-1. */
-static void run_grids(const rsti_strided_job *job, int64_t low, int64_t high,
-                      void *const *addresses, char *scratch) {
+/* Runs the blocks whose cost starts in low..high-1. Inlined, it would slow every small job. */
+__attribute__((noinline)) static void run_grids(const rsti_strided_job *job, int64_t low,
+                                                int64_t high, void *const *addresses,
+                                                char *scratch) {
     size_t at = 0;
     for (size_t end = job->n_grids; end - at > 1;) {
         size_t middle = (at + end) / 2;
@@ -183,18 +170,21 @@ static void run_grids(const rsti_strided_job *job, int64_t low, int64_t high,
 
 void rsti_strided_run(const rsti_strided_job *job, int64_t first, int64_t end,
                       void *const *addresses, void *scratch) {
-    if (!job->small_boxes) {
+    if (!job->steps) {
         run_grids(job, first * job->task_cost, end * job->task_cost, addresses, scratch);
         return;
     }
-    const small_box *last = job->small_boxes + (first < end ? job->n_boxes : 0);
-    for (const small_box *box = job->small_boxes; box < last; box++)
-        rsti_nest_run(&box->nest, addresses[box->to_slot], addresses[box->from_slot], NULL);
+    const rsti_small_step *last = job->steps + (first < end ? job->n_steps : 0);
+    for (const rsti_small_step *step = job->steps; step < last; step++)
+        rsti_nest_run(&step->nest, addresses[step->to_slot], addresses[step->from_slot], NULL);
 }
 
 void rsti_strided_describe(const rsti_strided_job *job, size_t index, char *text, size_t capacity) {
-    if (job->small_boxes) {
-        const rsti_nest *nest = &job->small_boxes[index].nest;
+    if (job->steps) {
+        const rsti_small_step *step = job->steps;
+        while (step->end <= index)
+            step++;
+        const rsti_nest *nest = &step->nest;
         snprintf(text, capacity, "%s of %lld-byte elements", nest->name,
                  (long long)nest->patch.width);
         return;

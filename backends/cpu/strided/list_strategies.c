@@ -4,8 +4,9 @@
 enum {
     MOST_LISTED = 1024,
     LONG_SIDE = 64, /* gains nothing from another axis */
-    /* Fewer elements than this do not repay the setting up of their strips. */
-    LEAST_TRANSPOSED = 96
+    /* The most of a small patch, whose strips are too short to repay a call each. */
+    SMALL_COLUMNS = 128,
+    SMALL_BYTES = 2048
 };
 
 /* Axes that together are dense on one side, innermost first. */
@@ -98,20 +99,23 @@ rsti_verdict rsti_try_transpose(const rsti_request *ask) {
             grew = extend(&rows, true, shape, &used) || extend(&columns, false, shape, &used);
     }
     const rsti_tile *tile = find_tile(ask, columns.positions, rows.positions);
-    if (!tile || (columns.positions * rows.positions < LEAST_TRANSPOSED &&
-                  columns.length + rows.length < shape->rank))
+    if (!tile)
         return RSTI_DECLINED;
     for (int link = 0; link < rows.length; link++)
         if (shape->axes[rows.axes[link]].from < 0)
             rsti_shape_reverse(shape, rows.axes[link]);
     rsti_patch *patch = &ask->nest->patch;
-    if (!list_side(ask, &columns, true, tile->columns, &patch->from_columns) ||
+    bool small = tile->whole && columns.positions <= SMALL_COLUMNS &&
+                 columns.positions * rows.positions * shape->width <= SMALL_BYTES &&
+                 rows.positions <= RSTI_STRIP_ROWS;
+    if (!list_side(ask, &columns, true, small ? SMALL_COLUMNS : tile->columns,
+                   &patch->from_columns) ||
         !list_side(ask, &rows, false, RSTI_STRIP_ROWS, &patch->to_rows))
         return RSTI_NO_MEMORY;
     patch->columns.extent = columns.positions;
     patch->rows.extent = rows.positions;
     patch->tile = tile;
-    ask->nest->kernel = rsti_transpose;
+    ask->nest->kernel = small ? tile->whole : rsti_transpose;
     remove_axes(shape, used);
     return RSTI_TAKEN;
 }

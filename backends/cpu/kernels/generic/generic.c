@@ -7,7 +7,8 @@
         (void)width;                                                                               \
         memcpy(to, from, size);                                                                    \
     }                                                                                              \
-    RSTI_ELEMENT_KERNELS(size, 0)
+    RSTI_ELEMENT_KERNELS(size, 0)                                                                  \
+    RSTI_KERNEL(paired_##size, rsti_paired_layer, move_##size)
 
 /* For those of up to twice that: two moves that overlap. */
 #define OVER(size)                                                                                 \
@@ -47,4 +48,9 @@ void rsti_kernels_add_generic(rsti_kernels *table) {
     RSTI_SET_ELEMENT_KERNELS(table, 33, over_32);
     RSTI_SET_ELEMENT_KERNELS(table, 64, over_32);
     table->copy[rsti_width_class(65)] = copy_long;
+    table->paired[0] = paired_1;
+    table->paired[1] = paired_2;
+    table->paired[2] = paired_4;
+    table->paired[3] = paired_8;
+    table->paired[4] = paired_16;
 }
