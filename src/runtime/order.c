@@ -150,10 +150,17 @@ static void add_pending(rst_event *event, rst_queue *queue) {
     rsti_list_append(&queue->pending, rst_event_retain(event));
 }
 
+/* How many events follow_queue() can add. */
+static size_t most_followed(const rst_event *event, const rst_queue *queue) {
+    if (queue->in_order || !event->is_barrier)
+        return 1;
+    uint64_t since = queue->barrier ? queue->n_submitted - queue->barrier->sequence : UINT64_MAX;
+    return 1 + (since < queue->pending.count ? since : queue->pending.count);
+}
+
 static rst_status link_event(const rsti_request *request, rst_event *event) {
     rst_queue *queue = request->queue;
-    size_t most =
-        request->n_after + (event->is_barrier && !queue->in_order ? queue->pending.count : 1);
+    size_t most = request->n_after + most_followed(event, queue);
     event->edges = rsti_room_fit(&event->rooms.edges, most, sizeof(rsti_edge));
     if (!event->edges || !rsti_room_fit(&event->rooms.awaited, most, sizeof(void *)))
         return RST_ERROR_MEMORY;

@@ -10,23 +10,25 @@
 #define MOCKS "tests/runtime/mocks"
 
 atomic_long n_allocations, allocations_until_failure, n_threads_started, threads_allowed = -1;
+atomic_size_t allocated_bytes;
 
-static bool may_allocate(void) {
+static bool may_allocate(size_t bytes) {
+    allocated_bytes += bytes;
     n_allocations++;
     return allocations_until_failure <= 0 || --allocations_until_failure > 0;
 }
 
-#define WRAP_ALLOCATOR(name, parameters, arguments)                                                \
+#define WRAP_ALLOCATOR(name, parameters, arguments, total)                                         \
     void *__real_##name parameters;                                                                \
     void *__wrap_##name parameters {                                                               \
-        return may_allocate() ? __real_##name arguments : NULL;                                    \
+        return may_allocate(total) ? __real_##name arguments : NULL;                               \
     }
 
-WRAP_ALLOCATOR(malloc, (size_t bytes), (bytes))
-WRAP_ALLOCATOR(calloc, (size_t count, size_t size), (count, size))
-WRAP_ALLOCATOR(realloc, (void *memory, size_t bytes), (memory, bytes))
-WRAP_ALLOCATOR(aligned_alloc, (size_t alignment, size_t bytes), (alignment, bytes))
-WRAP_ALLOCATOR(strdup, (const char *text), (text))
+WRAP_ALLOCATOR(malloc, (size_t bytes), (bytes), bytes)
+WRAP_ALLOCATOR(calloc, (size_t count, size_t size), (count, size), (count * size))
+WRAP_ALLOCATOR(realloc, (void *memory, size_t bytes), (memory, bytes), bytes)
+WRAP_ALLOCATOR(aligned_alloc, (size_t alignment, size_t bytes), (alignment, bytes), bytes)
+WRAP_ALLOCATOR(strdup, (const char *text), (text), strlen(text))
 
 __typeof__(pthread_create) __real_pthread_create;
 

@@ -49,6 +49,7 @@ int return_seven(void *unused);
 /* The core's calls to allocate and to start threads go through wrappers that count, and can fail.
  */
 extern atomic_long n_allocations, allocations_until_failure, n_threads_started;
+extern atomic_size_t allocated_bytes;
 extern atomic_long threads_allowed; /* or -1 for any number */
 
 int test_devices(void);

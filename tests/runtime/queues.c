@@ -242,15 +242,18 @@ static void profiled_work_has_ordered_times_on_one_clock(void **state) {
     rst_queue_release(plain);
 }
 
-static void a_long_chain_on_a_device_completes_without_deep_recursion(void **state) {
+static void a_long_chain_on_a_device_takes_linear_memory_and_no_deep_recursion(void **state) {
     (void)state;
     rst_queue *queue = queue_on("gpu", RST_QUEUE_OUT_OF_ORDER);
+    enum { LENGTH = 20000 };
     rst_event *last = NULL;
-    for (int k = 0; k < 20000; k++) {
+    size_t before_all = allocated_bytes;
+    for (int k = 0; k < LENGTH; k++) {
         rst_event *before = last;
         assert_ok(rst_barrier(queue, k > 0, &before, &last));
         rst_event_release(before);
     }
+    assert_in_range((allocated_bytes - before_all) / LENGTH, 1, 2048);
     assert_int_equal(rst_event_get_state(last), RST_EVENT_RUNNING);
     assert_ok(rst_event_wait(last));
     rst_event_release(last);
@@ -269,7 +272,7 @@ int test_queues(void) {
         ON_BOTH(a_failure_passes_to_dependants_but_not_down_the_queue),
         ON_BOTH(the_handler_gets_each_failure_that_nobody_read),
         ON_BOTH(profiled_work_has_ordered_times_on_one_clock),
-        cmocka_unit_test(a_long_chain_on_a_device_completes_without_deep_recursion),
+        cmocka_unit_test(a_long_chain_on_a_device_takes_linear_memory_and_no_deep_recursion),
         cmocka_unit_test(work_may_release_its_own_queue_but_not_wait_for_it),
     };
     return cmocka_run_group_tests_name("queues", tests, NULL, NULL);
