@@ -4,11 +4,11 @@
 gpu_shared_cl = backends/kernels/prelude.cl include/restride/params.h \
     include/restride/positions.h backends/kernels/jobs.h \
     backends/kernels/common.cl backends/kernels/rows.cl
-gpu_sized_cl = backends/kernels/copy.cl backends/kernels/gather.cl backends/kernels/map.cl
+gpu_sized_cl = backends/kernels/copy.cl backends/kernels/map.cl
 gpu_main_cl = $(gpu_shared_cl) backends/kernels/check.cl backends/kernels/scatter.cl \
     backends/kernels/numbers.cl backends/kernels/combine.cl backends/kernels/atomic32.cl \
-    backends/kernels/narrow.cl $(gpu_sized_cl) backends/kernels/tile.cl \
-    backends/kernels/wide.cl $(gpu_sized_cl)
+    backends/kernels/narrow.cl $(gpu_sized_cl) backends/kernels/gather.cl backends/kernels/tile.cl \
+    backends/kernels/wide.cl $(gpu_sized_cl) backends/kernels/gather_wide.cl
 gpu_float64_cl = $(gpu_shared_cl) backends/kernels/float64.cl backends/kernels/numbers.cl \
     backends/kernels/combine.cl
 gpu_atomic64_cl = $(gpu_shared_cl) backends/kernels/atomic64.cl

@@ -6,8 +6,8 @@
 
 INLINE long checked_index(context_t context, job_t job, ulong position) {
     ulong address = slot_address(context, job->src_slot) + job->src_offset;
-    return load_index(address + walk_one(context, job, position).x,
-                      FOLLOW(rst_check, job->record)->index_type);
+    address += walk_one(context, &job->walk, position, job->flags & RSTI_JOB_WIDE).x;
+    return load_index(address, FOLLOW(rst_check, job->record)->index_type);
 }
 
 INLINE ulong first_bad(context_t context) {

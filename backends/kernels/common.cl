@@ -79,12 +79,12 @@ INLINE ulong divide(ulong position, global const rsti_axis *axis, bool wide) {
     return mul_hi((uint)position, (uint)axis->magic) >> axis->shift;
 }
 
-/* The source's and the destination's offset of one position in a job. */
-INLINE long2 walk_one(context_t context, job_t job, ulong position) {
-    global const rsti_axis *axis = FOLLOW(rsti_axis, job->walk.axes);
+/* The source's and the destination's offset of one position. */
+INLINE long2 walk_one(context_t context, global const rsti_walk *walk, ulong position, bool wide) {
+    global const rsti_axis *axis = FOLLOW(rsti_axis, walk->axes);
     long2 offsets = 0;
-    for (uint left = job->walk.rank; left > 0; left--, axis++) {
-        ulong rest = left > 1 ? divide(position, axis, job->flags & RSTI_JOB_WIDE) : 0;
+    for (uint left = walk->rank; left > 0; left--, axis++) {
+        ulong rest = left > 1 ? divide(position, axis, wide) : 0;
         long coordinate = position - rest * axis->extent;
         offsets += coordinate * (long2)(axis->src_stride, axis->dst_stride);
         position = rest;

@@ -1,7 +1,8 @@
 /* Boxes with index arrays: gathers of rows and of elements, and scatters without repeats. For other
- * scatters it only finds where the keys go. Compiled narrow and wide. */
+ * scatters it only finds where the keys go. Each work-item does four positions at once, in 32 bits.
+ */
 
-INLINE long4 SIZED(load_four_indices)(ulong4 from, uint type) {
+INLINE long4 load_four_indices(ulong4 from, uint type) {
     bool aligned = !((uint)(from.x | from.y | from.z | from.w) & (type - 1));
     if (type == 8 && aligned)
         return (long4)(AT(long, from.x), AT(long, from.y), AT(long, from.z), AT(long, from.w));
@@ -16,12 +17,12 @@ INLINE long4 SIZED(load_four_indices)(ulong4 from, uint type) {
 }
 
 /* The places on the axis, or all ones where a guard refuses. */
-INLINE word4 SIZED(look_up)(context_t context, global const rsti_probe *probe, word4 at) {
+INLINE uint4 look_up(context_t context, global const rsti_probe *probe, uint4 at) {
     uint type = probe->lookup.index_type;
     long length = probe->lookup.length;
     ulong4 from = slot_address(context, probe->lookup.slot) + probe->lookup.offset +
-                  to_offsets(SIZED(walk_four)(context, &probe->walk, at).src);
-    long4 index = SIZED(load_four_indices)(from, type);
+                  to_offsets(walk_four32(context, &probe->walk, at).src);
+    long4 index = load_four_indices(from, type);
     if (any(as_ulong4(index) >= (ulong)length)) {
 #pragma unroll 1
         for (int turn = 0; turn < 4; turn++)
@@ -29,18 +30,18 @@ INLINE word4 SIZED(look_up)(context_t context, global const rsti_probe *probe, w
                 (long4)(index.yzw, rst_fold(probe->lookup.fold, index.x, type & RST_INDEX_UNSIGNED,
                                             length, probe->reciprocal));
     }
-    return to_word4(index);
+    return convert_uint4(index);
 }
 
-INLINE void SIZED(gather_four)(context_t context, job_t job, word4 at) {
-    SIZED(offsets) offsets = SIZED(walk_four)(context, &job->walk, at);
+INLINE void gather_four(context_t context, job_t job, uint4 at) {
+    offsets32 offsets = walk_four32(context, &job->walk, at);
     const uint dropped = ~0u;
     uint4 fill = 0; /* a link, or `dropped` */
     global const rsti_probe *probe = FOLLOW(rsti_probe, job->details);
     for (uint left = job->n_details; left > 0; left--, probe++) {
-        word4 place = SIZED(look_up)(context, probe, at);
-        int4 refused = convert_int4(place == ~(word)0);
-        place *= (word)probe->lookup.stride;
+        uint4 place = look_up(context, probe, at);
+        int4 refused = convert_int4(place == ~(uint)0);
+        place *= (uint)probe->lookup.stride;
         if (probe->lookup.side == RST_SIDE_SOURCE) {
             offsets.src += place;
             fill = select(fill, (uint4)(probe->lookup.fill), refused & (fill == 0));
@@ -59,7 +60,7 @@ INLINE void SIZED(gather_four)(context_t context, job_t job, word4 at) {
     if (any(fill != 0)) {
         /* What is dropped is read from the start of the tables, and never written. */
         ulong4 link = convert_ulong4(select(fill, (uint4)(0), fill == dropped));
-        link += to_offsets(SIZED(walk_four)(context, &job->fill_walk, at).src);
+        link += to_offsets(walk_four32(context, &job->fill_walk, at).src);
         from = select(from, (ulong)context.tables + link, convert_long4(fill != 0));
         to = select(to, (ulong4)(0), convert_long4(fill == dropped));
     }
@@ -85,12 +86,12 @@ INLINE void SIZED(gather_four)(context_t context, job_t job, word4 at) {
 #undef MOVE
 }
 
-kernel void SIZED(gather)(KERNEL_ARGUMENTS) {
+kernel void gather32(KERNEL_ARGUMENTS) {
     const context_t context = CONTEXT;
     FOR_EACH_BLOCK(block) {
         job_t job = find_job(context, block);
-        word first = first_position(context, job, block);
-        if (first < (word)job->end)
-            SIZED(gather_four)(context, job, SIZED(four_positions)(first, job->end));
+        uint first = first_position(context, job, block);
+        if (first < (uint)job->end)
+            gather_four(context, job, four_positions32(first, job->end));
     }
 }

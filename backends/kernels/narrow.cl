@@ -4,5 +4,4 @@
 #define word uint
 #define word4 uint4
 #define signed_word int
-#define to_word4 convert_uint4
 #define to_offsets(words) as_ulong4(convert_long4(as_int4(words)))

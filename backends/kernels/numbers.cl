@@ -85,8 +85,9 @@ INLINE ulong2 combine_complex(uint combine, uint bytes, ulong2 a, ulong2 b) {
     return (ulong2)(from_real(re, RST_NUMBER_FLOAT, bytes), from_real(im, RST_NUMBER_FLOAT, bytes));
 }
 
-/* Whether the minimum or maximum of two floats is the later one. The first NaN stays, and so does
- * the first of two zeros. Integers do the comparing, so denormals count on any device. */
+/* Whether the minimum or maximum of two floats is the later one. The first NaN stays. Of two
+ * zeros, NumPy keeps the first in 2-byte types and the second in others. Integers do the comparing,
+ * so denormals count on any device. */
 INLINE bool later_wins(uint combine, uint number, uint bytes, ulong earlier, ulong later) {
     ulong sign = 1ul << (8 * bytes - 1);
     uint digits = bytes == 8 ? 52 : bytes == 4 ? 23 : number == RST_NUMBER_BFLOAT ? 7 : 10;
@@ -97,5 +98,7 @@ INLINE bool later_wins(uint combine, uint number, uint bytes, ulong earlier, ulo
         return a <= infinity;
     a = earlier & sign ? -a : a;
     b = later & sign ? -b : b;
+    if (a == b)
+        return bytes > 2;
     return combine == RST_COMBINE_MIN ? b < a : b > a;
 }

@@ -7,12 +7,12 @@ typedef struct {
 } place_t;
 
 INLINE place_t find_place(context_t context, job_t job, ulong position) {
+    bool wide = job->flags & RSTI_JOB_WIDE;
     ulong length = job->row_length.extent;
-    ulong row =
-        length > 1 ? divide(position, &job->row_length, job->flags & RSTI_JOB_WIDE) : position;
+    ulong row = length > 1 ? divide(position, &job->row_length, wide) : position;
     uint key = job->first_entry + (uint)row;
     ulong to = SCRATCH(rsti_entry, context.launch->entries)[key].to;
-    long2 offsets = walk_one(context, job, position - row * length);
+    long2 offsets = walk_one(context, &job->walk, position - row * length, wide);
     return (place_t){key, to ? to + offsets.y : 0, offsets.x};
 }
 

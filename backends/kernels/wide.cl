@@ -4,7 +4,6 @@
 #undef word
 #undef word4
 #undef signed_word
-#undef to_word4
 #undef to_offsets
 
 #define SIZED(name) name##64
@@ -12,5 +11,4 @@
 #define word ulong
 #define word4 ulong4
 #define signed_word long
-#define to_word4 convert_ulong4
 #define to_offsets(words) (words)
