@@ -136,7 +136,8 @@ enum {
 
 enum {
     /* Positions may share a destination, and must then take effect in row-major order. Without
-     * this, any order will do, and dimensions come sorted by falling |dst_stride|. */
+     * this, any order will do, and a box with no lookup on its destination's side has its
+     * dimensions sorted by falling dst_stride, all positive. */
     RST_MOVE_ORDERED = 1,
     RST_MOVE_SWAPPED = 2 /* numbers are in the other byte order */
 };

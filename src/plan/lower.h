@@ -29,9 +29,10 @@ typedef struct rsti_program {
     rsti_buffer_use *buffers;
     size_t n_boxes;
     uint64_t temporary_bytes;
-    uint64_t moved_bytes;  /* that all records write and check: a measure of the work */
-    bool needs_fp64;       /* for arithmetic, not just to move elements */
-    struct rsti_note *notes; /* for each entry of the work list: what words say about it */
+    uint64_t moved_bytes;           /* that all records write and check: a measure of the work */
+    bool needs_fp64;                /* for arithmetic, not just to move elements */
+    struct rsti_note *notes;        /* for each entry of the work list: what words say about it */
+    struct rsti_sketches *sketches; /* the maps that were cut into boxes */
     rsti_arena arena;
 } rsti_program;
 

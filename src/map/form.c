@@ -1,0 +1,206 @@
+/* Sums of terms, and the table that makes equal terms one. */
+#include "map/form.h"
+
+#include "base/checked.h"
+#include "base/status.h"
+
+#include <string.h>
+
+void rsti_algebra_start(rsti_algebra *algebra, rsti_arena arena) {
+    memset(algebra, 0, offsetof(rsti_algebra, addends));
+    algebra->arena = arena;
+    algebra->simplify = true;
+    algebra->buckets = algebra->first_buckets;
+    algebra->n_buckets = RSTI_FIRST_BUCKETS;
+}
+
+void rsti_algebra_overflow(rsti_algebra *algebra) {
+    if (algebra->status == RST_OK)
+        algebra->status = rsti_fail(RST_ERROR_LIMIT,
+                                    "a position or an offset in the expression overflows 64 bits");
+}
+
+/* A term is allocated with the addend that makes a form of it. */
+typedef struct lone_term {
+    rsti_term term;
+    rsti_addend addend;
+} lone_term;
+
+static rsti_form form_of(rsti_term *term) {
+    return (rsti_form){0, term->low, term->high, term->variables, &((lone_term *)term)->addend, 1};
+}
+
+static rsti_term *new_term(rsti_algebra *algebra, const rsti_term *fields) {
+    lone_term *made = rsti_take(algebra, 1, sizeof *made);
+    if (!made)
+        return NULL;
+    made->term = *fields;
+    made->term.id = algebra->n_terms++;
+    made->term.variables = fields->form.variables;
+    made->term.walk = 0;
+    made->addend = (rsti_addend){&made->term, 1};
+    return &made->term;
+}
+
+rsti_form rsti_variable(rsti_algebra *algebra, int64_t extent) {
+    if (extent == 1)
+        return rsti_number(0);
+    rsti_term *term = new_term(algebra, &(rsti_term){.length = extent, .high = extent - 1});
+    if (!term)
+        return rsti_number(0);
+    term->variables = (uint64_t)1 << algebra->n_variables++ % 64;
+    return form_of(term);
+}
+
+static rsti_term **bucket_of(const rsti_algebra *algebra, const rsti_term *term) {
+    const uint64_t golden = 0x9e3779b97f4a7c15;
+    uint64_t hash = ((uint64_t)term->length * 16 + term->fold + (uintptr_t)term->buffer) * golden;
+    hash = (hash + (uint64_t)term->form.constant) * golden;
+    for (int k = 0; k < term->form.count; k++) {
+        const rsti_addend *addend = &term->form.addends[k];
+        hash = (hash + addend->term->id) * golden + (uint64_t)addend->weight;
+    }
+    return &algebra->buckets[hash * golden >> 32 & (algebra->n_buckets - 1)];
+}
+
+static void enter(rsti_algebra *algebra, rsti_term *term) {
+    rsti_term **bucket = bucket_of(algebra, term);
+    term->next = *bucket;
+    *bucket = term;
+}
+
+static void grow_table(rsti_algebra *algebra) {
+    rsti_term **old = algebra->buckets;
+    size_t n_old = algebra->n_buckets;
+    rsti_term **buckets = rsti_take(algebra, 4 * n_old, sizeof *buckets);
+    if (!buckets)
+        return;
+    algebra->buckets = memset(buckets, 0, 4 * n_old * sizeof *buckets);
+    algebra->n_buckets = 4 * n_old;
+    for (size_t k = 0; k < n_old; k++)
+        for (rsti_term *term = old[k], *next; term; term = next) {
+            next = term->next;
+            enter(algebra, term);
+        }
+}
+
+rsti_form rsti_intern(rsti_algebra *algebra, const rsti_term *wanted) {
+    for (rsti_term *term = *bucket_of(algebra, wanted); term; term = term->next)
+        if (term->fold == wanted->fold && term->length == wanted->length &&
+            term->buffer == wanted->buffer && term->index_type == wanted->index_type &&
+            rsti_forms_equal(&term->form, &wanted->form))
+            return form_of(term);
+    if (algebra->n_terms > 2 * algebra->n_buckets)
+        grow_table(algebra);
+    rsti_term *term = new_term(algebra, wanted);
+    if (!term)
+        return rsti_number(0);
+    enter(algebra, term);
+    return form_of(term);
+}
+
+void rsti_sum_start(rsti_algebra *algebra, int64_t constant) {
+    algebra->constant = constant;
+    algebra->count = 0;
+    algebra->overflow = false;
+}
+
+void rsti_sum_term(rsti_algebra *algebra, rsti_term *term, int64_t weight) {
+    rsti_addend *addends = algebra->addends;
+    int place = algebra->count;
+    while (place > 0 && addends[place - 1].term->id > term->id)
+        place--;
+    if (place > 0 && addends[place - 1].term == term) {
+        addends[place - 1].weight = rsti_add(addends[place - 1].weight, weight, &algebra->overflow);
+        return;
+    }
+    if (algebra->count == RSTI_MAX_ADDENDS) {
+        algebra->overflow = true;
+        return;
+    }
+    rsti_addend carried = {term, weight};
+    for (algebra->count++; place < algebra->count; place++) {
+        rsti_addend displaced = addends[place];
+        addends[place] = carried;
+        carried = displaced;
+    }
+}
+
+void rsti_sum_form(rsti_algebra *algebra, const rsti_form *form, int64_t weight) {
+    bool *overflow = &algebra->overflow;
+    algebra->constant =
+        rsti_add(algebra->constant, rsti_mul(form->constant, weight, overflow), overflow);
+    for (int k = 0; k < form->count; k++)
+        rsti_sum_term(algebra, form->addends[k].term,
+                      rsti_mul(form->addends[k].weight, weight, overflow));
+}
+
+/* Forms stay clear of INT64_MIN and span less than 2^63, so that they can be negated and measured
+ * without further checks. */
+static rsti_form checked(rsti_algebra *algebra, const rsti_form *form, bool overflow) {
+    rsti_sub(form->high, form->low, &overflow);
+    if (!overflow && form->low != INT64_MIN)
+        return *form;
+    rsti_algebra_overflow(algebra);
+    return rsti_number(0);
+}
+
+rsti_form rsti_sum_end(rsti_algebra *algebra) {
+    rsti_form form = rsti_number(algebra->constant);
+    bool overflow = algebra->overflow;
+    rsti_addend *addends = rsti_take(algebra, (size_t)algebra->count, sizeof *addends);
+    if (!addends)
+        return rsti_number(0);
+    for (int k = 0; k < algebra->count; k++) {
+        rsti_addend addend = algebra->addends[k];
+        if (addend.weight == 0)
+            continue;
+        int64_t from = rsti_mul(addend.weight, addend.term->low, &overflow);
+        int64_t to = rsti_mul(addend.weight, addend.term->high, &overflow);
+        form.low = rsti_add(form.low, rsti_min(from, to), &overflow);
+        form.high = rsti_add(form.high, rsti_max(from, to), &overflow);
+        form.variables |= addend.term->variables;
+        addends[form.count++] = addend;
+    }
+    form.addends = addends;
+    return checked(algebra, &form, overflow);
+}
+
+rsti_form rsti_affine(rsti_algebra *algebra, const rsti_form *form, int64_t weight,
+                      int64_t constant) {
+    if (weight != 1) {
+        rsti_sum_start(algebra, constant);
+        rsti_sum_form(algebra, form, weight);
+        return rsti_sum_end(algebra);
+    }
+    bool overflow = false;
+    rsti_form moved = *form;
+    moved.constant = rsti_add(form->constant, constant, &overflow);
+    moved.low = rsti_add(form->low, constant, &overflow);
+    moved.high = rsti_add(form->high, constant, &overflow);
+    return checked(algebra, &moved, overflow);
+}
+
+bool rsti_forms_equal(const rsti_form *a, const rsti_form *b) {
+    if (a->constant != b->constant || a->count != b->count)
+        return false;
+    for (int k = 0; k < a->count; k++)
+        if (a->addends[k].term != b->addends[k].term ||
+            a->addends[k].weight != b->addends[k].weight)
+            return false;
+    return true;
+}
+
+bool rsti_is_linear(const rsti_form *form) {
+    for (int k = 0; k < form->count; k++)
+        if (form->addends[k].term->kind != RSTI_VARIABLE)
+            return false;
+    return true;
+}
+
+int64_t rsti_weight_of(const rsti_form *form, const rsti_term *term) {
+    for (int k = 0; k < form->count; k++)
+        if (form->addends[k].term == term)
+            return form->addends[k].weight;
+    return 0;
+}

@@ -1,0 +1,143 @@
+/* Making stages, and substituting into them. */
+#include "map/stage.h"
+
+const rsti_stage *rsti_stage_drop(void) {
+    static const rsti_stage drop = {.action = RSTI_DROP, .size = 1};
+    return &drop;
+}
+
+static const rsti_stage *keep(rsti_algebra *algebra, const rsti_stage *fields) {
+    rsti_stage *stage = rsti_take(algebra, 1, sizeof *stage);
+    if (!stage)
+        return rsti_stage_drop();
+    *stage = *fields;
+    stage->variables = stage->form.variables;
+    stage->size = 1;
+    for (size_t k = 0; k < stage->n_parts; k++) {
+        stage->variables |= stage->parts[k].stage->variables;
+        stage->size += stage->parts[k].stage->size;
+    }
+    return stage;
+}
+
+const rsti_stage *rsti_stage_buffer(rsti_algebra *algebra, const rsti_place *place,
+                                    const rsti_form *offset) {
+    return keep(algebra, &(rsti_stage){.action = RSTI_BUFFER, .form = *offset, .place = place});
+}
+
+const rsti_stage *rsti_stage_shared(rsti_algebra *algebra, rsti_shared *shared,
+                                    const rsti_form *position) {
+    return keep(algebra, &(rsti_stage){.action = RSTI_SHARED, .form = *position, .shared = shared});
+}
+
+static bool lead_the_same_way(const rsti_stage *a, const rsti_stage *b) {
+    return a->action == b->action && a->action != RSTI_PARTS && a->place == b->place &&
+           a->shared == b->shared && rsti_forms_equal(&a->form, &b->form);
+}
+
+const rsti_stage *rsti_stage_parts(rsti_algebra *algebra, const rsti_form *form, rsti_part *parts,
+                                   size_t count) {
+    size_t kept = 1;
+    for (size_t k = 1; k < count; k++)
+        if (!algebra->simplify || !lead_the_same_way(parts[kept - 1].stage, parts[k].stage))
+            parts[kept++] = parts[k];
+    if (kept == 1)
+        return parts[0].stage;
+    parts[0].first = INT64_MIN;
+    return keep(algebra, &(rsti_stage){
+                             .action = RSTI_PARTS, .form = *form, .parts = parts, .n_parts = kept});
+}
+
+size_t rsti_part_at(const rsti_stage *stage, int64_t value) {
+    size_t low = 0;
+    for (size_t high = stage->n_parts; high - low > 1;) {
+        size_t middle = low + (high - low) / 2;
+        *(stage->parts[middle].first <= value ? &low : &high) = middle;
+    }
+    return low;
+}
+
+rsti_term *rsti_guard_of(const rsti_stage *stage) {
+    const rsti_form *form = &stage->form;
+    if (stage->n_parts != 2 || stage->parts[1].first != 0 || form->count != 1 ||
+        form->constant != 0 || form->addends[0].weight != 1)
+        return NULL;
+    rsti_term *term = form->addends[0].term;
+    const rsti_stage *outside = stage->parts[0].stage;
+    bool fills =
+        outside->action == RSTI_DROP || (outside->action == RSTI_BUFFER &&
+                                         outside->place->buffer->data && outside->form.count == 0);
+    return fills && term->kind == RSTI_LOOKUP && term->fold == RST_FOLD_GUARD ? term : NULL;
+}
+
+const rsti_stage *rsti_past_guards(const rsti_stage *stage) {
+    while (rsti_guard_of(stage))
+        stage = stage->parts[1].stage;
+    return stage;
+}
+
+static rsti_form substitute_form(rsti_algebra *algebra, const rsti_form *form,
+                                 const rsti_substitution *substitution);
+
+static bool is_affected(const rsti_term *term, const rsti_substitution *substitution) {
+    return term->kind == RSTI_VARIABLE ? term == substitution->variable
+                                       : (term->variables & substitution->variable->variables) != 0;
+}
+
+static void find_image(rsti_algebra *algebra, rsti_term *term,
+                       const rsti_substitution *substitution) {
+    if (term->walk == substitution->walk)
+        return;
+    if (term->kind == RSTI_VARIABLE) {
+        term->image = substitution->value;
+    } else {
+        rsti_form inner = substitute_form(algebra, &term->form, substitution);
+        term->image = term->kind == RSTI_FOLD
+                          ? rsti_fold(algebra, term->fold, &inner, term->length)
+                          : rsti_lookup(algebra, term->buffer, &inner, term->index_type, term->fold,
+                                        term->length);
+    }
+    term->walk = substitution->walk;
+}
+
+static rsti_form substitute_form(rsti_algebra *algebra, const rsti_form *form,
+                                 const rsti_substitution *substitution) {
+    if (!(form->variables & substitution->variable->variables))
+        return *form;
+    for (int k = 0; k < form->count; k++)
+        if (is_affected(form->addends[k].term, substitution))
+            find_image(algebra, form->addends[k].term, substitution);
+    rsti_sum_start(algebra, form->constant);
+    for (int k = 0; k < form->count; k++) {
+        const rsti_addend *addend = &form->addends[k];
+        if (is_affected(addend->term, substitution))
+            rsti_sum_form(algebra, &addend->term->image, addend->weight);
+        else
+            rsti_sum_term(algebra, addend->term, addend->weight);
+    }
+    return rsti_recombine(algebra, rsti_sum_end(algebra));
+}
+
+const rsti_stage *rsti_substitute(rsti_algebra *algebra, const rsti_stage *stage,
+                                  rsti_substitution *substitution) {
+    if (!(stage->variables & substitution->variable->variables))
+        return stage;
+    if (!substitution->walk)
+        substitution->walk = ++algebra->n_walks;
+    rsti_form form = substitute_form(algebra, &stage->form, substitution);
+    if (stage->action == RSTI_BUFFER)
+        return rsti_stage_buffer(algebra, stage->place, &form);
+    if (stage->action == RSTI_SHARED)
+        return rsti_stage_shared(algebra, stage->shared, &form);
+
+    size_t first = rsti_part_at(stage, form.low);
+    size_t count = rsti_part_at(stage, form.high) - first + 1;
+    rsti_part *parts = rsti_take(algebra, count, sizeof *parts);
+    if (!parts)
+        return rsti_stage_drop();
+    for (size_t k = 0; k < count; k++) {
+        const rsti_part *part = &stage->parts[first + k];
+        parts[k] = (rsti_part){part->first, rsti_substitute(algebra, part->stage, substitution)};
+    }
+    return rsti_stage_parts(algebra, &form, parts, count);
+}
