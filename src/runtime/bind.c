@@ -70,23 +70,45 @@ static size_t output_at(const rsti_program *program, size_t k) {
     return k - program->n_inputs;
 }
 
-static rst_status protect_from(rsti_job *job, size_t writer) {
+/* Compares a buffer that is written with the first `count`, but for those written that come later.
+ */
+static rst_status protect_from(rsti_job *job, size_t writer, size_t count) {
     const rsti_program *program = &job->plan->program;
     const rsti_buffer_use *uses = program->buffers;
     void *const *data = job->addresses + RST_SLOT_BUFFERS;
-    for (size_t k = 0; k < job->plan->n_buffers; k++) {
-        if (!data[k] || (uses[k].written && k <= writer) ||
+    for (size_t k = 0; k < count; k++) {
+        if (!data[k] || (uses[k].written && k >= writer) ||
             !overlap(&uses[writer], data[writer], &uses[k], data[k]))
             continue;
         if (uses[k].written)
-            return rsti_fail(RST_ERROR_VALUE, "outputs %zu and %zu overlap",
-                             output_at(program, writer), output_at(program, k));
+            return rsti_fail(RST_ERROR_VALUE, "outputs %zu and %zu overlap", output_at(program, k),
+                             output_at(program, writer));
         if (job->treatments[k] == RSTI_STAGED) {
             job->stages_overlap = true;
         } else {
             job->treatments[k] = RSTI_SET_ASIDE;
             job->sets_aside = true;
         }
+    }
+    return RST_OK;
+}
+
+/* An output that lies beyond all earlier ones need not be compared with each. So the many parts of
+ * a split take linear time, if their addresses rise or fall. */
+static rst_status find_overlap(rsti_job *job) {
+    const rsti_program *program = &job->plan->program;
+    uintptr_t lowest = UINTPTR_MAX, highest = 0;
+    for (size_t k = 0; k < job->plan->n_buffers; k++) {
+        const rsti_buffer_use *use = &program->buffers[k];
+        if (!use->written)
+            continue;
+        uintptr_t at = (uintptr_t)job->addresses[RST_SLOT_BUFFERS + k];
+        uintptr_t low = at + (uintptr_t)use->used_low, high = at + (uintptr_t)use->used_high;
+        bool among_outputs = k > program->n_inputs && low < highest && high > lowest;
+        if (protect_from(job, k, among_outputs ? k : program->n_inputs) != RST_OK)
+            return RST_ERROR_VALUE;
+        lowest = low < lowest ? low : lowest;
+        highest = high > highest ? high : highest;
     }
     return RST_OK;
 }
@@ -100,10 +122,5 @@ rst_status rsti_job_bind(rsti_job *job, const rst_queue *queue, const rst_buffer
         if (status != RST_OK)
             return blame(&plan->program, k, status);
     }
-    if (plan->flags & RST_PLAN_NO_OVERLAP)
-        return RST_OK;
-    for (size_t k = 0; k < plan->n_buffers; k++)
-        if (plan->program.buffers[k].written && protect_from(job, k) != RST_OK)
-            return RST_ERROR_VALUE;
-    return RST_OK;
+    return plan->flags & RST_PLAN_NO_OVERLAP ? RST_OK : find_overlap(job);
 }

@@ -163,6 +163,53 @@ static void a_launch_that_makes_no_sense_is_refused(void **state) {
     rst_queue_release(queue);
 }
 
+static void null_handles_are_errors_and_releasing_them_does_nothing(void **state) {
+    (void)state;
+    rst_queue *queue = queue_on("cpu", 0);
+    rst_event *none = NULL;
+    void *pointer;
+    const rst_status statuses[] = {rst_device_list(1, NULL, &(size_t){0}),
+                                   rst_device_select("cpu", NULL),
+                                   rst_device_select_by(NULL, NULL, NULL),
+                                   rst_context_create(1, NULL, &(rst_context *){0}),
+                                   rst_queue_create(NULL, NULL, NULL, NULL),
+                                   rst_queue_wait(NULL),
+                                   rst_event_wait(NULL),
+                                   rst_event_get_times(NULL, NULL),
+                                   rst_malloc(NULL, RST_MEMORY_HOST, 1, &pointer),
+                                   rst_malloc(queue, RST_MEMORY_PLAIN, 1, &pointer),
+                                   rst_free(NULL, &pointer),
+                                   rst_pointer_get_info(NULL, NULL, NULL),
+                                   rst_memcpy(queue, NULL, "", 1, 0, NULL, NULL),
+                                   rst_fill(queue, &pointer, NULL, 1, 1, 0, NULL, NULL),
+                                   rst_barrier(queue, 1, &none, NULL),
+                                   rst_barrier(queue, 1, NULL, NULL),
+                                   rst_host_task(queue, NULL, NULL, 0, NULL, NULL),
+                                   rst_plan_create(NULL, NULL, 0, NULL, NULL, NULL),
+                                   rst_plan_explain(NULL, RST_FORMAT_TEXT, &(char *){0}),
+                                   rst_submit(queue, NULL, NULL, NULL),
+                                   rst_run(NULL, NULL, NULL),
+                                   rst_run(queue, NULL, &(rst_arguments){0}),
+                                   rst_kernel_create(NULL, NULL, NULL, &(rst_kernel *){0}),
+                                   rst_launch(queue, NULL, NULL, 0, NULL, 0, NULL, NULL),
+                                   rst_copy(NULL, NULL, NULL),
+                                   rst_evaluate(NULL, "x", 1, NULL, NULL, 0, NULL),
+                                   rst_context_adopt(NULL, NULL, &(rst_context *){0}, NULL),
+                                   rst_queue_adopt(NULL, NULL, NULL, NULL, NULL, &(rst_queue *){0}),
+                                   rst_event_import(NULL, NULL, NULL, &(rst_event *){0}),
+                                   rst_queue_get_native(NULL, NULL),
+                                   rst_event_get_native(NULL, &pointer)};
+    for (size_t k = 0; k < COUNT_OF(statuses); k++)
+        if (statuses[k] != RST_ERROR_VALUE)
+            fail_msg("call %zu gave %s", k, rst_status_name(statuses[k]));
+    rst_context_release(rst_context_retain(NULL));
+    rst_queue_release(rst_queue_retain(NULL));
+    rst_event_release(rst_event_retain(NULL));
+    rst_plan_release(rst_plan_retain(NULL));
+    rst_kernel_release(rst_kernel_retain(NULL));
+    rst_queue_release(queue);
+}
+
 int test_interop(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(adopted_handles_order_work_on_the_device_and_come_back),
@@ -170,6 +217,7 @@ int test_interop(void) {
         cmocka_unit_test(work_that_ends_on_the_host_exports_a_finished_event),
         ON_BOTH(a_launch_copies_its_arguments_and_their_descriptions),
         cmocka_unit_test(a_launch_that_makes_no_sense_is_refused),
+        cmocka_unit_test(null_handles_are_errors_and_releasing_them_does_nothing),
     };
     return cmocka_run_group_tests_name("interop", tests, NULL, NULL);
 }
