@@ -169,7 +169,7 @@ typedef enum oracle_repertoire {
     ORACLE_EVERYTHING, /* with assignments, several outputs, aliases and overlap */
     ORACLE_READING,    /* one output of one to six reading steps, whose other operands are plain */
     ORACLE_BAD_INDEX,  /* everything, and an input holds bad indices */
-    ORACLE_REGULAR     /* reading steps on dense inputs, with constant indices along one axis */
+    ORACLE_REGULAR     /* reading steps on dense inputs, with constant indices */
 } oracle_repertoire;
 
 typedef struct oracle_recipe {

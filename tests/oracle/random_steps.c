@@ -206,41 +206,39 @@ static oracle_array *split(generator *g, oracle_array *x) {
 static const struct {
     random_step *step;
     int weight, lowest_rank;
-    bool regular;
 } steps[] = {
-    {slice, 6, 1, true},
-    {integer_index, 1, 1, true},
-    {new_axis, 1, 0, true},
-    {squeeze, 1, 0, true},
-    {permute, 6, 0, true},
-    {reshape, 6, 0, true},
-    {broadcast, 2, 0, true},
-    {flip, 2, 1, true},
-    {rot90, 1, 2, true},
-    {diagonal, 1, 2, true},
-    {windows, 2, 1, true},
-    {rearrange, 2, 1, true},
-    {roll, 3, 1, true},
-    {fftshift, 1, 1, true},
-    {tile, 2, 0, true},
-    {repeat, 2, 0, true},
-    {pad, 4, 1, true},
-    {concatenate, 3, 0, true},
-    {stack, 1, 0, true},
-    {split, 1, 1, true},
-    {random_take, 4, 0, true},
-    {random_take_along_axis, 1, 1, false},
-    {random_gather_nd, 1, 1, false},
-    {random_subscript, 3, 0, false},
-    {random_oindex, 2, 1, false},
+    {slice, 6, 1},
+    {integer_index, 1, 1},
+    {new_axis, 1, 0},
+    {squeeze, 1, 0},
+    {permute, 6, 0},
+    {reshape, 6, 0},
+    {broadcast, 2, 0},
+    {flip, 2, 1},
+    {rot90, 1, 2},
+    {diagonal, 1, 2},
+    {windows, 2, 1},
+    {rearrange, 2, 1},
+    {roll, 3, 1},
+    {fftshift, 1, 1},
+    {tile, 2, 0},
+    {repeat, 2, 0},
+    {pad, 4, 1},
+    {concatenate, 3, 0},
+    {stack, 1, 0},
+    {split, 1, 1},
+    {random_take, 4, 0},
+    {random_take_along_axis, 1, 1},
+    {random_gather_nd, 1, 1},
+    {random_subscript, 3, 0},
+    {random_oindex, 2, 1},
 };
 
 oracle_array *random_reading(generator *g, oracle_array *x) {
     enum { HEAVIEST = 6, HIGHEST_RANK = 7 };
     for (;;) {
         int64_t k = between(g, 0, sizeof steps / sizeof *steps - 1);
-        if (between(g, 1, HEAVIEST) > steps[k].weight || x->shape.count < steps[k].lowest_rank ||
-            (g->recipe.repertoire == ORACLE_REGULAR && !steps[k].regular))
+        if (between(g, 1, HEAVIEST) > steps[k].weight || x->shape.count < steps[k].lowest_rank)
             continue;
         oracle_array *y = steps[k].step(g, x);
         if (!y || y->count > larger(g->most, x->count) ||
