@@ -11,6 +11,7 @@ cpu_sources += \
     backends/cpu/indexed/common.h \
     backends/cpu/indexed/indexed.c \
     backends/cpu/indexed/indexed.h \
+    backends/cpu/indexed/lanes_body.h \
     backends/cpu/indexed/lookup.c \
     backends/cpu/indexed/lookup.h \
     backends/cpu/indexed/loops.h \
@@ -18,6 +19,9 @@ cpu_sources += \
     backends/cpu/indexed/loops_generic.c \
     backends/cpu/indexed/map.c \
     backends/cpu/indexed/map.h \
+    backends/cpu/indexed/map_block_body.h \
+    backends/cpu/indexed/map_block_narrow.c \
+    backends/cpu/indexed/map_block_wide.c \
     backends/cpu/indexed/map_runs.c \
     backends/cpu/indexed/mover.c \
     backends/cpu/indexed/mover.h \
@@ -39,4 +43,5 @@ cpu_sources += \
     backends/cpu/signature.c \
     backends/cpu/signature.h
 cpu_avx2_sources += \
-    backends/cpu/indexed/loops_avx2.c
+    backends/cpu/indexed/loops_avx2.c \
+    backends/cpu/indexed/map_block_avx2.c

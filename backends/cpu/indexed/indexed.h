@@ -31,8 +31,9 @@ struct rsti_cpu_job {
     int64_t fetch_offset, fetch_bytes; /* the part of a source row that a table can reach */
 
     /* Maps only. */
-    int64_t line; /* the product of the dimensions after the walk's */
-    int64_t lanes;
+    int64_t line;  /* the product of the dimensions after the walk's */
+    int64_t lanes; /* of a block: a multiple of RSTI_CPU_LANE_GROUP, or 0 if there are only runs */
+    bool dense;    /* a block's destinations follow one another */
 };
 
 void rsti_cpu_job_prepare(rsti_cpu_job *job, const rsti_strided_machine *machine,

@@ -4,20 +4,45 @@
 
 #include "cpu/indexed/indexed.h"
 
+/* Loops over lanes go in whole groups, and may run over by up to one. */
+enum { RSTI_CPU_LANE_GROUP = 16 };
+
 /* What one thread needs to run some tasks of a map. */
 typedef struct rsti_cpu_map_pass {
     const rsti_cpu_job *job;
     const rst_map *map;
     void *const *addresses;
     void *scratch;
+    bool has_patterns; /* blocks have set up their part of the scratch */
     rsti_cpu_walk walk;
 } rsti_cpu_map_pass;
 
-/* Moves the next `count` positions, which are in one line of a walk over all dimensions. */
+/* Each moves the walk's next `count` positions, which are in one line of it, and leaves the walk
+ * where it is. Blocks take at most job->lanes / job->line of them. Narrow ones need RST_MAP_NARROW.
+ */
 void rsti_cpu_map_runs(rsti_cpu_map_pass *pass, int64_t count);
+void rsti_cpu_map_block_wide(rsti_cpu_map_pass *pass, int64_t count);
+void rsti_cpu_map_block_narrow(rsti_cpu_map_pass *pass, int64_t count);
+void rsti_cpu_map_block_avx2(rsti_cpu_map_pass *pass, int64_t count);
 
 /* Whether those positions start with runs that are long enough to beat blocks. Moves nothing. */
 bool rsti_cpu_map_has_runs(rsti_cpu_map_pass *pass, int64_t count);
+
+/* Blocks keep two lists of addresses in scratch, and then arrays of lanes: these, a pattern for
+ * each coordinate that varies in a block, and the registers. */
+enum {
+    RSTI_CPU_FORM_LANES,
+    RSTI_CPU_PART_LANES,
+    RSTI_CPU_HOME_LANES,
+    RSTI_CPU_ORDER_LANES,
+    RSTI_CPU_SPARE_LANES,
+    RSTI_CPU_PATTERN_LANES
+};
+
+/* The length of each, which has room for running over. */
+static inline int64_t rsti_cpu_lane_pitch(const rsti_cpu_job *job) {
+    return job->lanes + RSTI_CPU_LANE_GROUP;
+}
 
 static inline const rst_term *rsti_cpu_terms(const rst_stage *stage) {
     return (const rst_term *)(stage + 1);

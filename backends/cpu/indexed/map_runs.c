@@ -121,45 +121,53 @@ static bool is_owned(run *run, line to) {
     return low == first && high == end;
 }
 
-/* Finds the run that starts `skip` positions on and has at most `count`. Gives its length. */
-static int64_t take_run(run *run, int64_t skip, int64_t count, bool moves) {
+/* Finds the run of at most `count` positions that starts at the coordinates, and steps past it. */
+static int64_t take_run(run *run, int64_t count, bool moves) {
     const rsti_cpu_map_pass *pass = run->pass;
-    int last = pass->walk.rank - 1;
-    if (last >= 0)
-        run->registers[last] = (line){pass->walk.at[last] + skip, 1};
     run->count = count;
     line to, from;
     const rst_stage *destination = follow_side(run, pass->map->dst, &to);
-    if (destination->action == RST_STAGE_DROP || !is_owned(run, to))
-        return run->count;
-    const rst_stage *source = follow_side(run, pass->map->src, &from);
-    if (moves)
-        rsti_cpu_move_line(
-            &pass->job->mover, (uintptr_t)pass->addresses[destination->slot] + (uintptr_t)to.value,
-            to.slope, (uintptr_t)pass->addresses[source->slot] + (uintptr_t)from.value, from.slope,
-            run->count);
+    if (destination->action != RST_STAGE_DROP && is_owned(run, to)) {
+        const rst_stage *source = follow_side(run, pass->map->src, &from);
+        uintptr_t to_base = (uintptr_t)pass->addresses[destination->slot];
+        uintptr_t from_base = (uintptr_t)pass->addresses[source->slot];
+        if (moves)
+            rsti_cpu_move_line(&pass->job->mover, to_base + (uintptr_t)to.value, to.slope,
+                               from_base + (uintptr_t)from.value, from.slope, run->count);
+    }
+    if (pass->walk.full_rank > 0)
+        run->registers[pass->walk.full_rank - 1].value += run->count;
     return run->count;
 }
 
-static void start(run *run, const rsti_cpu_map_pass *pass) {
+/* Gives how many positions of the last dimension follow one another. */
+static int64_t start(run *run, const rsti_cpu_map_pass *pass, int64_t count) {
+    const rsti_cpu_walk *walk = &pass->walk;
     run->pass = pass;
-    for (int d = 0; d < pass->walk.rank; d++)
-        run->registers[d] = (line){pass->walk.at[d], 0};
+    for (int d = 0; d < walk->full_rank; d++)
+        run->registers[d] = (line){walk->at[d], d == walk->full_rank - 1};
+    return walk->rank < walk->full_rank ? walk->high[walk->full_rank - 1] : count;
 }
 
 void rsti_cpu_map_runs(rsti_cpu_map_pass *pass, int64_t count) {
     run run;
-    start(&run, pass);
-    for (int64_t done = 0; done < count;)
-        done += take_run(&run, done, count - done, true);
+    int64_t columns = start(&run, pass, count);
+    for (int64_t left = count * pass->job->line; left > 0; left -= columns) {
+        for (int64_t done = 0; done < columns;)
+            done += take_run(&run, columns - done, true);
+        for (int d = pass->walk.full_rank - 1;
+             d > 0 && run.registers[d].value == pass->walk.high[d]; d--) {
+            run.registers[d].value = 0;
+            run.registers[d - 1].value++;
+        }
+    }
 }
 
 bool rsti_cpu_map_has_runs(rsti_cpu_map_pass *pass, int64_t count) {
     run run;
-    start(&run, pass);
-    int64_t done = 0;
-    for (int runs = 1; runs <= PROBED_RUNS && done < count; runs++) {
-        done += take_run(&run, done, count - done, false);
+    int64_t columns = start(&run, pass, count), done = 0;
+    for (int runs = 1; runs <= PROBED_RUNS && done < columns; runs++) {
+        done += take_run(&run, columns - done, false);
         if (done >= runs * LEAST_MEAN_RUN)
             return true;
     }
