@@ -9,9 +9,13 @@ tests_runtime_no_entry_la_LDFLAGS = $(test_module_ldflags)
 runtime_mocks = tests/runtime/mocks/restride-text.so
 clean_folders += tests/runtime/mocks
 $(runtime_mocks): tests/runtime/mock.la tests/runtime/no_entry.la
-	$(AM_V_GEN)rm -rf $(@D) && $(MKDIR_P) $(@D) && \
-	for name in level_zero opencl failing future short misnamed tableless; do \
+	$(AM_V_GEN)rm -rf $(@D) && $(MKDIR_P) $(@D)/working && \
+	for name in failing future short misnamed tableless; do \
 	    cp tests/runtime/.libs/mock.so $(@D)/restride-$$name.so || exit; \
+	done && \
+	for name in level_zero opencl; do \
+	    cp tests/runtime/.libs/mock.so $(@D)/working/restride-$$name.so && \
+	    $(LN_S) working/restride-$$name.so $(@D) || exit; \
 	done && \
 	cp tests/runtime/.libs/no_entry.so $(@D)/restride-no_entry.so && \
 	echo 'not a library' >$@
