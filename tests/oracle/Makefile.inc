@@ -18,8 +18,7 @@ tests_oracle_liboracle_la_SOURCES = \
     tests/oracle/strides.c \
     tests/oracle/tuples.c \
     tests/oracle/values.c
-tests_oracle_liboracle_la_LIBADD = -lm
-oracle_ldadd = tests/oracle/liboracle.la tests/support/libsupport.la
+oracle_ldadd = tests/oracle/liboracle.la tests/support/libsupport.la -lm
 
 unit_tests += tests/oracle/planning
 tests_oracle_planning_SOURCES = tests/oracle/planning.c
