@@ -293,10 +293,10 @@ typedef enum rst_device_type {
 } rst_device_type;
 
 enum {
-    RST_ASPECT_FP64 = 1,         /* float64 arithmetic */
-    RST_ASPECT_HOST_ACCESS = 2,  /* works on ordinary host memory without staging */
-    RST_ASPECT_SPIRV = 4,        /* runs users' SPIR-V kernels */
-    RST_ASPECT_OPENCL_C = 8,     /* runs users' OpenCL C kernels */
+    RST_ASPECT_FP64 = 1,          /* float64 arithmetic */
+    RST_ASPECT_HOST_ACCESS = 2,   /* works on ordinary host memory without staging */
+    RST_ASPECT_SPIRV = 4,         /* runs users' SPIR-V kernels */
+    RST_ASPECT_OPENCL_C = 8,      /* runs users' OpenCL C kernels */
     RST_ASPECT_SHARED_MEMORY = 16 /* has RST_MEMORY_SHARED */
 };
 
@@ -596,7 +596,7 @@ typedef enum rst_arg_kind {
 /* A member of a struct that is laid out by C's usual rules. */
 typedef struct rst_field {
     rst_arg_kind kind;
-    size_t length; /* of an array member; otherwise 0 */
+    size_t length;   /* of an array member; otherwise 0 */
     size_t n_fields; /* RST_ARG_STRUCT only */
     const struct rst_field *fields;
 } rst_field;

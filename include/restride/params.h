@@ -271,21 +271,18 @@ static_assert(sizeof(rst_term) == 48 && offsetof(rst_term, fold) == 32, "term");
 static_assert(sizeof(rst_stage) == 48 && offsetof(rst_stage, slot) == 32, "stage");
 
 /* What a link leads to. */
-static inline const void *rst_follow(const void *params, rst_link link)
-{
+static inline const void *rst_follow(const void *params, rst_link link) {
     return (const char *)params + link;
 }
 
 /* Entry `index` of the work list. Checks, boxes and maps all have `phase` and `rank` next. */
-static inline const rst_record *rst_work(const void *params, rst_u32 index)
-{
+static inline const rst_record *rst_work(const void *params, rst_u32 index) {
     const rst_link *work = (const rst_link *)rst_follow(params, ((const rst_header *)params)->work);
     return (const rst_record *)rst_follow(params, work[index]);
 }
 
 /* The dimensions of a check, a box or a map. */
-static inline const rst_dim *rst_dims(const rst_record *record)
-{
+static inline const rst_dim *rst_dims(const rst_record *record) {
     if (record->kind == RST_RECORD_CHECK)
         return (const rst_dim *)((const rst_check *)record + 1);
     if (record->kind == RST_RECORD_BOX)

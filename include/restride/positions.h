@@ -8,21 +8,18 @@
 #endif
 
 /* What a fold divides by. The planner keeps it below 2^63. */
-static inline rst_i64 rst_fold_period(rst_u32 fold, rst_i64 length)
-{
+static inline rst_i64 rst_fold_period(rst_u32 fold, rst_i64 length) {
     if (fold == RST_FOLD_REFLECT)
         return length > 1 ? 2 * (length - 1) : 1;
     return fold == RST_FOLD_SYMMETRIC ? 2 * length : length;
 }
 
-static inline rst_u64 rst_reciprocal(rst_i64 divisor)
-{
+static inline rst_u64 rst_reciprocal(rst_i64 divisor) {
     return ~(rst_u64)0 / (rst_u64)divisor;
 }
 
 /* value / divisor, for any value. The estimate is short by at most 1. */
-static inline rst_u64 rst_divide(rst_u64 value, rst_u64 divisor, rst_u64 reciprocal)
-{
+static inline rst_u64 rst_divide(rst_u64 value, rst_u64 divisor, rst_u64 reciprocal) {
 #ifdef __OPENCL_C_VERSION__
     rst_u64 quotient = mul_hi(value, reciprocal);
 #else
@@ -35,8 +32,7 @@ static inline rst_u64 rst_divide(rst_u64 value, rst_u64 divisor, rst_u64 recipro
 /* Folds i onto an axis. `reciprocal` is that of the fold's period. With `is_unsigned`, a negative
  * i stands for i + 2^64. */
 static inline rst_i64 rst_fold(rst_u32 fold, rst_i64 i, int is_unsigned, rst_i64 length,
-                               rst_u64 reciprocal)
-{
+                               rst_u64 reciprocal) {
     if (fold == RST_FOLD_NONE)
         return i;
     if ((rst_u64)i < (rst_u64)length)
@@ -65,15 +61,13 @@ static inline rst_i64 rst_fold(rst_u32 fold, rst_i64 i, int is_unsigned, rst_i64
 }
 
 /* Whether an index passes a check. */
-static inline int rst_index_is_valid(rst_i64 i, int is_unsigned, rst_i64 length)
-{
+static inline int rst_index_is_valid(rst_i64 i, int is_unsigned, rst_i64 length) {
     return i < length && i >= (is_unsigned ? 0 : -length);
 }
 
 #ifndef __OPENCL_C_VERSION__
 /* The index of `type` at an address of any alignment. */
-static inline rst_i64 rst_index_load(const void *address, rst_u32 type)
-{
+static inline rst_i64 rst_index_load(const void *address, rst_u32 type) {
     const unsigned char *bytes = (const unsigned char *)address;
     unsigned size = type & RST_INDEX_SIZE;
     int big = (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__) != ((type & RST_INDEX_SWAPPED) != 0);

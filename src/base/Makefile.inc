@@ -6,4 +6,5 @@ core_sources += \
     src/base/layout.c \
     src/base/layout.h \
     src/base/status.c \
-    src/base/status.h
+    src/base/status.h \
+    src/base/utf8.h

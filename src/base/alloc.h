@@ -22,8 +22,7 @@ typedef struct rsti_arena {
 void *rsti_arena_grow(rsti_arena *arena, size_t count, size_t size);
 
 /* Room for `count` items, aligned to 16 bytes and not zeroed. */
-static inline void *rsti_arena_take(rsti_arena *arena, size_t count, size_t size)
-{
+static inline void *rsti_arena_take(rsti_arena *arena, size_t count, size_t size) {
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes >= (size_t)(arena->end - arena->next))
         return rsti_arena_grow(arena, count, size);

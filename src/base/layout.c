@@ -16,8 +16,7 @@ typedef struct axis {
     uint64_t divisor; /* of every such sum */
 } axis;
 
-bool rsti_count(int rank, const int64_t *shape, int64_t element_bytes, int64_t *count)
-{
+bool rsti_count(int rank, const int64_t *shape, int64_t element_bytes, int64_t *count) {
     bool overflow = false;
     bool empty = false;
     int64_t product = 1;
@@ -30,24 +29,21 @@ bool rsti_count(int rank, const int64_t *shape, int64_t element_bytes, int64_t *
     return !overflow;
 }
 
-void rsti_dense_strides(int rank, const int64_t *shape, int64_t element_bytes, int64_t *strides)
-{
+void rsti_dense_strides(int rank, const int64_t *shape, int64_t element_bytes, int64_t *strides) {
     for (int d = rank - 1; d >= 0; d--) {
         strides[d] = element_bytes;
         element_bytes *= rsti_max(shape[d], 1);
     }
 }
 
-static bool is_empty(const rsti_layout *layout)
-{
+static bool is_empty(const rsti_layout *layout) {
     for (int d = 0; d < layout->rank; d++)
         if (layout->shape[d] == 0)
             return true;
     return false;
 }
 
-bool rsti_span(const rsti_layout *layout, int64_t *low, int64_t *high)
-{
+bool rsti_span(const rsti_layout *layout, int64_t *low, int64_t *high) {
     *low = *high = 0;
     if (is_empty(layout))
         return true;
@@ -64,8 +60,7 @@ bool rsti_span(const rsti_layout *layout, int64_t *low, int64_t *high)
 }
 
 /* Adds the layout's axes to a list that is sorted by falling stride. */
-static int insert_axes(axis *axes, int count, const rsti_layout *layout)
-{
+static int insert_axes(axis *axes, int count, const rsti_layout *layout) {
     for (int d = 0; d < layout->rank; d++) {
         if (layout->shape[d] < 2)
             continue;
@@ -78,8 +73,7 @@ static int insert_axes(axis *axes, int count, const rsti_layout *layout)
     return count;
 }
 
-bool rsti_is_injective(const rsti_layout *layout)
-{
+bool rsti_is_injective(const rsti_layout *layout) {
     if (is_empty(layout))
         return true;
     axis axes[RSTI_LAYOUT_MAX_RANK];
@@ -93,8 +87,7 @@ bool rsti_is_injective(const rsti_layout *layout)
 }
 
 /* Whether some sum of the axes lies in low..high. Out of budget, the answer is yes. */
-static bool reaches(const axis *axes, int count, wide low, wide high, int *budget)
-{
+static bool reaches(const axis *axes, int count, wide low, wide high, int *budget) {
     if (count == 0)
         return low <= 0 && high >= 0;
     if (high < 0 || low > axes->reach || high - high % axes->divisor < low)
@@ -108,8 +101,7 @@ static bool reaches(const axis *axes, int count, wide low, wide high, int *budge
     return false;
 }
 
-bool rsti_may_overlap(const rsti_layout *a, const rsti_layout *b)
-{
+bool rsti_may_overlap(const rsti_layout *a, const rsti_layout *b) {
     int64_t a_low, a_high, b_low, b_high;
     if (!rsti_span(a, &a_low, &a_high) || !rsti_span(b, &b_low, &b_high))
         return true;

@@ -12,13 +12,11 @@ enum { LARGEST_STRUCT = 4096 };
 
 static _Thread_local char last_error[RSTI_MESSAGE_SIZE];
 
-const char *rst_version(void)
-{
+const char *rst_version(void) {
     return VERSION_TEXT(RST_VERSION_MAJOR, RST_VERSION_MINOR, RST_VERSION_PATCH);
 }
 
-const char *rst_status_name(rst_status status)
-{
+const char *rst_status_name(rst_status status) {
     static const char *const names[] = {
         [RST_OK] = "success",
         [RST_ERROR_VALUE] = "value error",
@@ -38,21 +36,18 @@ const char *rst_status_name(rst_status status)
     return (size_t)status < sizeof names / sizeof *names ? names[status] : "unknown status";
 }
 
-const char *rst_last_error(void)
-{
+const char *rst_last_error(void) {
     return last_error;
 }
 
-rst_status rsti_vfail(rst_status status, const char *format, va_list arguments)
-{
+rst_status rsti_vfail(rst_status status, const char *format, va_list arguments) {
     char message[RSTI_MESSAGE_SIZE];
     (void)vsnprintf(message, sizeof message, format, arguments);
     memcpy(last_error, message, strlen(message) + 1);
     return status;
 }
 
-rst_status rsti_fail(rst_status status, const char *format, ...)
-{
+rst_status rsti_fail(rst_status status, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     rsti_vfail(status, format, arguments);
@@ -60,16 +55,14 @@ rst_status rsti_fail(rst_status status, const char *format, ...)
     return status;
 }
 
-static rst_status check_size(size_t size, const char *what)
-{
+static rst_status check_size(size_t size, const char *what) {
     if (size < sizeof size || size > LARGEST_STRUCT)
         return rsti_fail(RST_ERROR_VALUE, "%s has size %zu: set it to the struct's sizeof", what,
                          size);
     return RST_OK;
 }
 
-rst_status rsti_read_sized(void *ours, size_t our_size, const void *theirs, const char *what)
-{
+rst_status rsti_read_sized(void *ours, size_t our_size, const void *theirs, const char *what) {
     memset(ours, 0, our_size);
     size_t size = theirs ? *(const size_t *)theirs : 0;
     if (theirs) {
@@ -85,8 +78,7 @@ rst_status rsti_read_sized(void *ours, size_t our_size, const void *theirs, cons
     return RST_OK;
 }
 
-rst_status rsti_write_sized(void *theirs, const void *ours, size_t our_size, const char *what)
-{
+rst_status rsti_write_sized(void *theirs, const void *ours, size_t our_size, const char *what) {
     if (!theirs)
         return rsti_fail(RST_ERROR_VALUE, "%s is NULL", what);
     size_t size = *(size_t *)theirs;

@@ -1,5 +1,6 @@
 /* The report on a plan, for people and as JSON. */
 #include "base/status.h"
+#include "base/utf8.h"
 #include "plan/blob.h"
 #include "plan/formula.h"
 
@@ -28,7 +29,7 @@ static void print_list(FILE *out, const void *numbers, size_t step, size_t count
 static void print_kernel(const report *r, rst_u32 work) {
     char name[256] = "";
     r->placement->describe(r->placement->user, work, name, sizeof name);
-    rsti_print_text(&r->printer, name);
+    rsti_write_json_text(r->out, name);
 }
 
 static uint64_t workspace_bytes(const report *r) {
@@ -71,7 +72,7 @@ static void write_text(report *r) {
         write_output(r, k);
     if (r->placement) {
         fputs("device: ", r->out);
-        rsti_print_text(&r->printer, r->placement->device);
+        rsti_write_json_text(r->out, r->placement->device);
         fputc('\n', r->out);
     }
     fprintf(r->out,
@@ -161,7 +162,7 @@ static void write_json(report *r) {
     fputs("],\n", r->out);
     if (r->placement) {
         fputs("  \"device\": \"", r->out);
-        rsti_print_text(&r->printer, r->placement->device);
+        rsti_write_json_text(r->out, r->placement->device);
         fputs("\",\n", r->out);
     }
     fputs("  \"maps\": [", r->out);

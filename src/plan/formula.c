@@ -2,6 +2,7 @@
 #include "plan/formula.h"
 
 #include "base/checked.h"
+#include "base/utf8.h"
 
 #include <inttypes.h>
 
@@ -12,15 +13,6 @@ static const char *const fold_names[] = {"from_end", "wrap",      "clip",   "gua
                                          "reflect",  "symmetric", "divide", ""};
 static const char *const combine_signs[] = {"=", "+=", "*=", "min=", "max="};
 
-void rsti_print_text(const rsti_printer *printer, const char *text) {
-    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
-        if (*c < ' ' || (printer->json && (*c == '"' || *c == '\\')))
-            fprintf(printer->out, "\\u%04x", *c);
-        else
-            fputc(*c, printer->out);
-    }
-}
-
 void rsti_print_slot(const rsti_printer *printer, rst_u32 slot) {
     const rsti_program *program = printer->program;
     size_t index = slot - RST_SLOT_BUFFERS;
@@ -29,7 +21,7 @@ void rsti_print_slot(const rsti_printer *printer, rst_u32 slot) {
     else if (index >= program->n_inputs)
         fprintf(printer->out, "out%zu", index - program->n_inputs);
     else if (program->buffers[index].name)
-        rsti_print_text(printer, program->buffers[index].name);
+        rsti_write_json_text(printer->out, program->buffers[index].name);
     else
         fprintf(printer->out, "in%zu", index);
 }

@@ -14,8 +14,6 @@ typedef struct rsti_printer {
     int lines_left;
 } rsti_printer;
 
-/* A user's or a driver's text, which stays text. */
-void rsti_print_text(const rsti_printer *printer, const char *text);
 void rsti_print_slot(const rsti_printer *printer, rst_u32 slot);
 /* A check, a box or a map, over one or more lines that start with `indent` spaces. */
 void rsti_print_record(rsti_printer *printer, const rst_record *record, int indent);

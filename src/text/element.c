@@ -1,4 +1,5 @@
 /* A constant as one element of a dtype: exact, or rounded once. */
+#include "base/utf8.h"
 #include "text/arguments.h"
 
 #include <float.h>
@@ -123,18 +124,6 @@ static void store_number(rsti_argument argument, rst_dtype dtype, unsigned char 
     }
 }
 
-/* The character at `*next`, which moves on; or -1 if that is not UTF-8. */
-static int32_t read_utf8(const unsigned char **next) {
-    unsigned lead = *(*next)++;
-    if (lead < 0x80)
-        return (int32_t)lead;
-    int more = lead >= 0xf8 ? 0 : (lead >= 0xc2) + (lead >= 0xe0) + (lead >= 0xf0);
-    int32_t code = more ? (int32_t)(lead & 0x3f >> more) : -1;
-    for (; more && (**next & 0xc0) == 0x80; more--)
-        code = code << 6 | (*(*next)++ & 0x3f);
-    return more || code > 0x10ffff ? -1 : code;
-}
-
 static void store_text(rsti_argument argument, rst_dtype dtype, unsigned char *out) {
     rsti_value text = *argument.value;
     char digits[24];
@@ -154,7 +143,7 @@ static void store_text(rsti_argument argument, rst_dtype dtype, unsigned char *o
     const unsigned char *end = next + text.text.length;
     bool only_ascii = (text.kind == RSTI_VALUE_STRING) != (unit == 4);
     for (size_t used = 0; next < end && !argument.reader->failed; used += unit) {
-        int32_t code = text.kind == RSTI_VALUE_STRING ? read_utf8(&next) : *next++;
+        int32_t code = text.kind == RSTI_VALUE_STRING ? rsti_read_utf8(&next) : *next++;
         if (code < 0 || (only_ascii && code >= 0x80))
             reject_element(argument, dtype, RST_ERROR_VALUE, "cannot be encoded as");
         else if (used == (size_t)RST_DTYPE_SIZE(dtype))
