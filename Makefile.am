@@ -89,7 +89,8 @@ BUILT_SOURCES =
 CLEANFILES =
 DISTCLEANFILES =
 MAINTAINERCLEANFILES =
-EXTRA_DIST = $(script_tests) dev dev.d .clang-format .clang-tidy compile_flags.txt
+EXTRA_DIST = $(script_tests) dev dev.d .clang-format .clang-tidy .shellcheckrc \
+    compile_flags.txt mypy.ini ruff.toml
 ## Folders that `make clean` removes.
 clean_folders =
 

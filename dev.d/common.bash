@@ -38,6 +38,13 @@ as_root() {
     if [[ $EUID == 0 ]]; then "$@"; else sudo "$@"; fi
 }
 
+# take_turn NAME: waits for that lock, and holds it until the shell or subshell ends.
+take_turn() {
+    mkdir -p "$builds"
+    exec 7>"$builds/$1.lock"
+    flock 7
+}
+
 # need_packages NAME...: installs the Debian or Ubuntu packages that are missing.
 need_packages() {
     if ! command -v apt-get >/dev/null; then
@@ -51,14 +58,39 @@ need_packages() {
     done
     [[ ${#missing[@]} -gt 0 ]] || return 0
     say "Installing missing packages: ${missing[*]}"
-    quietly "$builds/apt.log" as_root "${apt[@]}" update
-    quietly "$builds/apt.log" as_root "${apt[@]}" install -y --no-install-recommends "${missing[@]}"
+    (
+        take_turn apt
+        quietly "$builds/apt.log" as_root "${apt[@]}" update
+        quietly "$builds/apt.log" as_root "${apt[@]}" install -y --no-install-recommends "${missing[@]}"
+    )
+}
+
+# need_python NAME REQUIREMENT...: installs from PyPI in build/NAME-venv, and sets $python.
+need_python() {
+    local venv=$builds/$1-venv
+    python=$venv/bin/python
+    need_packages python3-venv
+    (
+        take_turn "$1-venv"
+        [[ $(cat "$venv/requirements" 2>/dev/null) != "${*:2}" ]] || exit 0
+        say "Installing in build/$1-venv: ${*:2}"
+        quietly "$venv.log" python3 -m venv "$venv"
+        quietly "$venv.log" "$python" -m pip install --no-compile "${@:2}"
+        echo "${*:2}" >"$venv/requirements"
+    )
+}
+
+# Ends a script's list of needs, as configure_build does too. .ci/run first runs every stage this
+# far, in the background, so that later stages find their downloads done.
+installed() {
+    [[ -z ${RESTRIDE_ONLY_INSTALL:-} ]] || exit 0
 }
 
 # configure_build NAME [CONFIGURE ARGUMENT...]: configures build/NAME, afresh if it had other
 # arguments. With CI=true, warnings are errors.
 configure_build() {
     local folder=$builds/$1 arguments=("${@:2}")
+    installed
     if [[ ${CI:-} == true ]]; then
         arguments+=(--enable-werror)
     fi
@@ -77,10 +109,14 @@ make_in() {
     make -s -C "$builds/$1" -j "$(nproc)" "${@:2}"
 }
 
-# Builds everything in build/default. Use this one where you can: it is built once for all scripts.
-build_default() {
+configure_default() {
     need_packages "${build_packages[@]}" "${test_packages[@]}"
     configure_build default --with-level-zero --with-opencl --with-mpi --with-fortran --with-cmocka
+}
+
+# Builds everything in build/default. Use this one where you can: it is built once for all scripts.
+build_default() {
+    configure_default
     say "Building build/default"
     quietly "$builds/default/make.log" make_in default
 }

@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
-# Runs clang-format, clang-tidy and shellcheck, on all files or those named.
+# Runs clang-format, clang-tidy, shellcheck, ruff and mypy, on all files or those named.
 source "$(dirname "$0")/common.bash"
 
 need_packages git clang-format-14 clang-tidy-14 shellcheck python3-dev
-build_default # for config.h and the generated headers
+need_python lint 'ruff==0.14.*' 'mypy==1.18.*' 'numpy>=2.2,<2.4'
+installed
 
 files=("$@")
 [[ $# -gt 0 ]] || mapfile -t files < <(git ls-files)
@@ -11,17 +12,15 @@ matching() {
     printf '%s\n' "${files[@]}" | grep -E "$1" || true
 }
 
-# compile_flags.txt has the rest.
-flags=(-include "$builds/default/config.h" -I"$builds/default"
-    -isystem "$(/usr/bin/python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')"
-    -idirafter "$(gfortran -print-file-name=include)")
-for flag in $(mpicc -show); do
-    [[ $flag != -I* ]] || flags+=(-isystem "${flag#-I}")
-done
-foreign=neon
-if [[ $(uname -m) == x86_64 ]]; then flags+=(-mavx2); else foreign=avx2; fi
-
+# tidy ARGUMENT...: checks the files on standard input. compile_flags.txt has the common flags.
 tidy() {
+    local flags=(-include "$builds/default/config.h" -I"$builds/default"
+        -isystem "$(/usr/bin/python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')"
+        -idirafter "$(gfortran -print-file-name=include)")
+    for flag in $(mpicc -show); do
+        [[ $flag != -I* ]] || flags+=(-isystem "${flag#-I}")
+    done
+    [[ $(uname -m) != x86_64 ]] || flags+=(-mavx2 -mavx512{f,bw,vl,dq,vbmi})
     xargs -r -n 4 -P "$(nproc)" clang-tidy-14 --quiet "${flags[@]/#/--extra-arg=}" 2>&1 |
         sed '/^[0-9]* warnings\? generated\.$/d'
 }
@@ -31,6 +30,22 @@ say clang-format
 matching '\.(c|h|cl|cpp|hpp)$' | xargs -r clang-format-14 --dry-run --Werror || status=1
 say shellcheck
 matching '\.(sh|bash)$|^dev$|^\.ci/run$' | xargs -r shellcheck || status=1
-say clang-tidy
-matching '\.c$' | sed "/$foreign/d" | tidy || status=1
+say ruff
+matching '\.pyi?$' | xargs -r "$python" -m ruff check --no-cache --quiet || status=1
+matching '\.pyi?$' | xargs -r "$python" -m ruff format --no-cache --quiet --diff || status=1
+say mypy
+for folder in bench bindings/python; do
+    matching "^$folder/.*\.pyi?$" | sed '/\/tests\//d' | xargs -r "$python" -m mypy || status=1
+done
+
+if [[ $(matching '\.(c|h|hpp)$') ]]; then
+    configure_default # for config.h
+    say clang-tidy
+    foreign=neon
+    [[ $(uname -m) == x86_64 ]] || foreign=avx
+    matching '\.c$' | sed "/$foreign/d" | tidy || status=1
+    say "The public headers, each alone, as C++"
+    matching '^include/.*\.h$' | sed '/mpi\.h/d' |
+        xargs -r clang++-14 -xc++ -std=c++11 -Iinclude -Wall -Wextra -Werror -fsyntax-only || status=1
+fi
 exit $status

@@ -1,1 +1,2 @@
-## What man adds to the build.
+## The man pages.
+dist_man_MANS += man/restride.1 man/librestride.3

@@ -13,3 +13,5 @@ packaging/$(VERSION): packaging/modulefile
 	$(AM_V_GEN)cp packaging/modulefile $@
 
 EXTRA_DIST += packaging/librestride.map packaging/plugin.map
+EXTRA_DIST += packaging/librestride.symbols packaging/spack/package.py
+dist_doc_DATA += docs/install.md

@@ -9,7 +9,7 @@ libcli_la_SOURCES = \
     src/cli/output_file.c src/cli/output_file.h \
     src/cli/progress.c src/cli/progress.h
 
-EXTRA_PROGRAMS += bin/restride
+bin_PROGRAMS += bin/restride
 bin_restride_SOURCES = \
     src/cli/bench.c \
     src/cli/ceiling.c src/cli/ceiling.h \
@@ -25,3 +25,4 @@ bin_restride_SOURCES = \
     src/cli/trial.c src/cli/trial.h
 bin_restride_LDADD = libcli.la librestride.la
 bin_restride_LDFLAGS = $(relocatable_ldflags)
+dist_doc_DATA += docs/command.md

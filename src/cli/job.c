@@ -15,6 +15,9 @@ static bool open_inputs(job *work, const options *line, bool may_describe) {
     for (size_t i = 0; i < work->n_inputs; i++) {
         if (!input_open(&work->inputs[i], &work->headers[i], line->inputs[i], may_describe))
             return false;
+        for (size_t other = 0; other < i; other++)
+            if (strcmp(work->inputs[other].name, work->inputs[i].name) == 0)
+                return usage_failure("the input '%s' is given twice", work->inputs[i].name);
         if (line->in_place && strcmp(line->in_place, work->inputs[i].name) == 0)
             work->alias = i;
     }

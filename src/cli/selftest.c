@@ -10,58 +10,55 @@
 
 enum { MOST_INPUTS = 3, LONGEST_INPUT = 80 };
 
+/* The element types of each kind of family. The first is timed. MOVED has every width with kernels
+ * of its own, and one without. */
+enum { MOVED, INTEGERS, REALS, NUMBERS, MOST_TYPES = 7 };
+static const char *const types[][MOST_TYPES] = {
+    [MOVED] = {"float32", "S1", "float16", "float64", "complex128", "S3"},
+    [INTEGERS] = {"int32", "uint8", "int16", "uint64"},
+    [REALS] = {"float32", "float16", "bfloat16", "float64"},
+    [NUMBERS] = {"float32", "float16", "bfloat16", "float64", "complex64", "int64"}};
+
 /* In `inputs`, # is the length of the one axis that grows, and a missing type is the one under
- * test. An input named y is overwritten. */
+ * test. An input named y is overwritten. No result depends on the order of arithmetic. */
 typedef struct family {
     const char *name;
+    int types;
+    size_t row_elements; /* of x, for each unit of # */
     const char *expression;
     const char *inputs[MOST_INPUTS];
-    size_t row_elements; /* of x, for each unit of # */
-    bool combines;
 } family;
 
-static const family families[] = {
-    {"copy", "x", {"x=[#,1024]"}, 1024, false},
-    {"rows", "x[:, 16:-16]", {"x=[#,1024]"}, 1024, false},
-    {"odd rows", "x[:, 1:-2]", {"x=[#,1021]"}, 1021, false},
-    {"step", "x[:, ::2]", {"x=[#,1022]"}, 1022, false},
-    {"reverse", "x[:, ::-1]", {"x=[#,1024]"}, 1024, false},
-    {"broadcast", "broadcast_to(x[:, :1], x.shape)", {"x=[#,1024]"}, 1024, false},
-    {"transpose", "x.T", {"x=[#,1024]"}, 1024, false},
-    {"permute", "x.transpose(3, 1, 0, 2)", {"x=[#,3,19,37]"}, 2109, false},
-    {"deinterleave", "x.transpose(0, 2, 1)", {"x=[#,1024,3]"}, 3072, false},
-    {"interleave", "x.transpose(0, 2, 1)", {"x=[#,3,1024]"}, 3072, false},
-    {"pad", "pad(x, ((0, 0), (1, 1), (2, 2)), constant_values=1)", {"x=[#,14,60]"}, 840, false},
-    {"many boxes", "roll(x, (3, 5, 7), (0, 1, 2))", {"x=[#,16,64]"}, 1024, false},
-    {"row gather", "take(x, i, axis=0)", {"x=[#,512]", "i=int64[#]<#"}, 512, false},
-    {"element gather", "take(x, i, axis=1)", {"x=[#,999]", "i=int32[999]<999"}, 999, false},
-    {"gather along", "take_along_axis(x, i, 1)", {"x=[#,250]", "i=uint8[#,250]<250"}, 250, false},
-    {"row scatter", "at(y)[i].set(x)", {"x=[#,512]", "y=[#,512]", "i=int64[#]<#"}, 512, false},
-    {"element scatter",
-     "scatter_along_axis(y, i, x, 1)",
-     {"x=[#,250]", "y=[#,250]", "i=int16[#,250]<250"},
-     250,
-     false},
-    {"scatter add", "at(y)[i].add(x)", {"x=[#,64]", "y=[#,64]", "i=int32[#]<#"}, 64, true},
-    {"scatter multiply",
-     "at(y)[i].multiply(x)",
-     {"x=[#,64]", "y=[#,64]", "i=int32[#]<#"},
-     64,
-     true},
-    {"scatter max", "at(y)[i].max(x)", {"x=[#,64]", "y=[#,64]", "i=int32[#]<#"}, 64, true},
-    {"general",
-     "roll(x.transpose(0, 2, 1).reshape(-1, 31, 37), 5, 2).transpose(0, 2, 1).reshape(-1, 31)[:, "
-     "1:]",
-     {"x=[#,31,37]"},
-     1147,
-     false},
-};
+#define REPEATED_ROWS "x=[#,64]", "y=[#,64]", "i=int32[#]<#"
+#define DISTINCT_ROWS "x=[#,64]", "y=[#,64]", "i=int64[#]:permutation"
+#define REPEATED_ELEMENTS "x=[#,250]", "y=[#,250]", "i=int16[#,250]<250"
+#define UNALIGNED_RESHAPES "x.mT.reshape(-1, 31, 37).mT.reshape(-1, 31, 37)[:, 1:]"
 
-/* Every width that has kernels of its own, and one that has none. The first is timed. Combining
- * takes integers, whose result does not depend on the order. */
-static const char *const moved_types[] = {"float32",    "uint8", "uint16", "int64",
-                                          "complex128", "S3",    NULL};
-static const char *const combined_types[] = {"int32", "uint8", "int16", "uint64", NULL};
+static const family families[] = {
+    {"copy", MOVED, 1024, "x", {"x=[#,1024]"}},
+    {"rows", MOVED, 1024, "x[:, 16:-16]", {"x=[#,1024]"}},
+    {"odd rows", MOVED, 1021, "x[:, 1:-2]", {"x=[#,1021]"}},
+    {"step", MOVED, 1022, "x[:, ::2]", {"x=[#,1022]"}},
+    {"reverse", MOVED, 1024, "x[:, ::-1]", {"x=[#,1024]"}},
+    {"broadcast", MOVED, 1024, "broadcast_to(x[:, :1], x.shape)", {"x=[#,1024]"}},
+    {"transpose", MOVED, 1024, "x.T", {"x=[#,1024]"}},
+    {"permute", MOVED, 2109, "x.transpose(3, 1, 0, 2)", {"x=[#,3,19,37]"}},
+    {"deinterleave", MOVED, 3072, "x.mT", {"x=[#,1024,3]"}},
+    {"interleave", MOVED, 3072, "x.mT", {"x=[#,3,1024]"}},
+    {"pad", MOVED, 840, "pad(x, ((0, 0), (1, 1), (2, 2)))", {"x=[#,14,60]"}},
+    {"many boxes", MOVED, 1024, "roll(x, (3, 5, 7), (0, 1, 2))", {"x=[#,16,64]"}},
+    {"general", MOVED, 1147, UNALIGNED_RESHAPES, {"x=[#,31,37]"}},
+    {"row gather", MOVED, 512, "x[i]", {"x=[#,512]", "i=int64[#]<#"}},
+    {"element gather", MOVED, 999, "x[:, i]", {"x=[#,999]", "i=int32[999]<999"}},
+    {"gather along", MOVED, 250, "take_along_axis(x, i, 1)", {"x=[#,250]", "i=uint8[#,250]<250"}},
+    {"row scatter", MOVED, 64, "at(y)[i].set(x)", {REPEATED_ROWS}},
+    {"element scatter", MOVED, 250, "scatter_along_axis(y, i, x, 1)", {REPEATED_ELEMENTS}},
+    {"integer add", INTEGERS, 64, "at(y)[i].add(x)", {REPEATED_ROWS}},
+    {"integer max", INTEGERS, 250, "scatter_along_axis(y, i, x, 1, 'max')", {REPEATED_ELEMENTS}},
+    {"float min", REALS, 64, "at(y)[i].min(x)", {REPEATED_ROWS}},
+    {"add", NUMBERS, 64, "at(y)[i].add(x)", {DISTINCT_ROWS}},
+    {"multiply", NUMBERS, 64, "at(y)[i].multiply(x)", {DISTINCT_ROWS}},
+};
 
 /* One length that fills whole tiles, and one that does not. */
 static const size_t checked_lengths[] = {64, 37};
@@ -124,22 +121,25 @@ static size_t timed_bytes(const rst_device *device) {
 }
 
 static bool test_family(const family *kind, rst_device *device, rst_device *cpu, double seconds) {
-    const char *const *types = kind->combines ? combined_types : moved_types;
+    bool has_fp64 = rst_device_get_info(device)->aspects & RST_ASPECT_FP64;
     example made;
     int checks = 0;
-    for (const char *const *type = types; *type; type++)
+    for (const char *const *type = types[kind->types]; *type; type++) {
+        if (kind->types != MOVED && !has_fp64 && strcmp(*type, "float64") == 0)
+            continue;
         for (size_t i = 0; i < sizeof checked_lengths / sizeof *checked_lengths; i++, checks++) {
             make_example(&made, kind, *type, checked_lengths[i]);
             if (!check(&made, device, cpu, 0, NULL))
                 return false;
         }
+    }
     if (seconds == 0) {
         printf("%6d  ok\n", checks);
         return true;
     }
     timing result = {0};
     size_t length = timed_bytes(device) / 4 / kind->row_elements / 64 * 64 + 64;
-    make_example(&made, kind, types[0], length);
+    make_example(&made, kind, types[kind->types][0], length);
     if (!check(&made, device, cpu, seconds, &result))
         return false;
     printf("%6d  ok    %8.1f  %8.2f\n", checks + 1, (double)result.bytes / result.seconds / 1e9,

@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# Runs `make distcheck`, then installs the tarball as a site's administrator would.
+source "$(dirname "$0")/common.bash"
+
+need_packages git environment-modules
+build_default
+rm -f "$builds"/default/restride-*.tar.gz
+say "make distcheck"
+# The other builds have the optimiser, the debugger's tables and the warnings.
+quietly "$builds/default/distcheck.log" make_in default distcheck DISTCHECK_CONFIGURE_FLAGS=CFLAGS=-O0
+bash tests/install/release.sh "$builds"/default/restride-*.tar.gz
