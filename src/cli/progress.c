@@ -26,7 +26,7 @@ static void choose_pages(progress *meter, const rst_buffer *buffer) {
     uintptr_t page_bytes = (uintptr_t)sysconf(_SC_PAGESIZE);
     size_t passed = 0;
     for (size_t i = 0; i < SAMPLES; i++) {
-        size_t position = meter->bytes / SAMPLES * i;
+        size_t position = meter->bytes / SAMPLES * i + meter->bytes / SAMPLES / 2;
         for (; position - passed >= buffer->bytes; buffer++)
             passed += buffer->bytes;
         char *address = (char *)buffer->data + (position - passed);
