@@ -1,1 +1,46 @@
-## What src/mpi adds to the build.
+## librestride-mpi and the restride-mpi command. Both use only the core's public API.
+mpi_cppflags = $(AM_CPPFLAGS) $(MPI_CFLAGS)
+mpi_ldadd = librestride-mpi.la librestride.la $(MPI_LIBS)
+
+if HAVE_MPI
+restrideinclude_HEADERS += include/restride/mpi.h
+lib_LTLIBRARIES += librestride-mpi.la
+bin_PROGRAMS += bin/restride-mpi
+pkgconfig_mpidir = $(libdir)/pkgconfig
+pkgconfig_mpi_DATA = src/mpi/restride-mpi.pc
+endif
+
+librestride_mpi_la_SOURCES = \
+    src/mpi/block.c src/mpi/block.h \
+    src/mpi/census.c \
+    src/mpi/constants.c \
+    src/mpi/errors.c src/mpi/errors.h \
+    src/mpi/exchange.c \
+    src/mpi/grid.c \
+    src/mpi/layout.c src/mpi/layout.h \
+    src/mpi/list.h \
+    src/mpi/messages.c \
+    src/mpi/pieces.c \
+    src/mpi/plan.c src/mpi/plan.h \
+    src/mpi/region.c src/mpi/region.h \
+    src/mpi/trace.c src/mpi/trace.h \
+    src/mpi/transfers.c
+librestride_mpi_la_CPPFLAGS = $(mpi_cppflags)
+librestride_mpi_la_LIBADD = librestride.la $(MPI_LIBS)
+librestride_mpi_la_LDFLAGS = -version-info $(LIBRARY_VERSION) -Wl,-rpath,'$$ORIGIN' \
+    -Wl,--version-script=$(srcdir)/packaging/librestride.map
+
+bin_restride_mpi_SOURCES = \
+    src/mpi/command/main.c \
+    src/mpi/command/share.c src/mpi/command/share.h \
+    src/mpi/command/sources.c src/mpi/command/sources.h
+bin_restride_mpi_CPPFLAGS = $(mpi_cppflags)
+bin_restride_mpi_LDADD = libcli.la $(mpi_ldadd)
+bin_restride_mpi_LDFLAGS = $(relocatable_ldflags)
+
+## The compiler wrapper supplies MPI's own flags.
+CLEANFILES += src/mpi/restride-mpi.pc
+src/mpi/restride-mpi.pc: Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && printf '%s\n' 'Name: restride-mpi' \
+	    'Description: restride for arrays that are spread over MPI processes' \
+	    'Version: $(VERSION)' 'Requires: restride = $(VERSION)' 'Libs: -lrestride-mpi' >$@

@@ -1,1 +1,32 @@
-## What tests/mpi adds to the build.
+## librestride-mpi and its command, under $(MPIEXEC).
+if HAVE_MPI
+if HAVE_CMOCKA
+check_PROGRAMS += tests/mpi/suite
+endif
+check_PROGRAMS += examples/pencil_fft
+check_SCRIPTS += tests/with-mpi
+endif
+tests_mpi_suite_SOURCES = \
+    tests/mpi/exchanges.c \
+    tests/mpi/failures.c \
+    tests/mpi/layouts.c \
+    tests/mpi/main.c \
+    tests/mpi/profiling.c \
+    tests/mpi/random.c \
+    tests/mpi/suite.h
+tests_mpi_suite_CPPFLAGS = $(mpi_cppflags)
+tests_mpi_suite_LDADD = $(oracle_ldadd) $(mpi_ldadd) $(CMOCKA_LIBS) -lm $(NO_INSTALL)
+
+examples_pencil_fft_SOURCES = examples/pencil_fft.c
+examples_pencil_fft_CPPFLAGS = $(mpi_cppflags)
+examples_pencil_fft_LDADD = $(mpi_ldadd) -lm $(NO_INSTALL)
+
+tests/with-mpi: tests/mpi/with-mpi.in Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) \
+	    && sed 's|@MPIEXEC[@]|$(MPIEXEC)|' $(srcdir)/tests/mpi/with-mpi.in >$@ && chmod +x $@
+
+## These skip, even in CI, in a build that was configured without MPI.
+mpi_tests = tests/mpi/library.sh tests/mpi/command.sh
+script_tests += $(mpi_tests) tests/mpi/level-zero.sh
+EXTRA_DIST += tests/mpi/with-mpi.in tests/mpi/common.bash
+CLEANFILES += tests/with-mpi

@@ -1,0 +1,55 @@
+#!/usr/bin/env bash
+# restride-mpi writes the very bytes that restride does, and leaves nothing behind when it fails.
+source "${abs_top_srcdir:?}/tests/mpi/common.bash"
+build=$PWD
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+# npy FILE DESCR FORTRAN_ORDER SHAPE: the data comes from standard input.
+npy() {
+    printf '\x93NUMPY\x01\x00\x76\x00%-117s\n' "{'descr': $2, 'fortran_order': $3, 'shape': ($4)}" >"$1"
+    cat >>"$1"
+}
+distinct() {
+    seq 1000000 1100000 | head -c "$1" || true
+}
+distinct 80080 | npy x.npy "'<f8'" False '7, 11, 130'
+distinct 6006 | npy 'f:1.npy' "[('a', '>i2'), ('b', '|S4')]" True '1, 13, 77'
+printf '\x06\x00\xfe\x03\x03\x01' | npy i.npy "'|i1'" True '2, 3'
+npy empty.npy "'<i4'" False '0, 5' </dev/null
+
+# same PROCESSES EXPRESSION INPUT...: for two outputs.
+same() {
+    "$build/bin/restride" run "${@:2}" -o want1.npy -o want2.npy
+    "$build/tests/with-mpi" "$1" "$build/bin/restride-mpi" run "${@:2}" -o got1.npy -o got2.npy
+    cmp want1.npy got1.npy
+    cmp want2.npy got2.npy
+}
+same 3 'pad(x, 2, mode="reflect")[::-2].T, take(x, i, axis=0).reshape(-1, 143)' x=x.npy i=i.npy
+same 2 'x[roll(i, 1)], x[0, concatenate((i[1], i[0]))[i[:, 2]]]' x=x.npy i=i.npy
+same 4 'roll(f, 5), f[0, 3, 4]' f=f:1.npy
+same 2 'e.T, pad(e, 1, constant_values=7)' e=empty.npy
+
+# An output may be an input.
+"$build/bin/restride" run x.T x=x.npy -o want1.npy
+"$build/tests/with-mpi" 2 "$build/bin/restride-mpi" run x.T x=x.npy -o x.npy
+cmp want1.npy x.npy
+
+# fails STATUS MESSAGE ARGUMENT...: says it once, and changes no file.
+fails() {
+    local before said status=0
+    before=$(ls -A && cksum ./*)
+    said=$("$build/tests/with-mpi" 2 "$build/bin/restride-mpi" "${@:3}" 2>&1) || status=$?
+    if [[ $status != "$1" || $(grep -c "restride-mpi: .*$2" <<<"$said") != 1 ||
+        $(ls -A && cksum ./*) != "$before" ]]; then
+        echo "${*:3}: status $status, and: $said"
+        exit 1
+    fi
+}
+head -c 5000 x.npy >short.npy
+fails 1 short.npy run x x=short.npy -o got1.npy
+fails 1 'index 6' run 'take(f, i, axis=0)' f=f:1.npy i=i.npy -o got1.npy
+fails 1 assignments run 'at(x)[1:].add(x[:-1])' x=x.npy -o got1.npy
+fails 1 'missing/out.npy' run 'x, x' x=x.npy -o got1.npy -o missing/out.npy
+fails 2 'needs -o' run x x=x.npy
