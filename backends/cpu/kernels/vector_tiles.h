@@ -78,9 +78,10 @@ RSTI_INLINE void move_wide(char *to, const int64_t *offsets, const char *const *
     RSTI_KERNEL(whole_##width##_##columns##_##rows, rsti_whole_layer, move_##kind, width, columns, \
                 rows)
 
+#define IF_IT_FITS(width, rows, entry) ((rows) * (width) <= VECTOR_BYTES ? (entry) : 0)
 #define ENTRY(width, columns, rows, whole)                                                         \
-    {(rows) * (width) <= VECTOR_BYTES ? (width) : 0, columns, rows,                                \
-     strip_##width##_##columns##_##rows, whole},
+    {IF_IT_FITS(width, rows, width), columns, rows,                                                \
+     IF_IT_FITS(width, rows, strip_##width##_##columns##_##rows), IF_IT_FITS(width, rows, whole)},
 #define LIST_LARGE(kind, width, columns, rows) ENTRY(width, columns, rows, NULL)
 #define LIST_TILE(kind, width, columns, rows)                                                      \
     ENTRY(width, columns, rows, whole_##width##_##columns##_##rows)
