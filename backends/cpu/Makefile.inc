@@ -33,6 +33,8 @@ cpu_sources += \
     backends/cpu/machine.h \
     backends/cpu/memory.c \
     backends/cpu/memory.h \
+    backends/cpu/openmp.c \
+    backends/cpu/openmp.h \
     backends/cpu/plan.c \
     backends/cpu/plan.h \
     backends/cpu/pool.c \

@@ -4,7 +4,6 @@
 #include "cpu/quota.h"
 #include "cpu/services.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -51,52 +50,31 @@ static int ranks_on_node(void) {
     return ranks ? ranks : 1;
 }
 
-/* GNU OpenMP binds the main thread to its first place before main(), and only its list of places
- * remembers the mask that the process was given. Other runtimes bind as they start their threads,
- * whose masks together are that mask. */
-static void add_openmp_places(hwloc_bitmap_t cpus) {
-    if (!rsti_cpu_services->setting("OMP_PROC_BIND") && !rsti_cpu_services->setting("OMP_PLACES"))
-        return;
-    void *runtime = dlopen("libgomp.so.1", RTLD_LAZY | RTLD_NOLOAD);
-    if (!runtime)
-        return;
-    int (*count_places)(void) = (int (*)(void))dlsym(runtime, "omp_get_num_places");
-    int (*count_cpus)(int) = (int (*)(int))dlsym(runtime, "omp_get_place_num_procs");
-    void (*list_cpus)(int, int *) = (void (*)(int, int *))dlsym(runtime, "omp_get_place_proc_ids");
-    int places = count_places && count_cpus && list_cpus ? count_places() : 0;
-    for (int place = 0; place < places; place++) {
-        int numbers[1024];
-        int count = count_cpus(place);
-        if (count > (int)(sizeof numbers / sizeof *numbers))
-            continue;
-        list_cpus(place, numbers);
-        for (int k = 0; k < count; k++)
-            hwloc_bitmap_set(cpus, (unsigned)numbers[k]);
-    }
-    dlclose(runtime);
-}
-
 static bool find_cpus(rsti_cpu_machine *machine) {
     hwloc_const_bitmap_t allowed = hwloc_topology_get_allowed_cpuset(machine->topology);
-    machine->cpus = hwloc_bitmap_alloc();
-    if (!machine->cpus)
-        return false;
-    if (hwloc_get_cpubind(machine->topology, machine->cpus, HWLOC_CPUBIND_PROCESS) == 0)
-        add_openmp_places(machine->cpus);
+    if (hwloc_get_cpubind(machine->topology, machine->cpus, HWLOC_CPUBIND_PROCESS) != 0)
+        return hwloc_bitmap_copy(machine->cpus, allowed) == 0;
+    rsti_cpu_openmp_add_places(&machine->openmp, machine->cpus);
     if (!hwloc_bitmap_intersects(machine->cpus, allowed))
         return hwloc_bitmap_copy(machine->cpus, allowed) == 0;
     return hwloc_bitmap_and(machine->cpus, machine->cpus, allowed) == 0;
 }
 
-static rst_status count_threads(rsti_cpu_machine *machine, const char *root) {
-    /* A launcher spreads its ranks evenly, so a mask holds its share of them. */
-    int cpus = hwloc_bitmap_weight(machine->cpus);
+/* How many ranks run on `cpus` of the node's CPUs. A launcher spreads them evenly. */
+static int ranks_on(const rsti_cpu_machine *machine, int cpus) {
     int allowed = hwloc_bitmap_weight(hwloc_topology_get_allowed_cpuset(machine->topology));
-    int ranks = ranks_on_node();
-    int sharers = (int)(((int64_t)ranks * cpus + allowed - 1) / allowed);
-    machine->exclusive = sharers == 1;
+    int ranks = (int)(((int64_t)machine->ranks * cpus + allowed - 1) / allowed);
+    return ranks < 1 ? 1 : ranks;
+}
 
-    int threads = least(cpus / sharers, rsti_cpu_quota(root) / ranks);
+static int share_of_cpus(const rsti_cpu_machine *machine) {
+    int cpus = hwloc_bitmap_weight(machine->cpus), share = cpus / ranks_on(machine, cpus);
+    return share < 1 ? 1 : share;
+}
+
+static rst_status count_threads(rsti_cpu_machine *machine, const char *root) {
+    machine->ranks = ranks_on_node();
+    int threads = least(share_of_cpus(machine), rsti_cpu_quota(root) / machine->ranks);
     threads = least(threads, leading_count("OMP_NUM_THREADS", INT_MAX));
     machine->resources.threads = threads < 1 ? 1 : least(threads, RSTI_CPU_MAX_THREADS);
 
@@ -110,7 +88,14 @@ static rst_status count_threads(rsti_cpu_machine *machine, const char *root) {
             RST_ERROR_VALUE, "RESTRIDE_NUM_THREADS is '%s', which is not a number from 1 to %d",
             asked, RSTI_CPU_MAX_THREADS);
     machine->resources.threads = (int)count;
+    machine->forced = true;
     return RST_OK;
+}
+
+int rsti_cpu_machine_recount(rsti_cpu_machine *machine) {
+    if (!find_cpus(machine) || machine->forced)
+        return machine->resources.threads;
+    return least(machine->resources.threads, share_of_cpus(machine));
 }
 
 static void measure_caches(rsti_cpu_machine *machine) {
@@ -132,7 +117,8 @@ static void measure_caches(rsti_cpu_machine *machine) {
     hwloc_obj_t cache = hwloc_get_obj_by_depth(machine->topology, last->depth, 0);
     for (; cache && used < resources->threads; cache = cache->next_cousin)
         if (hwloc_bitmap_intersects(cache->cpuset, machine->cpus)) {
-            resources->last_bytes += (int64_t)cache->attr->cache.size;
+            int ranks = ranks_on(machine, hwloc_bitmap_weight(cache->cpuset));
+            resources->last_bytes += (int64_t)cache->attr->cache.size / ranks;
             used++;
         }
 }
@@ -163,7 +149,9 @@ rst_status rsti_cpu_machine_read(rsti_cpu_machine *machine, const char *root) {
     rst_status status = choose_isa(&machine->resources.isa);
     if (status != RST_OK)
         return status;
-    if (load_topology(machine) && find_cpus(machine))
+    rsti_cpu_openmp_find(&machine->openmp);
+    machine->cpus = hwloc_bitmap_alloc();
+    if (machine->cpus && load_topology(machine) && find_cpus(machine))
         status = count_threads(machine, root);
     else
         status = rsti_cpu_services->fail(errno == ENOMEM ? RST_ERROR_MEMORY : RST_ERROR_SYSTEM,
@@ -180,18 +168,21 @@ rst_status rsti_cpu_machine_read(rsti_cpu_machine *machine, const char *root) {
 }
 
 void rsti_cpu_machine_free(rsti_cpu_machine *machine) {
+    rsti_cpu_openmp_release(&machine->openmp);
     hwloc_bitmap_free(machine->cpus);
     if (machine->topology)
         hwloc_topology_destroy(machine->topology);
     *machine = (rsti_cpu_machine){0};
 }
 
-bool rsti_cpu_machine_home(const rsti_cpu_machine *machine, int thread, hwloc_bitmap_t home) {
+bool rsti_cpu_machine_home(const rsti_cpu_machine *machine, int thread, int threads,
+                           hwloc_bitmap_t home) {
     /* Ranks that share CPUs cannot agree on who gets which node. The scheduler decides for them. */
-    if (!machine->exclusive)
+    int cpus = hwloc_bitmap_weight(machine->cpus);
+    if (ranks_on(machine, cpus) > 1)
         return hwloc_bitmap_copy(home, machine->cpus) == 0;
 
-    int skip = thread * hwloc_bitmap_weight(machine->cpus) / machine->resources.threads;
+    int skip = thread * cpus / threads;
     hwloc_obj_t cpu = hwloc_get_obj_by_type(machine->topology, HWLOC_OBJ_PU, 0);
     while (cpu && !(hwloc_bitmap_isset(machine->cpus, cpu->os_index) && skip-- == 0))
         cpu = cpu->next_cousin;

@@ -2,6 +2,7 @@
 #ifndef RESTRIDE_CPU_MACHINE_H
 #define RESTRIDE_CPU_MACHINE_H
 
+#include "cpu/openmp.h"
 #include "cpu/strided/strided.h"
 
 #include <hwloc.h>
@@ -12,7 +13,9 @@ typedef struct rsti_cpu_machine {
     rsti_strided_machine resources;
     hwloc_topology_t topology;
     hwloc_bitmap_t cpus;
-    bool exclusive;            /* no other rank of the job runs on these CPUs */
+    rsti_cpu_openmp openmp;
+    int ranks;                 /* of the job, on this node */
+    bool forced;               /* the user set the number of threads */
     const char *name, *vendor; /* last as long as the topology */
     uint64_t memory_bytes;
 } rsti_cpu_machine;
@@ -21,9 +24,14 @@ typedef struct rsti_cpu_machine {
 rst_status rsti_cpu_machine_read(rsti_cpu_machine *machine, const char *root);
 void rsti_cpu_machine_free(rsti_cpu_machine *machine);
 
-/* Sets `home` to the CPUs that a thread of the pool should stay on. Threads fill the NUMA nodes in
- * order, so neighbouring ranges of a job, and the pages that they first touched, share a node.
- * False if memory ran out. */
-bool rsti_cpu_machine_home(const rsti_cpu_machine *machine, int thread, hwloc_bitmap_t home);
+/* Reads `cpus` again, since a program or its forked child may have changed its mask, and gives the
+ * number of threads for them: at most that of `resources`, which stay as they are. */
+int rsti_cpu_machine_recount(rsti_cpu_machine *machine);
+
+/* Sets `home` to the CPUs that one of the pool's threads should stay on. Threads fill the NUMA
+ * nodes in order, so neighbouring ranges of a job, and the pages that they first touched, share a
+ * node. False if memory ran out. */
+bool rsti_cpu_machine_home(const rsti_cpu_machine *machine, int thread, int threads,
+                           hwloc_bitmap_t home);
 
 #endif

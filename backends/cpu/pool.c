@@ -10,9 +10,6 @@
 #include <stdatomic.h>
 #include <time.h>
 
-/* NULL unless the program has an OpenMP runtime. */
-extern int omp_in_parallel(void) __attribute__((weak));
-
 enum {
     SPIN_NS = 50000, /* about the cost of sleeping and being woken */
     FAN_OUT = 4,     /* each thread calls this many more, so that none makes all the system calls */
@@ -44,9 +41,10 @@ typedef struct worker {
 enum { GATE_OPEN = 1 << 16, GATE_WATCHED = 1 << 17, GATE_COUNT = GATE_OPEN - 1 };
 
 static struct {
-    const rsti_cpu_machine *machine;
+    rsti_cpu_machine *machine;
     atomic_bool busy, closing;
     /* These belong to whoever set `busy`. */
+    int size; /* with the caller; 0 until threads are first wanted */
     int started;
     int64_t last_end_ns;
     sem_t emptied;
@@ -162,7 +160,7 @@ static void *serve(void *argument) {
 /* A new thread has its creator's mask, which may be a single core. Failure only costs speed. */
 static void send_home(int thread) {
     hwloc_bitmap_t home = hwloc_bitmap_alloc();
-    if (home && rsti_cpu_machine_home(pool.machine, thread, home))
+    if (home && rsti_cpu_machine_home(pool.machine, thread, pool.size, home))
         hwloc_set_thread_cpubind(pool.machine->topology, pool.workers[thread].thread, home, 0);
     hwloc_bitmap_free(home);
 }
@@ -193,13 +191,18 @@ static bool is_worth_sharing(const rsti_cpu_loop *loop) {
     return loop->cost >= RSTI_CPU_WAKE_COST || now_ns() - pool.last_end_ns < SPIN_NS;
 }
 
-static void run_on_pool(team *team, const rsti_cpu_loop *loop, int64_t first, int threads) {
-    if (!is_worth_sharing(loop))
-        threads = 1;
-    while (pool.started + 1 < threads && start_worker(pool.started + 1))
+/* Gives how many of `wanted` threads there are. */
+static int muster(int wanted) {
+    if (!pool.size)
+        pool.size = rsti_cpu_machine_recount(pool.machine);
+    while (pool.started + 1 < wanted && pool.started + 1 < pool.size &&
+           start_worker(pool.started + 1))
         pool.started++;
-    if (threads > pool.started + 1)
-        threads = pool.started + 1;
+    return wanted <= pool.started ? wanted : pool.started + 1;
+}
+
+static void run_on_pool(team *team, const rsti_cpu_loop *loop, int64_t first, int threads) {
+    threads = is_worth_sharing(loop) ? muster(threads) : 1;
     if (threads == 1) {
         loop->run(loop->work, first, loop->tasks, 0);
         return;
@@ -238,21 +241,21 @@ void rsti_cpu_share(const rst_backend_queue *queue, const rsti_cpu_loop *loop) {
     int threads = loop->tasks < loop->threads ? (int)loop->tasks : loop->threads;
     /* Inside a parallel region, OpenMP's threads already have the cores. */
     if (threads == 1 || loop->cost < RSTI_CPU_SHARE_COST ||
-        (!queue->parallel_for && omp_in_parallel && omp_in_parallel()))
+        (!queue->parallel_for && rsti_cpu_openmp_in_parallel(&pool.machine->openmp)))
         loop->run(loop->work, 0, loop->tasks, 0);
     else
         share(queue, loop, threads);
 }
 
 void rsti_cpu_pool_forget(void) {
-    pool.started = 0;
+    pool.size = pool.started = 0;
     sem_init(&pool.emptied, 0, 0);
     atomic_store(&pool.gate, 0);
     atomic_store(&pool.closing, false);
     atomic_store(&pool.busy, false);
 }
 
-void rsti_cpu_pool_open(const rsti_cpu_machine *machine) {
+void rsti_cpu_pool_open(rsti_cpu_machine *machine) {
     pool.machine = machine;
     rsti_cpu_pool_forget();
 }

@@ -32,7 +32,7 @@ typedef struct rsti_cpu_loop {
 void rsti_cpu_share(const rst_backend_queue *queue, const rsti_cpu_loop *loop);
 
 /* Starts no thread yet. The machine lasts until rsti_cpu_pool_close(), which ends them all. */
-void rsti_cpu_pool_open(const rsti_cpu_machine *machine);
+void rsti_cpu_pool_open(rsti_cpu_machine *machine);
 void rsti_cpu_pool_close(void);
 
 /* For the child of a fork, which has none of the threads. */
