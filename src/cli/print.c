@@ -1,41 +1,19 @@
 /* What several commands print on standard output. */
 #include "cli/print.h"
 
+#include "base/utf8.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
 static const char *const type_names[] = {"cpu", "gpu", "accelerator"};
 
-/* The length of the well-formed UTF-8 sequence of several bytes that starts here, or 0. */
-static int sequence_length(const unsigned char *text) {
-    static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-    if (*text < 0xc0 || *text > 0xf4)
-        return 0;
-    int length = *text >= 0xf0 ? 4 : *text >= 0xe0 ? 3 : 2;
-    uint32_t code = *text & 0x7fu >> length;
-    for (int i = 1; i < length; i++) {
-        if ((text[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (text[i] & 0x3f);
-    }
-    return code >= least[length] && code <= 0x10ffff && code >> 11 != 0xd800 >> 11 ? length : 0;
-}
-
 void print_json_string(const char *before, const char *text) {
     printf("%s%s", before, text ? "\"" : "null");
     if (!text)
         return;
-    for (const unsigned char *at = (const unsigned char *)text; *at;) {
-        int length = sequence_length(at);
-        if (length)
-            fwrite(at, 1, (size_t)length, stdout);
-        else if (*at < ' ' || *at >= 0x7f)
-            printf("\\u%04x", *at);
-        else
-            printf(*at == '"' || *at == '\\' ? "\\%c" : "%c", *at);
-        at += length ? length : 1;
-    }
+    rsti_write_json_text(stdout, text);
     putchar('"');
 }
 

@@ -77,8 +77,8 @@ test_info_says_why_a_plugin_was_skipped_and_why_there_is_no_default() {
 }
 
 test_any_bytes_in_a_variable_stay_a_json_string() {
-    RESTRIDE_DEVICE=$'a"\\\n\xc3\xa9\xff\xed\xa0\x80' json info
-    says '"value":"a\"\\\néÿí' '"default_device":null' '"plugins":[{' '"selector":"cpu:0"'
+    RESTRIDE_DEVICE=$'a"\\\n\xc3\xa9\xff\xe2\x80' json info
+    says '"value":"a\"\\\néÿâ' '"default_device":null' '"plugins":[{' '"selector":"cpu:0"'
 }
 
 test_output_that_cannot_be_written_is_an_error() {

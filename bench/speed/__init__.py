@@ -1,0 +1,1 @@
+"""The benchmark that `./dev bench` runs. docs/performance.md has the method."""

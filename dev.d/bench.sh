@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# Measures speed beside the copy ceiling and the peers; --quick leaves the peers out.
+#
+# BENCH_PYTHON names a Python that already has the packages.
+source "$(dirname "$0")/common.bash"
+
+if [[ ${BENCH_PYTHON:-} ]]; then
+    python=$BENCH_PYTHON
+elif [[ " $* " =~ \ (--quick|--list|--help|-h)\  ]]; then
+    need_python bench-quick 'numpy>=2'
+else
+    need_python bench 'numpy>=2' torch jax onnx onnxruntime
+fi
+configure_default
+quietly "$builds/default/make.log" make_in default bench/timers.la plugins/restride-cpu.la
+
+export RESTRIDE_BUILD=$builds/default RESTRIDE_PLUGIN_PATH=$builds/default/plugins/.libs
+export PYTHONPATH=bench PYTHONPYCACHEPREFIX=$builds/pycache TORCHINDUCTOR_CACHE_DIR=$builds/inductor
+# For the peers that allocate their results: malloc keeps freed pages, and asks for huge ones.
+printf -v GLIBC_TUNABLES 'glibc.malloc.%s:' mmap_max=0 arena_max=1 hugetlb=1 trim_threshold=$((1 << 40))
+export GLIBC_TUNABLES=${GLIBC_TUNABLES%:}
+exec "$python" -m speed "$@"
