@@ -30,6 +30,8 @@ librestride_mpi_la_LIBADD = librestride.la $(MPI_LIBS)
 librestride_mpi_la_LDFLAGS = -version-info $(LIBRARY_VERSION) -Wl,-rpath,'$$ORIGIN' \
     -Wl,--version-script=$(srcdir)/packaging/librestride.map
 
+EXTRA_DIST += packaging/librestride-mpi.symbols
+
 bin_restride_mpi_SOURCES = \
     src/mpi/command/main.c \
     src/mpi/command/share.c src/mpi/command/share.h \
