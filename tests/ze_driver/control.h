@@ -34,7 +34,7 @@ struct ze_test_control {
 static inline const struct ze_test_control *ze_test_find_control(void) {
     const char *path = getenv("ZE_ENABLE_ALT_DRIVERS");
     void *driver = path ? dlopen(path, RTLD_NOW) : NULL;
-    return driver ? dlsym(driver, "ze_test_control") : NULL;
+    return (const struct ze_test_control *)(driver ? dlsym(driver, "ze_test_control") : NULL);
 }
 
 #endif

@@ -117,12 +117,30 @@ static uint64_t start_commands(void) {
     return started;
 }
 
+/* A bare wait is no work that later commands could overlap: it is over once it has started. */
+static bool drop_passed_waits(void) {
+    bool dropped = false;
+    for (struct command **link = &pending; *link;) {
+        const struct command *command = *link;
+        if (command->started && command->action == DO_NOTHING && !command->signal &&
+            !command->barrier) {
+            remove_command(link);
+            dropped = true;
+        } else {
+            link = &(*link)->next;
+        }
+    }
+    return dropped;
+}
+
 /* Finishes one started command, if there is any. Shuffling favours the newest, since a missing
  * dependency shows when the later command overtakes. */
 static bool step(void) {
     uint64_t started = device_held ? 0 : start_commands();
     if (started == 0)
         return false;
+    if (drop_passed_waits())
+        return true;
     uint64_t chosen = settings.order == ORDER_EAGER ? 0 : started - 1;
     if (settings.order == ORDER_SHUFFLED && random_below(2) == 0)
         chosen = random_below(started);
