@@ -1,0 +1,115 @@
+/* Gathers, scatters, checks and general maps give the interpreter's bytes, whatever the instruction
+ * set, the caches and the number of threads. */
+#include "cpu/trial.h"
+
+#include <stdio.h>
+
+static void gathers_of_rows(void **state) {
+    (void)state;
+    static const recipe recipes[] = {
+        {"take(x, i, axis=0, mode=M)", "x[A,B] i[C]<A", 0},
+        {"take(x, i, axis=0)", "x[A,B] i[C]<A", 0},
+        {"take(x, i, axis=1, mode=M)", "x[A,B,C] i[D]<B", 0},
+        {"take(x, i, axis=0, mode=M)[:, ::-2]", "x[A,B] i[C]<A", 0},
+        {"take(x, i, axis=0).transpose(1, 0, 2)", "x[A,B,C] i[D]<A", 0},
+        {"take(x, i, axis=0).T", "x[A,B] i[C]<A", 0},
+        {"x[i, j]", "x[A,B,C] i[D]<A j[D]<B", 0},
+    };
+    try_recipes(COUNT_OF(recipes), recipes);
+    assert_reached("gather of rows", "by position");
+    assert_reached("gather from a list", "by position");
+}
+
+static void gathers_of_elements(void **state) {
+    (void)state;
+    static const recipe recipes[] = {
+        {"take(x, i, mode=M)", "x[A] i[B]<A", 0},
+        {"take(x, i, axis=1, mode=M)", "x[A,B] i[C]<B", 0},
+        {"take(x[:, ::-1], i, axis=1)", "x[A,B] i[C]<B", 0},
+        {"oindex(x, mode=M)[i, j]", "x[A,B] i[C]<A j[D]<B", 0},
+        {"take_along_axis(x, i, axis=1)", "x[A,B] i[A,C]<B", 0},
+        {"take_along_axis(x, i, axis=0)", "x[A,B] i[C,B]<A", 0},
+        {"take_along_axis(x, i[:, ::2], axis=1)", "x[A,B] i[A,C]<B", 0},
+        {"x[i, j]", "x[A,B] i[C]<A j[C]<B", 0},
+    };
+    try_recipes(COUNT_OF(recipes), recipes);
+    assert_reached("gather within rows", "by position");
+    assert_reached("gather of elements", "by position");
+}
+
+static void scatters_keep_their_order(void **state) {
+    (void)state;
+    static const recipe recipes[] = {
+        {"at(y)[i].set(x)", "y[A,B] i[C]<A x[C,B]", TRIAL_IN_PLACE},
+        {"at(y)[i].add(x)", "y[A,B] i[C]<A x[C,B]", TRIAL_IN_PLACE},
+        {"at(y)[i].set(x)", "y[A] i[B]<A x[B]", TRIAL_IN_PLACE},
+        {"at(y)[i].add(x)", "y[A] i[B]<A x[B]", TRIAL_IN_PLACE},
+        {"at(y)[:, i].add(x)", "y[A,B] i[C]<B x[A,C]", TRIAL_IN_PLACE},
+        {"at(y)[:, i].set(x)", "y[A,B] i[C]<B x[A,C]", TRIAL_IN_PLACE},
+        {"at(y)[i, j].add(x)", "y[A,B] i[C]<A j[C]<B x[C]", TRIAL_IN_PLACE},
+        {"at(y)[i].add(x.T)", "y[A,B] i[C]<A x[B,C]", TRIAL_IN_PLACE},
+        {"at(y)[i].add(x[j])", "y[A,B] i[C]<A j[C]<C x[C,B]", TRIAL_IN_PLACE},
+        {"assign(y, take(y, i, axis=0, mode=M), x, 'add')", "y[A,B] i[C]<A x[C,B]", TRIAL_IN_PLACE},
+        {"scatter_along_axis(y, i, x, 1)", "y[A,B] i[A,C]<B x[A,C]", TRIAL_IN_PLACE},
+        {"scatter_along_axis(y, i, x, 0, 'add')", "y[A,B] i[C,B]<A x[C,B]", TRIAL_IN_PLACE},
+        {"at(y)[i].set(x)", "y[A,B] i[A]<A x[A,B]", TRIAL_IN_PLACE | TRIAL_UNIQUE},
+        {"at(y)[:, i].add(x)", "y[A,B] i[B]<B x[A,B]", TRIAL_IN_PLACE | TRIAL_UNIQUE},
+    };
+    try_recipes(COUNT_OF(recipes), recipes);
+    assert_reached("scatter of rows", "by destination");
+    assert_reached("scatter of rows", "along a dimension");
+    assert_reached("scatter of rows", "by position");
+    assert_reached("scatter from a list", "by destination");
+}
+
+static void general_maps(void **state) {
+    (void)state;
+    static const recipe recipes[] = {
+        {"roll(x.T.ravel(), 5).reshape(A, B).T", "x[A,B]", 0},
+        {"pad(x.T.reshape(A, B), (3, C), mode='reflect')[::-1, ::3]", "x[A,B]", TRIAL_LITERAL},
+        {"pad(roll(x, 7), (2, 1))[:, ::-1]", "x[A,B]", TRIAL_LITERAL},
+        {"pad(x, (C, 1), mode='symmetric').T.ravel()[1::2]", "x[A,B]", 0},
+        {"take(concatenate([x, y, x[::-1]]), i, axis=0, mode=M)", "x[A,B] y[C,B] i[D]<C", 0},
+        {"take(pad(x, 2).T, i, mode=M)", "x[A,B] i[C]<A", 0},
+        {"take(roll(x, 3, axis=1), i, axis=1)", "x[A,B] i[C]<B", 0},
+        {"x.repeat(3, axis=1).T.ravel()[1:]", "x[A,B]", TRIAL_LITERAL},
+        {"assign(y, take(y.T, i, mode=M), x, 'add')", "y[A,B] i[C]<A x[C]", TRIAL_IN_PLACE},
+        {"assign(y, pad(y, ((0, C), (0, 0)), mode='wrap')[:C], roll(x, 1), 'add')", "y[A,B] x[C,B]",
+         TRIAL_IN_PLACE | TRIAL_LITERAL},
+    };
+    try_recipes(COUNT_OF(recipes), recipes);
+    assert_reached("general map", "by position");
+    assert_reached("general map", "by destination");
+}
+
+static void the_first_bad_index_is_found_and_nothing_moves(void **state) {
+    (void)state;
+    static const recipe recipes[] = {
+        {"take(x, i)", "x[A] i[B]<A", TRIAL_BAD_INDEX},
+        {"take(x, i.T)", "x[A] i[B,C]<A", TRIAL_BAD_INDEX},
+        {"take_along_axis(x, i, axis=1)", "x[A,B] i[A,C]<B", TRIAL_BAD_INDEX},
+        {"at(y)[i, j].set(x)", "y[A,B] i[C]<A j[C]<B x[C]", TRIAL_IN_PLACE | TRIAL_BAD_INDEX},
+    };
+    try_recipes(COUNT_OF(recipes), recipes);
+    assert_reached("index check", "by position");
+}
+
+static int start_the_backend(void **state) {
+    (void)state;
+    char threads[8];
+    snprintf(threads, sizeof threads, "%d", TRIAL_THREADS);
+    setenv("RESTRIDE_NUM_THREADS", threads, 1);
+    rst_device *device;
+    return rst_device_select("cpu", &device);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(gathers_of_rows),
+        cmocka_unit_test(gathers_of_elements),
+        cmocka_unit_test(scatters_keep_their_order),
+        cmocka_unit_test(general_maps),
+        cmocka_unit_test(the_first_bad_index_is_found_and_nothing_moves),
+    };
+    return cmocka_run_group_tests(tests, start_the_backend, NULL);
+}
