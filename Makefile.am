@@ -206,6 +206,7 @@ include tests/fuzz/Makefile.inc
 include tests/docs/Makefile.inc
 include tests/install/Makefile.inc
 include bench/Makefile.inc
+include bench/mpi/Makefile.inc
 include examples/Makefile.inc
 include docs/Makefile.inc
 include man/Makefile.inc

@@ -2,7 +2,7 @@
 # Runs clang-format, clang-tidy, shellcheck, ruff and mypy, on all files or those named.
 source "$(dirname "$0")/common.bash"
 
-need_packages git clang-format-14 clang-tidy-14 shellcheck python3-dev
+need_packages git clang-format-14 clang-tidy-14 shellcheck python3-dev libfftw3-dev libfftw3-mpi-dev
 need_python lint 'ruff==0.14.*' 'mypy==1.18.*' 'numpy>=2.2,<2.4'
 installed
 
