@@ -1,38 +1,58 @@
-/* Finds the processor's instruction set, and builds its table of kernels over the generic one. */
+/* Finds the processor's instruction sets, and builds each one's table over that of a lesser one. */
 #include "cpu/kernels/kernels.h"
 
 #include <pthread.h>
 
-static rsti_kernels generic_table, best_table;
+static rsti_kernels tables[RSTI_ISA_COUNT];
+
+bool rsti_isa_usable(rsti_isa isa) {
+    switch (isa) {
+#ifdef RST_HAVE_AVX2
+    case RSTI_ISA_AVX2:
+        return __builtin_cpu_supports("avx2");
+#endif
+#ifdef RST_HAVE_NEON
+    case RSTI_ISA_NEON:
+#endif
+    case RSTI_ISA_GENERIC:
+        return true;
+    default:
+        return false;
+    }
+}
 
 rsti_isa rsti_isa_best(void) {
-#if defined(RST_HAVE_AVX2)
-    return __builtin_cpu_supports("avx2") ? RSTI_ISA_AVX2 : RSTI_ISA_GENERIC;
-#elif defined(RST_HAVE_NEON)
-    return RSTI_ISA_NEON;
-#else
-    return RSTI_ISA_GENERIC;
-#endif
+    int isa = RSTI_ISA_COUNT - 1;
+    while (!rsti_isa_usable((rsti_isa)isa))
+        isa--;
+    return (rsti_isa)isa;
 }
 
 const char *rsti_isa_name(rsti_isa isa) {
-    static const char *const names[] = {"generic", "avx2", "neon"};
+    static const char *const names[] = {"generic", "avx2", "avx512", "neon"};
     return names[isa];
 }
 
 static void build_tables(void) {
-    rsti_kernels_add_generic(&generic_table);
-    best_table = generic_table;
-#if defined(RST_HAVE_AVX2)
-    if (rsti_isa_best() == RSTI_ISA_AVX2)
-        rsti_kernels_add_avx2(&best_table);
-#elif defined(RST_HAVE_NEON)
-    rsti_kernels_add_neon(&best_table);
+    static void (*const add[RSTI_ISA_COUNT])(rsti_kernels *) = {
+        [RSTI_ISA_GENERIC] = rsti_kernels_add_generic,
+#ifdef RST_HAVE_AVX2
+        [RSTI_ISA_AVX2] = rsti_kernels_add_avx2,
 #endif
+#ifdef RST_HAVE_NEON
+        [RSTI_ISA_NEON] = rsti_kernels_add_neon,
+#endif
+    };
+    rsti_kernels table = {0};
+    for (int isa = 0; isa < RSTI_ISA_COUNT; isa++) {
+        if (add[isa] && rsti_isa_usable((rsti_isa)isa))
+            add[isa](&table);
+        tables[isa] = table;
+    }
 }
 
 const rsti_kernels *rsti_kernels_for(rsti_isa isa) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, build_tables);
-    return isa == RSTI_ISA_GENERIC ? &generic_table : &best_table;
+    return &tables[isa];
 }
