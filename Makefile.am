@@ -75,6 +75,7 @@ bin_PROGRAMS =
 noinst_PROGRAMS =
 check_PROGRAMS =
 EXTRA_PROGRAMS =
+EXTRA_LTLIBRARIES =
 check_LTLIBRARIES =
 check_SCRIPTS =
 check_DATA =
@@ -175,6 +176,7 @@ include src/text/Makefile.inc
 include src/map/Makefile.inc
 include src/plan/Makefile.inc
 include src/runtime/Makefile.inc
+include src/dlpack/Makefile.inc
 include src/cli/Makefile.inc
 include src/mpi/Makefile.inc
 include backends/cpu/Makefile.inc

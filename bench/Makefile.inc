@@ -1,5 +1,5 @@
 ## The timed loops of `./dev bench`, which builds them.
-EXTRA_LTLIBRARIES = bench/timers.la
+EXTRA_LTLIBRARIES += bench/timers.la
 bench_timers_la_SOURCES = bench/timers.c src/cli/ceiling.c src/cli/failure.c
 bench_timers_la_CFLAGS = $(AM_CFLAGS)
 bench_timers_la_LIBADD = librestride.la
