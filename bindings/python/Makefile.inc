@@ -44,4 +44,4 @@ python: $(BUILT_SOURCES)
 
 CLEANFILES += bindings/python/_core.la
 clean_folders += python
-EXTRA_DIST += $(python_modules) bindings/python/extension/exports.map
+EXTRA_DIST += $(python_modules) bindings/python/extension/exports.map pyproject.toml setup.py

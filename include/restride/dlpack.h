@@ -1,7 +1,8 @@
 /* DLPack tensors as inputs and destinations.
  *
  * This header needs none of DLPack's. Include <dlpack/dlpack.h> first, and the compiler checks that
- * what you pass is a DLTensor. Of a managed tensor, versioned or not, pass `&managed->dl_tensor`. */
+ * what you pass is a DLTensor. Of a managed tensor, versioned or not, pass `&managed->dl_tensor`.
+ */
 #ifndef RESTRIDE_DLPACK_H
 #define RESTRIDE_DLPACK_H
 

@@ -8,9 +8,9 @@
 #include <string.h>
 
 static const char *const device_names[] = {
-    [2] = "CUDA",      [4] = "OpenCL",   [7] = "Vulkan",  [8] = "Metal",
-    [9] = "Verilog",   [10] = "ROCm",    [12] = "extension", [15] = "WebGPU",
-    [16] = "Hexagon",  [17] = "MAIA",    [18] = "Trainium",
+    [2] = "CUDA",     [4] = "OpenCL", [7] = "Vulkan",     [8] = "Metal",
+    [9] = "Verilog",  [10] = "ROCm",  [12] = "extension", [15] = "WebGPU",
+    [16] = "Hexagon", [17] = "MAIA",  [18] = "Trainium",
 };
 
 static rst_status check_oneapi(rst_context *context, const rsti_dl_tensor *tensor) {

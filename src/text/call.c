@@ -31,6 +31,8 @@ static void bind_keyword(rsti_call *call, const rsti_value *keyword) {
     for (int k = 0; k < RSTI_MAX_PARAMETERS && function->parameters[k]; k++) {
         if (!rsti_spells(keyword, function->parameters[k]))
             continue;
+        if (call->arguments[k].value && function->flags & RSTI_MORE_KEYWORDS)
+            return; /* an einops axis may be called a */
         if (call->arguments[k].value)
             rsti_reject(call->reader, keyword->at, RST_ERROR_TYPE, "%s: '%s' is given twice",
                         function->name, function->parameters[k]);

@@ -82,9 +82,10 @@ typedef struct rstpy_routine {
     PyObject base;
     rst_plan *plan;
     rst_queue *queue;
-    PyObject *allocators; /* a tuple with a function for each output, unless the caller gives them */
-    PyObject *finish;     /* makes the result from the tuple of outputs; None takes the only one */
-    int brief;            /* too quick to be worth letting go of the GIL */
+    PyObject
+        *allocators;  /* a tuple with a function for each output, unless the caller gives them */
+    PyObject *finish; /* makes the result from the tuple of outputs; None takes the only one */
+    int brief;        /* too quick to be worth letting go of the GIL */
 } rstpy_routine;
 
 extern PyType_Spec rstpy_routine_spec, rstpy_runner_spec;

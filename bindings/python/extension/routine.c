@@ -157,8 +157,8 @@ static void routine_dealloc(PyObject *self) {
 
 static PyObject *routine_explain(PyObject *self, PyObject *json) {
     char *text;
-    rst_status status = rst_plan_explain(((rstpy_routine *)self)->plan,
-                                         json == Py_True ? RST_FORMAT_JSON : RST_FORMAT_TEXT, &text);
+    rst_status status = rst_plan_explain(
+        ((rstpy_routine *)self)->plan, json == Py_True ? RST_FORMAT_JSON : RST_FORMAT_TEXT, &text);
     if (status != RST_OK)
         return rstpy_raise(status);
     PyObject *result = PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace");

@@ -265,8 +265,8 @@ static PyMethodDef methods[] = {
 };
 
 static PyType_Slot slots[] = {
-    {Py_tp_new, PyType_GenericNew}, {Py_tp_init, runner_init},  {Py_tp_dealloc, runner_dealloc},
-    {Py_tp_call, runner_call},      {Py_tp_methods, methods},   {0},
+    {Py_tp_new, PyType_GenericNew}, {Py_tp_init, runner_init}, {Py_tp_dealloc, runner_dealloc},
+    {Py_tp_call, runner_call},      {Py_tp_methods, methods},  {0},
 };
 
 PyType_Spec rstpy_runner_spec = {"restride._core.Runner", sizeof(runner), 0,

@@ -79,7 +79,7 @@ def numpy_dtype(code: int) -> DType:
     if code in _DTYPES:
         return _DTYPES[code]
     try:
-        import ml_dtypes  # noqa: PLC0415
+        import ml_dtypes
 
         dtype: DType = np.dtype(getattr(ml_dtypes, name_of(code)))
     except (ImportError, AttributeError):

@@ -136,4 +136,4 @@ class Plan(Runner):
 def _replan(text: str, options: dict[str, Any], inputs: dict[str, tuple[Shape, Any]]) -> Plan:
     # Memory that is never touched costs nothing.
     examples = {name: np.empty(shape, dtype) for name, (shape, dtype) in inputs.items()}
-    return Plan(text, **options, **examples)
+    return Plan(text, **(options | examples))

@@ -85,11 +85,11 @@ class LazyArray(Operand, NDArrayOperatorsMixin):
         return _At(self)
 
     @property
-    def T(self) -> LazyArray:  # noqa: N802
+    def T(self) -> LazyArray:
         return step(attribute(self, "T"))
 
     @property
-    def mT(self) -> LazyArray:  # noqa: N802
+    def mT(self) -> LazyArray:
         return step(attribute(self, "mT"))
 
     def _method(self, name: str, /, *arguments: Any, **keywords: Any) -> LazyArray:
@@ -153,10 +153,19 @@ class LazyArray(Operand, NDArrayOperatorsMixin):
     ) -> Any:
         if function in LAZY_FUNCTIONS:
             return LAZY_FUNCTIONS[function](*arguments, **keywords)
-        found: list[LazyArray] = []
-        arguments = _evaluated(arguments, found)
-        keywords = {name: _evaluated(value, found) for name, value in keywords.items()}
-        return function(*arguments, **keywords) if found else NotImplemented
+        return _call_evaluated(function, arguments, keywords)
+
+    def __array_ufunc__(self, ufunc: Any, method: str, /, *arguments: Any, **keywords: Any) -> Any:
+        if method == "at" and isinstance(arguments[0], LazyArray):
+            return NotImplemented  # it writes even to read-only arrays
+        return _call_evaluated(getattr(ufunc, method), arguments, keywords)
+
+
+def _call_evaluated(function: Callable[..., Any], arguments: Any, keywords: Any) -> Any:
+    found: list[LazyArray] = []
+    arguments = _evaluated(arguments, found)
+    keywords = {name: _evaluated(value, found) for name, value in keywords.items()}
+    return function(*arguments, **keywords) if found else NotImplemented
 
 
 def _evaluated(value: Any, found: list[LazyArray]) -> Any:
@@ -230,7 +239,7 @@ def as_values(value: Any, array: LazyArray) -> Any:
     """What is to be written into `array`: a constant if the language has one, or an operand."""
     if isinstance(value, int | float | str | bytes):
         return value
-    if isinstance(value, np.generic) and value.dtype.kind in "biuf" and value.itemsize <= 8:  # noqa: PLR2004
+    if isinstance(value, np.generic) and value.dtype.kind in "biuf" and value.itemsize <= 8:
         return value
     if isinstance(value, np.generic | complex | list | tuple):
         return asarray(np.asarray(value, numpy_dtype(array._result.code)))

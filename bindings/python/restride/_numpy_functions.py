@@ -104,7 +104,7 @@ def _size(a: LazyArray, axis: Any = None) -> int:
 
 
 _DIRECT = """transpose moveaxis swapaxes reshape ravel squeeze expand_dims broadcast_to flip rot90
-roll tile repeat diagonal""".split()  # noqa: SIM905
+roll tile repeat diagonal""".split()
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: functools.partial(_apply, name) for name in _DIRECT},

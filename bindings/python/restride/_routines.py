@@ -36,7 +36,9 @@ class Result(NamedTuple):
 
 
 def _declared(program: Program, inputs: Sequence[Layout]) -> Any:
-    return tuple((n, x.code, x.shape, x.strides) for n, x in zip(program.names, inputs, strict=True))
+    return tuple(
+        (n, x.code, x.shape, x.strides) for n, x in zip(program.names, inputs, strict=True)
+    )
 
 
 def results_of(program: Program, inputs: Sequence[Layout]) -> list[Result]:

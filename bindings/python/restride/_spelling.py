@@ -58,7 +58,7 @@ def _literal(value: Any) -> str:
         return "..."
     for kind in float, str, bytes:
         if isinstance(value, kind):
-            return kind.__repr__(value)  # type: ignore[arg-type]
+            return kind.__repr__(value)
     if hasattr(value, "__index__"):
         return str(operator.index(value))
     raise TypeError(f"a {type(value).__name__} cannot be a constant here")
