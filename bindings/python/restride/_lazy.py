@@ -155,7 +155,7 @@ class LazyArray(Operand, NDArrayOperatorsMixin):
             return LAZY_FUNCTIONS[function](*arguments, **keywords)
         return _call_evaluated(function, arguments, keywords)
 
-    def __array_ufunc__(self, ufunc: Any, method: str, /, *arguments: Any, **keywords: Any) -> Any:
+    def __array_ufunc__(self, ufunc: Any, method: str, *arguments: Any, **keywords: Any) -> Any:
         if method == "at" and isinstance(arguments[0], LazyArray):
             return NotImplemented  # it writes even to read-only arrays
         return _call_evaluated(getattr(ufunc, method), arguments, keywords)
