@@ -19,6 +19,7 @@ done
 
 need_packages "${build_packages[@]}" libclang-rt-14-dev llvm-14 g++
 configure_build fuzz --without-{level-zero,opencl,mpi,fortran,cmocka} CC=clang-14 \
+    CPPFLAGS=-DRSTI_EXACT_ARENAS=1 \
     CFLAGS='-O1 -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all'
 say "Building build/fuzz"
 quietly "$builds/fuzz/make.log" make_in fuzz "${programs[@]}"

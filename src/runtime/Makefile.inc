@@ -18,6 +18,8 @@ core_sources += \
     src/runtime/job.h \
     src/runtime/kernel.c \
     src/runtime/lease.c \
+    src/runtime/library_file.c \
+    src/runtime/library_file.h \
     src/runtime/lifetime.c \
     src/runtime/lifetime.h \
     src/runtime/memory.c \

@@ -1,5 +1,6 @@
 /* Finding plugin files, and loading them. */
 #include "base/alloc.h"
+#include "runtime/library_file.h"
 #include "runtime/lifetime.h"
 #include "runtime/plugin.h"
 #include "runtime/settings.h"
@@ -189,6 +190,8 @@ static rst_status open_plugin(rsti_plugin *plugin) {
                          PREFIX "%s" SUFFIX " is not in RESTRIDE_PLUGIN_PATH, beside the library "
                                 "or in " RST_PLUGIN_DIR,
                          name);
+    if (rsti_library_check(plugin->info.path) != RST_OK)
+        return RST_ERROR_SYSTEM;
     plugin->library = dlopen(plugin->info.path, RTLD_NOW | RTLD_LOCAL);
     if (!plugin->library)
         return rsti_fail(RST_ERROR_SYSTEM, "it cannot be loaded: %s", dlerror());

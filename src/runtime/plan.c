@@ -9,6 +9,9 @@ enum {
                   RST_PLAN_NO_SIMPLIFY
 };
 
+/* More than a process can address, and little enough that no backend's estimates overflow. */
+#define MOST_BYTES (UINT64_C(1) << 48)
+
 static rst_status read_options(rst_plan_options *own, const rst_plan_options *options) {
     rst_status status = rsti_read_sized(own, sizeof *own, options, "rst_plan_options");
     if (status == RST_OK && own->flags & ~(uint64_t)KNOWN_FLAGS)
@@ -16,6 +19,19 @@ static rst_status read_options(rst_plan_options *own, const rst_plan_options *op
     if (status == RST_OK && own->threads < 0)
         return rsti_fail(RST_ERROR_VALUE, "a plan cannot have %d threads", own->threads);
     return status;
+}
+
+static rst_status check_size(const rsti_program *program) {
+    if (program->moved_bytes > MOST_BYTES)
+        return rsti_fail(RST_ERROR_LIMIT, "the plan would move more than the limit of 256 TiB");
+    for (size_t k = 0; k < program->n_inputs + program->n_outputs; k++) {
+        const rsti_buffer_use *use = &program->buffers[k];
+        bool is_input = k < program->n_inputs;
+        if ((use->read || use->written) && (uint64_t)use->high - (uint64_t)use->low > MOST_BYTES)
+            return rsti_fail(RST_ERROR_LIMIT, "%s %zu spans more than the limit of 256 TiB",
+                             is_input ? "input" : "output", is_input ? k : k - program->n_inputs);
+    }
+    return RST_OK;
 }
 
 static rst_status check_support(const rsti_program *program, const rst_device *device) {
@@ -33,6 +49,8 @@ static rst_status check_support(const rsti_program *program, const rst_device *d
 
 static rst_status place(rst_plan *plan, rst_context *context, rst_device *device) {
     rst_status status = rsti_context_resolve(&context, &device);
+    if (status == RST_OK)
+        status = check_size(&plan->program);
     if (status == RST_OK)
         status = check_support(&plan->program, device);
     if (status != RST_OK)

@@ -7,7 +7,9 @@ EXTRA_PROGRAMS += $(fuzzers)
 CLEANFILES += $(fuzzers)
 
 fuzz_replay = tests/fuzz/replay.c tests/fuzz/target.h
-fuzz_expression = tests/fuzz/expression.c tests/fuzz/reference.c tests/fuzz/reference.h
+fuzz_inputs = tests/fuzz/inputs.c tests/fuzz/inputs.h
+fuzz_expression = tests/fuzz/expression.c tests/fuzz/reference.c tests/fuzz/reference.h \
+    $(fuzz_inputs)
 
 tests_fuzz_expression_SOURCES = $(fuzz_expression) $(fuzz_replay)
 tests_fuzz_expression_fuzzer_SOURCES = $(fuzz_expression) tests/fuzz/expression_mutator.c

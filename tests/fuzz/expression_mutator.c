@@ -8,33 +8,92 @@ size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed);
 
 /* @ is the operand. The other signs stand for an item of the lists below. */
-static const char *const steps[] = {
-    "@[#:#]", "@[#::#]", "@[..., #:#:#]", "@[::-1]", "@[^]", "@[..., ^]", "@[None]", "@.T",
-    "@.swapaxes(^, ^)", "@.ravel()", "@.ravel('F')", "@.reshape(+, -1)", "@.reshape(-1, +, +)",
-    "@.reshape(-1, +, order='F')", "@.ravel()[#:][:24].reshape(4, 6)", "@.ravel()[-+:]",
-    "@.ravel()[::#][:+]", "broadcast_to(@[..., None], (+, 4, 6, +))", "flip(@, ^)", "rot90(@, #)",
-    "@.diagonal(#)", "sliding_window_view(@, +, ^)", "rearrange(@, '... a -> (a +) ...')",
-    "roll(@, #, ^)", "roll(@, #)", "fftshift(@)", "tile(@, +)", "tile(@, (+, +))", "@.repeat(+, ^)",
-    "@.repeat(+)", "@.ravel()[:3].repeat([+, 0, +])", "pad(@, (+, +), &)", "pad(@.ravel(), +, &)",
-    "pad(@, (+, 0), constant_values=(#, z))", "concatenate([@, @], ^)", "stack([@, @], ^)",
-    "concatenate([@, $], None)", "split(@, [#, #], ^)[^]", "@[?]", "@[..., ?]", "@[?, ?]",
-    "take(@, ?, ^, mode=~)", "take(@, ?, mode=~)", "take($, @, ^, mode=~)",
-    "take_along_axis(@, j, ^)", "gather_nd(@, ?)", "oindex(@, mode=~)[seq(#, #, +)]",
-    "oindex(@, mode=~)[..., ?]", "at(@)[#::#].|(#)", "at(@)[?].|(z)", "at(@)[::-1].|(@)",
-    "at(@)[..., ?].|(@[..., ?])", "at($)[...].|(@)", "assign($, @, #, op='|')",
-    "assign(x, @, @, op='|')", "assign(@, pad(@, +, &), #, op='|')",
-    "assign(@, take(@, ?, ^, mode=~), z, op='|')", "scatter_along_axis(@, j, x, ^, op='|')",
-    "@, $"};
+static const char *const steps[] = {"@[#:#]",
+                                    "@[#::#]",
+                                    "@[..., #:#:#]",
+                                    "@[::-1]",
+                                    "@[^]",
+                                    "@[..., ^]",
+                                    "@[None]",
+                                    "@.T",
+                                    "@.swapaxes(^, ^)",
+                                    "@.ravel()",
+                                    "@.ravel('F')",
+                                    "@.reshape(+, -1)",
+                                    "@.reshape(-1, +, +)",
+                                    "@.reshape(-1, +, order='F')",
+                                    "@.ravel()[#:][:24].reshape(4, 6)",
+                                    "@.ravel()[-+:]",
+                                    "@.ravel()[::#][:+]",
+                                    "broadcast_to(@[..., None], (+, 4, 6, +))",
+                                    "flip(@, ^)",
+                                    "rot90(@, #)",
+                                    "@.diagonal(#)",
+                                    "sliding_window_view(@, +, ^)",
+                                    "rearrange(@, '... a -> (a +) ...')",
+                                    "roll(@, #, ^)",
+                                    "roll(@, #)",
+                                    "fftshift(@)",
+                                    "tile(@, +)",
+                                    "tile(@, (+, +))",
+                                    "@.repeat(+, ^)",
+                                    "@.repeat(+)",
+                                    "@.ravel()[:3].repeat([+, 0, +])",
+                                    "pad(@, (+, +), &)",
+                                    "pad(@.ravel(), +, &)",
+                                    "pad(@, (+, 0), constant_values=(#, z))",
+                                    "concatenate([@, @], ^)",
+                                    "stack([@, @], ^)",
+                                    "concatenate([@, $], None)",
+                                    "split(@, [#, #], ^)[^]",
+                                    "@[?]",
+                                    "@[..., ?]",
+                                    "@[?, ?]",
+                                    "take(@, ?, ^, mode=~)",
+                                    "take(@, ?, mode=~)",
+                                    "take($, @, ^, mode=~)",
+                                    "take_along_axis(@, j, ^)",
+                                    "gather_nd(@, ?)",
+                                    "oindex(@, mode=~)[seq(#, #, +)]",
+                                    "oindex(@, mode=~)[..., ?]",
+                                    "at(@)[#::#].|(#)",
+                                    "at(@)[?].|(z)",
+                                    "at(@)[::-1].|(@)",
+                                    "at(@)[..., ?].|(@[..., ?])",
+                                    "at($)[...].|(@)",
+                                    "assign($, @, #, op='|')",
+                                    "assign(x, @, @, op='|')",
+                                    "assign(@, pad(@, +, &), #, op='|')",
+                                    "assign(@, take(@, ?, ^, mode=~), z, op='|')",
+                                    "scatter_along_axis(@, j, x, ^, op='|')",
+                                    "@, $"};
 
-static const char *const numbers[] = {
-    "0", "1", "2", "3", "5", "8", "-1", "-2", "-3", "-7", "33", "2147483648", "-4294967297",
-    "1152921504606846975", "-4611686018427387904", "9223372036854775807", "-9223372036854775808"};
-static const char *const counts[] = {"1", "1", "2", "2", "2", "3", "3", "4", "6", "17",
-                                     "4294967297", "72057594037927937"};
+static const char *const numbers[] = {"0",
+                                      "1",
+                                      "2",
+                                      "3",
+                                      "5",
+                                      "8",
+                                      "-1",
+                                      "-2",
+                                      "-3",
+                                      "-7",
+                                      "33",
+                                      "2147483648",
+                                      "-4294967297",
+                                      "1152921504606846975",
+                                      "-4611686018427387904",
+                                      "9223372036854775807",
+                                      "-9223372036854775808"};
+static const char *const counts[] = {"1", "1", "2", "2",  "2",          "3",
+                                     "3", "4", "6", "17", "4294967297", "72057594037927937"};
 static const char *const axes[] = {"0", "0", "1", "-1"};
-static const char *const arrays[] = {"x", "x", "x", "y", "v", "t", "z", "e", "h", "b", "f", "c", "r"};
-static const char *const indices[] = {"s", "i", "i", "j", "k", "w", "u", "[^, ^]", "[[#], [#], [#]]"};
-static const char *const pad_modes[] = {"'constant'", "'edge'", "'reflect'", "'symmetric'", "'wrap'"};
+static const char *const arrays[] = {"x", "x", "x", "y", "v", "t", "z",
+                                     "e", "h", "b", "f", "c", "r"};
+static const char *const indices[] = {
+    "s", "i", "i", "j", "k", "w", "u", "[^, ^]", "[[#], [#], [#]]"};
+static const char *const pad_modes[] = {"'constant'", "'edge'", "'reflect'", "'symmetric'",
+                                        "'wrap'"};
 static const char *const modes[] = {"'raise'", "'wrap'", "'clip'", "'fill'", "'trim'"};
 static const char *const ops[] = {"set", "set", "add", "multiply", "min", "max"};
 

@@ -18,19 +18,20 @@ $(runtime_mocks): tests/runtime/mock.la tests/runtime/no_entry.la
 	    $(LN_S) working/restride-$$name.so $(@D) || exit; \
 	done && \
 	cp tests/runtime/.libs/no_entry.so $(@D)/restride-no_entry.so && \
+	head -c 8192 tests/runtime/.libs/mock.so >$(@D)/restride-truncated.so && \
+	mkfifo $(@D)/restride-pipe.so && \
+	echo 'broken, with a good one later on the path' >$(@D)/restride-cpu.so && \
 	echo 'not a library' >$@
 
-runtime_fixture = tests/runtime/fixture.c tests/runtime/fixture.h
-runtime_wrappers = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc \
-    -Wl,--wrap=strdup,--wrap=pthread_create
+runtime_fixture = tests/runtime/fixture.c tests/runtime/fixture.h $(injection_sources)
 
 unit_tests += tests/runtime/behaviour tests/runtime/process
 thread_tests += tests/runtime/behaviour
 tests_runtime_behaviour_SOURCES = tests/runtime/behaviour.c $(runtime_fixture) \
     tests/runtime/buffers.c tests/runtime/devices.c tests/runtime/interop.c \
     tests/runtime/queues.c tests/runtime/stress.c
-tests_runtime_behaviour_LDFLAGS = $(runtime_wrappers)
+tests_runtime_behaviour_LDFLAGS = $(injection_ldflags)
 EXTRA_tests_runtime_behaviour_DEPENDENCIES = $(runtime_mocks)
 tests_runtime_process_SOURCES = tests/runtime/process.c $(runtime_fixture)
-tests_runtime_process_LDFLAGS = $(runtime_wrappers)
+tests_runtime_process_LDFLAGS = $(injection_ldflags)
 EXTRA_tests_runtime_process_DEPENDENCIES = $(runtime_mocks) librestride.la

@@ -48,7 +48,8 @@ static void broken_plugins_are_skipped_with_a_reason(void **state) {
         {"text", "cannot be loaded"}, {"no_entry", "no rst_backend_entry"},
         {"future", "plugin ABI 2"},   {"short", "lacks required functions"},
         {"tableless", "no table"},    {"misnamed", "called cpu"},
-        {"failing", "too old"},       {"cpu", "(in use)"},
+        {"failing", "too old"},       {"cpu", "cannot be loaded"},
+        {"truncated", "cut short"},   {"pipe", "not a regular file"},
         {"level_zero", "(in use)"}};
     for (size_t k = 0; k < COUNT_OF(cases); k++)
         if (!strstr(why_skipped(cases[k][0]), cases[k][1]))
@@ -57,6 +58,7 @@ static void broken_plugins_are_skipped_with_a_reason(void **state) {
     assert_fails(rst_device_select("failing:0", &device), RST_ERROR_NO_DEVICE,
                  "failing: its driver is too old");
     assert_int_equal(controls_of("failing")->n_discoveries, 1);
+    assert_non_null(device_for("cpu"));
 }
 
 static void the_oneapi_variable_filters_devices_but_never_the_cpu_backend(void **state) {
@@ -182,6 +184,9 @@ static void a_plan_that_the_device_cannot_run_is_refused_at_planning(void **stat
     rst_plan *plan;
     assert_fails(rst_plan_create(NULL, device_for("gpu"), 1, &sum, NULL, &plan),
                  RST_ERROR_UNSUPPORTED, "float64");
+    rst_output vast = {.expr = rst_parse(graph, "tile(x, 0x80000000001)")};
+    assert_fails(rst_plan_create(NULL, device_for("cpu"), 1, &vast, NULL, &plan), RST_ERROR_LIMIT,
+                 "256 TiB");
     rst_plan_options unknown = {.size = sizeof unknown, .flags = 1 << 20};
     assert_fails(rst_plan_create(NULL, NULL, 1, &sum, &unknown, &plan), RST_ERROR_VALUE, "flags");
     assert_ok(rst_plan_create(NULL, NULL, 1, &sum, NULL, &plan));

@@ -2,42 +2,29 @@
 #include "fixture.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <limits.h>
-#include <pthread.h>
 #include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
-#define MOCKS "tests/runtime/mocks"
+enum { PATIENCE_SECONDS = 300 };
 
-atomic_long n_allocations, allocations_until_failure, n_threads_started, threads_allowed = -1;
-atomic_size_t allocated_bytes;
-
-static bool may_allocate(size_t bytes) {
-    allocated_bytes += bytes;
-    n_allocations++;
-    return allocations_until_failure <= 0 || --allocations_until_failure > 0;
+void in_child(void (*body)(void), void (*leave)(int status)) {
+    fflush(NULL);
+    pid_t child = fork();
+    if (child == 0) {
+        setenv("CMOCKA_TEST_ABORT", "1", 1);
+        alarm(PATIENCE_SECONDS);
+        body();
+        leave(0);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    assert_int_equal(status, 0);
 }
 
-#define WRAP_ALLOCATOR(name, parameters, arguments, total)                                         \
-    void *__real_##name parameters;                                                                \
-    void *__wrap_##name parameters {                                                               \
-        return may_allocate(total) ? __real_##name arguments : NULL;                               \
-    }
-
-WRAP_ALLOCATOR(malloc, (size_t bytes), (bytes), bytes)
-WRAP_ALLOCATOR(calloc, (size_t count, size_t size), (count, size), (count * size))
-WRAP_ALLOCATOR(realloc, (void *memory, size_t bytes), (memory, bytes), bytes)
-WRAP_ALLOCATOR(aligned_alloc, (size_t alignment, size_t bytes), (alignment, bytes), bytes)
-WRAP_ALLOCATOR(strdup, (const char *text), (text), strlen(text))
-
-__typeof__(pthread_create) __real_pthread_create;
-
-int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
-                          void *(*start)(void *), void *argument) {
-    if (n_threads_started == threads_allowed)
-        return EAGAIN;
-    n_threads_started++;
-    return __real_pthread_create(thread, attributes, start, argument);
+void in_fresh_process(void **state) {
+    in_child((void (*)(void)) * state, exit);
 }
 
 void use_mock_plugins(void) {

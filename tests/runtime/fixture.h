@@ -20,6 +20,14 @@
 #test " (device)", test, NULL, NULL, "gpu"                                                 \
     }
 
+/* Calls `body` and then `leave` in a forked process, which must succeed and not hang. */
+void in_child(void (*body)(void), void (*leave)(int status));
+void in_fresh_process(void **state);
+#define IN_FRESH_PROCESS(test)                                                                     \
+    { #test, in_fresh_process, NULL, NULL, (void *)(test) }
+
+#define MOCKS "tests/runtime/mocks"
+
 /* Puts the mock plugins first on the path, and reads no plugin. */
 void use_mock_plugins(void);
 mock_controls *controls_of(const char *backend);
@@ -45,12 +53,6 @@ void count_up(int32_t *array, size_t length);
 int wait_at_gate(void *semaphore);
 int open_gate(void *semaphore);
 int return_seven(void *unused);
-
-/* The core's calls to allocate and to start threads go through wrappers that count, and can fail.
- */
-extern atomic_long n_allocations, allocations_until_failure, n_threads_started;
-extern atomic_size_t allocated_bytes;
-extern atomic_long threads_allowed; /* or -1 for any number */
 
 int test_devices(void);
 int test_queues(void);

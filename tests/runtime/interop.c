@@ -54,7 +54,7 @@ static void a_refused_handle_stays_the_callers(void **state) {
     assert_fails(rst_context_adopt(&native, &loan, &context, NULL), RST_ERROR_UNSUPPORTED,
                  "no native handles");
     native.backend = "level_zero";
-    controls_of("level_zero")->calls_until_failure = 1;
+    fail_at(&controls_of("level_zero")->calls, 1, false);
     assert_int_equal(rst_context_adopt(&native, &loan, &context, NULL), RST_ERROR_DEVICE);
     assert_true(!context && !returned && !handle.destroyed);
 }

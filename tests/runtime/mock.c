@@ -40,7 +40,7 @@ typedef struct object {
 static const rst_services *core;
 static mock_controls controls;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static allocation *allocations;
+static allocation *listed_memory;
 static uint64_t device_clock = UINT64_MAX - 1000; /* far from the host's, and about to wrap */
 static char name[64];
 static rst_backend_device devices[MOST_DEVICES];
@@ -52,7 +52,7 @@ mock_controls *mock_get_controls(void) {
 }
 
 static rst_status attempt(void) {
-    if (controls.calls_until_failure > 0 && --controls.calls_until_failure == 0)
+    if (gives_way(&controls.calls))
         return core->fail(RST_ERROR_DEVICE, "the mock driver failed");
     return RST_OK;
 }
@@ -66,7 +66,7 @@ static rst_status make(object **made, const rst_backend_context *context, void *
     thing->handle = handle ? handle : &thing->own;
     thing->owns_handle = ownership == RST_TRANSFER;
     thing->context = context;
-    controls.n_objects++;
+    controls.calls.n_live++;
     return RST_OK;
 }
 
@@ -75,7 +75,7 @@ static void destroy(void *any) {
     if (thing->owns_handle)
         thing->handle->destroyed = true;
     free(thing);
-    controls.n_objects--;
+    controls.calls.n_live--;
 }
 
 static void add_device(rst_device_type type, int parent) {
@@ -95,7 +95,7 @@ static rst_status discover(size_t *count, const rst_found_device **list) {
 }
 
 static void shut_down(void) {
-    mock_require(controls.n_objects == 0, "no object outlives the plugin");
+    mock_require(controls.calls.n_live == 0, "no object outlives the plugin");
 }
 
 static rst_status context_create(size_t count, rst_backend_device *const *list,
@@ -125,10 +125,10 @@ static rst_status memory_allocate(rst_backend_context *context, rst_backend_devi
     mock_require(made && posix_memalign(pointer, 64, bytes) == 0, "there is memory");
     memset(*pointer, 0xee, bytes);
     pthread_mutex_lock(&lock);
-    *made = (allocation){allocations, context, {sizeof made->info, kind, NULL, *pointer, bytes}};
-    allocations = made;
+    *made = (allocation){listed_memory, context, {sizeof made->info, kind, NULL, *pointer, bytes}};
+    listed_memory = made;
     controls.n_allocations++;
-    controls.n_objects++;
+    controls.calls.n_live++;
     controls.memory_bytes += bytes;
     if (controls.peak_bytes < controls.memory_bytes)
         controls.peak_bytes = controls.memory_bytes;
@@ -137,7 +137,7 @@ static rst_status memory_allocate(rst_backend_context *context, rst_backend_devi
 }
 
 static allocation **find(const rst_backend_context *context, const void *pointer) {
-    allocation **link = &allocations;
+    allocation **link = &listed_memory;
     while (*link && ((*link)->context != context ||
                      (uintptr_t)pointer - (uintptr_t)(*link)->info.base >= (*link)->info.bytes))
         link = &(*link)->next;
@@ -150,7 +150,7 @@ static rst_status memory_free(rst_backend_context *context, void *pointer) {
     mock_require(freed && freed->info.base == pointer, "only allocations are freed");
     *link = freed->next;
     controls.memory_bytes -= freed->info.bytes;
-    controls.n_objects--;
+    controls.calls.n_live--;
     pthread_mutex_unlock(&lock);
     free(pointer);
     free(freed);

@@ -4,17 +4,18 @@
 #ifndef TESTS_RUNTIME_MOCK_H
 #define TESTS_RUNTIME_MOCK_H
 
+#include "faults/injection.h"
+
 #include <restride/backend.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 
 typedef struct mock_controls {
-    atomic_long calls_until_failure; /* the call that brings it to 0 fails */
-    atomic_size_t memory_limit;      /* of all allocations together, or 0 */
-    atomic_bool eager;               /* a poll that does not wait runs commands too */
+    weak_point calls;
+    atomic_size_t memory_limit; /* of all allocations together, or 0 */
+    atomic_bool eager;          /* a poll that does not wait runs commands too */
 
     atomic_long n_discoveries, n_waits, n_allocations, n_commands;
-    atomic_long n_objects; /* that have not been destroyed */
     atomic_size_t memory_bytes, peak_bytes;
 } mock_controls;
 

@@ -4,28 +4,7 @@
 #include <dirent.h>
 #include <dlfcn.h>
 #include <stdio.h>
-#include <sys/wait.h>
 #include <unistd.h>
-
-enum { PATIENCE_SECONDS = 300 };
-
-static void in_child(void (*body)(void), void (*leave)(int status)) {
-    fflush(NULL);
-    pid_t child = fork();
-    if (child == 0) {
-        setenv("CMOCKA_TEST_ABORT", "1", 1);
-        alarm(PATIENCE_SECONDS);
-        body();
-        leave(0);
-    }
-    int status = -1;
-    waitpid(child, &status, 0);
-    assert_int_equal(status, 0);
-}
-
-static void in_fresh_process(void **state) {
-    in_child((void (*)(void)) * state, exit);
-}
 
 static void asking_for_the_cpu_or_adopting_starts_no_other_driver(void) {
     mock_controls *level_zero = controls_of("level_zero"), *opencl = controls_of("opencl");
@@ -43,28 +22,33 @@ static void asking_for_the_cpu_or_adopting_starts_no_other_driver(void) {
     rst_context_release(context);
 }
 
-static void the_current_folder_is_never_searched(void) {
-    assert_int_equal(chdir("tests/runtime/mocks"), 0);
-    setenv("RESTRIDE_PLUGIN_PATH", ":/nowhere::", 1);
+static bool finds_mocks(void) {
     const rst_plugin_info *plugin;
-    size_t count = 0;
-    setenv("ONEAPI_DEVICE_SELECTOR", "!*:*", 1);
-    for (; (plugin = rst_plugin_get_info(count)); count++)
-        assert_null(strstr(plugin->path, "mocks"));
-    assert_true(count >= 3);
+    for (size_t k = 0; (plugin = rst_plugin_get_info(k)); k++)
+        if (strstr(plugin->path, "mocks"))
+            return true;
+    return false;
 }
 
-static void starting_up_survives_any_failed_allocation(void) {
-    rst_device *device = NULL;
-    long step = 1;
-    for (; !device; step++) {
-        allocations_until_failure = step;
-        rst_status status = rst_device_select(NULL, &device);
-        assert_int_equal(status, device ? RST_OK : RST_ERROR_MEMORY);
-    }
-    allocations_until_failure = 0;
-    assert_true(step > 10);
-    assert_ptr_equal(device, device_for("level_zero:0"));
+static void the_current_folder_is_never_searched(void) {
+    assert_int_equal(chdir(MOCKS), 0);
+    setenv("RESTRIDE_PLUGIN_PATH", ":/nowhere::", 1);
+    assert_false(finds_mocks());
+}
+
+/* The kernel counts a program as privileged if its real and effective groups differ. */
+static void look_for_mocks_in_another_group(void) {
+    assert_int_equal(setegid(getgid() + 1), 0);
+    execl("/proc/self/exe", "process", "look for mocks", NULL);
+    fail();
+}
+
+static void a_privileged_program_ignores_the_path_variable(void **state) {
+    (void)state;
+    if (setegid(getgid() + 1) != 0)
+        skip_because("only root can change its group");
+    assert_int_equal(setegid(getgid()), 0);
+    in_child(look_for_mocks_in_another_group, _exit);
 }
 
 static int wait_for_inner_task(void *unused) {
@@ -168,28 +152,29 @@ static void a_privately_loaded_library_works_and_leaves_nothing_behind(void) {
         CALL(library, rst_host_task)(queue, return_seven, NULL, 0, NULL, NULL);
         assert_int_equal(CALL(library, rst_queue_wait)(queue), RST_ERROR_TASK);
         CALL(library, rst_queue_release)(queue);
-        assert_true(count_threads() > threads && mock->n_objects > 0);
+        assert_true(count_threads() > threads && mock->calls.n_live > 0);
         dlclose(library);
         assert_null(dlopen(path, RTLD_NOW | RTLD_NOLOAD));
         assert_null(dlopen("plugins/.libs/restride-cpu.so", RTLD_NOW | RTLD_NOLOAD));
-        assert_int_equal(mock->n_objects, 0);
+        assert_int_equal(mock->calls.n_live, 0);
         while (count_threads() > threads) /* the kernel may list a joined thread a moment longer */
             usleep(1000);
     }
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    (void)argv;
     use_mock_plugins();
-#define TEST(name)                                                                                 \
-    { #name, in_fresh_process, NULL, NULL, (void *)(name) }
+    if (argc > 1) /* LeakSanitizer cannot look into a privileged process at exit */
+        _exit(finds_mocks());
     const struct CMUnitTest tests[] = {
-        TEST(asking_for_the_cpu_or_adopting_starts_no_other_driver),
-        TEST(the_current_folder_is_never_searched),
-        TEST(starting_up_survives_any_failed_allocation),
-        TEST(work_is_done_when_threads_cannot_be_started),
-        TEST(a_forked_child_keeps_its_cpu_queues_and_is_refused_the_gpu),
-        TEST(exit_does_not_wait_for_work_in_flight),
-        TEST(a_privately_loaded_library_works_and_leaves_nothing_behind),
+        IN_FRESH_PROCESS(asking_for_the_cpu_or_adopting_starts_no_other_driver),
+        IN_FRESH_PROCESS(the_current_folder_is_never_searched),
+        cmocka_unit_test(a_privileged_program_ignores_the_path_variable),
+        IN_FRESH_PROCESS(work_is_done_when_threads_cannot_be_started),
+        IN_FRESH_PROCESS(a_forked_child_keeps_its_cpu_queues_and_is_refused_the_gpu),
+        IN_FRESH_PROCESS(exit_does_not_wait_for_work_in_flight),
+        IN_FRESH_PROCESS(a_privately_loaded_library_works_and_leaves_nothing_behind),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -32,7 +32,7 @@ static void a_small_job_on_an_idle_cpu_queue_is_done_at_once_with_no_allocation(
     rst_queue *queue = queue_on("cpu", 0);
     rst_plan *plan = plan_of(queue, "x[::-1]", 4);
     int32_t y[4], z[4];
-    long before = n_allocations;
+    long before = allocations.n_calls;
     rst_event *event;
     assert_ok(rst_submit(queue, plan, &(rst_arguments){FROM_TO((void *)forward, y)}, &event));
     assert_memory_equal(y, backward, 16);
@@ -40,7 +40,7 @@ static void a_small_job_on_an_idle_cpu_queue_is_done_at_once_with_no_allocation(
     assert_memory_equal(z, forward, 16);
     assert_ok(rst_event_wait(event));
     rst_event_release(event);
-    assert_int_equal(n_allocations, before);
+    assert_int_equal(allocations.n_calls, before);
     rst_plan_release(plan);
     rst_queue_release(queue);
 }
@@ -53,14 +53,14 @@ static void a_warm_submit_on_device_memory_neither_allocates_nor_waits(void **st
         rst_plan *plan = plan_of(queue, "x[::-1]", 4);
         int32_t *x = memory_on(queue, RST_MEMORY_DEVICE, 16);
         for (int round = 0; round < 3; round++) {
-            long allocations = n_allocations + mock->n_allocations, waits = mock->n_waits;
+            long made = allocations.n_calls + mock->n_allocations, waits = mock->n_waits;
             long commands = mock->n_commands;
             for (int k = 0; k < 20; k++)
                 assert_ok(rst_submit(queue, plan, &(rst_arguments){FROM_TO(x, x)}, NULL));
             assert_int_equal(mock->n_commands - commands, 40);
             assert_int_equal(mock->n_waits, waits);
             if (round > 0)
-                assert_int_equal(n_allocations + mock->n_allocations, allocations);
+                assert_int_equal(allocations.n_calls + mock->n_allocations, made);
             assert_ok(rst_queue_wait(queue));
         }
         assert_ok(rst_free(queue, x));
@@ -73,12 +73,12 @@ static void a_queue_that_is_never_waited_for_does_not_pile_up_events(void **stat
     (void)state;
     mock_controls *mock = controls_of("level_zero");
     rst_queue *queue = queue_on("gpu", 0);
-    long before = mock->n_objects;
+    long before = mock->calls.n_live;
     mock->eager = true;
     for (int k = 0; k < 1000; k++)
         assert_ok(rst_barrier(queue, 0, NULL, NULL));
     mock->eager = false;
-    assert_in_range(mock->n_objects - before, 0, 16);
+    assert_in_range(mock->calls.n_live - before, 0, 16);
     rst_queue_release(queue);
 }
 
@@ -247,7 +247,7 @@ static void a_long_chain_on_a_device_takes_linear_memory_and_no_deep_recursion(v
     rst_queue *queue = queue_on("gpu", RST_QUEUE_OUT_OF_ORDER);
     enum { LENGTH = 20000 };
     rst_event *last = NULL;
-    size_t before_all = allocated_bytes;
+    long before_all = allocated_bytes;
     for (int k = 0; k < LENGTH; k++) {
         rst_event *before = last;
         assert_ok(rst_barrier(queue, k > 0, &before, &last));
