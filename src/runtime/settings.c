@@ -14,7 +14,8 @@ static const rst_setting_info settings[] = {
     SETTING("RESTRIDE_DEVICE", "the default device: cpu, gpu, or BACKEND:N such as level_zero:0"),
     SETTING("RESTRIDE_PLUGIN_PATH", "folders to search for plugins first, separated by colons"),
     SETTING("RESTRIDE_NUM_THREADS", "the number of CPU threads, whatever else is set or detected"),
-    SETTING("RESTRIDE_ISA", "the instruction set of the CPU kernels: generic, avx2 or neon"),
+    SETTING("RESTRIDE_ISA",
+            "the instruction set of the CPU kernels: generic, avx2, avx512 or neon"),
     SETTING("RESTRIDE_CACHE_DIR", "the folder for compiled GPU kernels, or off; by default "
                                   "$XDG_CACHE_HOME/restride or ~/.cache/restride"),
     SETTING("ONEAPI_DEVICE_SELECTOR", "the devices that are visible, as in SYCL; it never hides "
