@@ -51,6 +51,8 @@ void *rsti_arena_grow(rsti_arena *arena, size_t count, size_t size) {
         bytes = LARGEST_CHUNK;
     if (bytes < needed)
         bytes = needed;
+    if (RSTI_EXACT_ARENAS && needed)
+        bytes = needed = count * size + (count * size == 0);
     struct rsti_chunk *chunk = needed ? malloc(sizeof *chunk + bytes) : NULL;
     if (!chunk)
         return exhausted(count, size);

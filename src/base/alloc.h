@@ -19,12 +19,19 @@ typedef struct rsti_arena {
     struct rsti_chunk *chunks;
 } rsti_arena;
 
+/* Builds for testing may set this to 1, which gives each item a block of its own. Then
+ * AddressSanitizer sees an item's end, and a test can make any one fail. */
+#ifndef RSTI_EXACT_ARENAS
+#define RSTI_EXACT_ARENAS 0
+#endif
+
 void *rsti_arena_grow(rsti_arena *arena, size_t count, size_t size);
 
 /* Room for `count` items, aligned to 16 bytes and not zeroed. */
 static inline void *rsti_arena_take(rsti_arena *arena, size_t count, size_t size) {
     size_t bytes;
-    if (__builtin_mul_overflow(count, size, &bytes) || bytes >= (size_t)(arena->end - arena->next))
+    if (RSTI_EXACT_ARENAS || __builtin_mul_overflow(count, size, &bytes) ||
+        bytes >= (size_t)(arena->end - arena->next))
         return rsti_arena_grow(arena, count, size);
     void *memory = arena->next;
     arena->next += (bytes + 15) & ~(size_t)15;

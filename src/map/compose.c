@@ -74,7 +74,10 @@ static rsti_form flatten(rsti_algebra *algebra, int rank, const int64_t *shape,
     for (int d = rank - 1; d >= 0; stride *= shape[d--])
         if (shape[d] > 1)
             rsti_sum_form(algebra, &at[d], stride);
-    return rsti_recombine(algebra, rsti_sum_end(algebra));
+    rsti_form sum;
+    rsti_sum_into(algebra, &sum);
+    rsti_recombine(algebra, &sum);
+    return sum;
 }
 
 static void unflatten(rsti_algebra *algebra, rsti_form position, int rank, const int64_t *shape,
@@ -142,7 +145,10 @@ static rsti_form offset_in(rsti_algebra *algebra, const rsti_place *place, const
     for (int d = 0; d < node->rank; d++)
         if (node->shape[d] > 1)
             rsti_sum_form(algebra, &at[d], place->strides[d]);
-    return rsti_recombine(algebra, rsti_sum_end(algebra));
+    rsti_form sum;
+    rsti_sum_into(algebra, &sum);
+    rsti_recombine(algebra, &sum);
+    return sum;
 }
 
 static rsti_form look_up(composer *c, const path *p, int axis, unsigned fold) {

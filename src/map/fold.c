@@ -138,24 +138,23 @@ static bool holds(const rsti_form *form, const rsti_form *remainder, int64_t wei
     return folded && !overflow;
 }
 
-rsti_form rsti_recombine(rsti_algebra *algebra, rsti_form form) {
-    for (int k = form.count - 1; k >= 0 && algebra->simplify; k--) {
-        rsti_addend quotient = form.addends[k];
+void rsti_recombine(rsti_algebra *algebra, rsti_form *form) {
+    for (int k = form->count - 1; k >= 0 && algebra->simplify; k--) {
+        rsti_addend quotient = form->addends[k];
         const rsti_term *term = quotient.term;
         if (term->kind != RSTI_FOLD || term->fold != RST_FOLD_DIVIDE ||
             quotient.weight % term->length != 0)
             continue;
         int64_t weight = quotient.weight / term->length;
         rsti_form remainder = rsti_fold(algebra, RST_FOLD_WRAP, &term->form, term->length);
-        if (!holds(&form, &remainder, weight))
+        if (!holds(form, &remainder, weight))
             continue;
         rsti_sum_start(algebra, 0);
-        rsti_sum_form(algebra, &form, 1);
+        rsti_sum_form(algebra, form, 1);
         rsti_sum_term(algebra, quotient.term, -quotient.weight);
         rsti_sum_form(algebra, &remainder, -weight);
         rsti_sum_form(algebra, &term->form, weight);
-        form = rsti_sum_end(algebra);
-        k = form.count; /* what came out may pair up in its turn */
+        *form = rsti_sum_end(algebra);
+        k = form->count; /* what came out may pair up in its turn */
     }
-    return form;
 }

@@ -106,6 +106,8 @@ void rsti_sum_start(rsti_algebra *algebra, int64_t constant) {
 }
 
 void rsti_sum_term(rsti_algebra *algebra, rsti_term *term, int64_t weight) {
+    if (weight == 0)
+        return;
     rsti_addend *addends = algebra->addends;
     int place = algebra->count;
     while (place > 0 && addends[place - 1].term->id > term->id)
@@ -118,11 +120,13 @@ void rsti_sum_term(rsti_algebra *algebra, rsti_term *term, int64_t weight) {
         algebra->overflow = true;
         return;
     }
-    rsti_addend carried = {term, weight};
     for (algebra->count++; place < algebra->count; place++) {
-        rsti_addend displaced = addends[place];
-        addends[place] = carried;
-        carried = displaced;
+        rsti_term *displaced = addends[place].term;
+        int64_t its_weight = addends[place].weight;
+        addends[place].term = term;
+        addends[place].weight = weight;
+        term = displaced;
+        weight = its_weight;
     }
 }
 
@@ -137,33 +141,36 @@ void rsti_sum_form(rsti_algebra *algebra, const rsti_form *form, int64_t weight)
 
 /* Forms stay clear of INT64_MIN and span less than 2^63, so that they can be negated and measured
  * without further checks. */
-static rsti_form checked(rsti_algebra *algebra, const rsti_form *form, bool overflow) {
-    rsti_sub(form->high, form->low, &overflow);
-    if (!overflow && form->low != INT64_MIN)
-        return *form;
+static bool fits(rsti_algebra *algebra, int64_t low, int64_t high, bool overflow) {
+    rsti_sub(high, low, &overflow);
+    if (!overflow && low != INT64_MIN)
+        return true;
     rsti_algebra_overflow(algebra);
-    return rsti_number(0);
+    return false;
 }
 
-rsti_form rsti_sum_end(rsti_algebra *algebra) {
-    rsti_form form = rsti_number(algebra->constant);
-    bool overflow = algebra->overflow;
+void rsti_sum_into(rsti_algebra *algebra, rsti_form *sum) {
     rsti_addend *addends = rsti_take(algebra, (size_t)algebra->count, sizeof *addends);
-    if (!addends)
-        return rsti_number(0);
-    for (int k = 0; k < algebra->count; k++) {
-        rsti_addend addend = algebra->addends[k];
-        if (addend.weight == 0)
+    bool overflow = algebra->overflow;
+    int64_t low = algebra->constant, high = low;
+    uint64_t variables = 0;
+    int count = 0;
+    for (int k = 0; addends && k < algebra->count; k++) {
+        rsti_term *term = algebra->addends[k].term;
+        int64_t weight = algebra->addends[k].weight;
+        if (weight == 0)
             continue;
-        int64_t from = rsti_mul(addend.weight, addend.term->low, &overflow);
-        int64_t to = rsti_mul(addend.weight, addend.term->high, &overflow);
-        form.low = rsti_add(form.low, rsti_min(from, to), &overflow);
-        form.high = rsti_add(form.high, rsti_max(from, to), &overflow);
-        form.variables |= addend.term->variables;
-        addends[form.count++] = addend;
+        int64_t from = rsti_mul(weight, term->low, &overflow);
+        int64_t to = rsti_mul(weight, term->high, &overflow);
+        low = rsti_add(low, rsti_min(from, to), &overflow);
+        high = rsti_add(high, rsti_max(from, to), &overflow);
+        variables |= term->variables;
+        addends[count++] = (rsti_addend){term, weight};
     }
-    form.addends = addends;
-    return checked(algebra, &form, overflow);
+    if (addends && fits(algebra, low, high, overflow))
+        *sum = (rsti_form){algebra->constant, low, high, variables, addends, count};
+    else
+        *sum = rsti_number(0);
 }
 
 rsti_form rsti_affine(rsti_algebra *algebra, const rsti_form *form, int64_t weight,
@@ -174,11 +181,12 @@ rsti_form rsti_affine(rsti_algebra *algebra, const rsti_form *form, int64_t weig
         return rsti_sum_end(algebra);
     }
     bool overflow = false;
-    rsti_form moved = *form;
-    moved.constant = rsti_add(form->constant, constant, &overflow);
-    moved.low = rsti_add(form->low, constant, &overflow);
-    moved.high = rsti_add(form->high, constant, &overflow);
-    return checked(algebra, &moved, overflow);
+    int64_t low = rsti_add(form->low, constant, &overflow);
+    int64_t high = rsti_add(form->high, constant, &overflow);
+    constant = rsti_add(form->constant, constant, &overflow);
+    if (!fits(algebra, low, high, overflow))
+        return rsti_number(0);
+    return (rsti_form){constant, low, high, form->variables, form->addends, form->count};
 }
 
 bool rsti_forms_equal(const rsti_form *a, const rsti_form *b) {

@@ -107,7 +107,13 @@ rsti_form rsti_intern(rsti_algebra *algebra, const rsti_term *wanted);
 void rsti_sum_start(rsti_algebra *algebra, int64_t constant);
 void rsti_sum_term(rsti_algebra *algebra, rsti_term *term, int64_t weight);
 void rsti_sum_form(rsti_algebra *algebra, const rsti_form *form, int64_t weight);
-rsti_form rsti_sum_end(rsti_algebra *algebra);
+void rsti_sum_into(rsti_algebra *algebra, rsti_form *sum);
+
+static inline rsti_form rsti_sum_end(rsti_algebra *algebra) {
+    rsti_form sum;
+    rsti_sum_into(algebra, &sum);
+    return sum;
+}
 
 /* form * weight + constant */
 rsti_form rsti_affine(rsti_algebra *algebra, const rsti_form *form, int64_t weight,
@@ -129,7 +135,7 @@ rsti_stretch rsti_fold_stretch(unsigned fold, int64_t length, int64_t i);
 rsti_form rsti_fold(rsti_algebra *algebra, unsigned fold, const rsti_form *form, int64_t length);
 
 /* Turns each n * (k / n) + k % n in a form back into k. */
-rsti_form rsti_recombine(rsti_algebra *algebra, rsti_form form);
+void rsti_recombine(rsti_algebra *algebra, rsti_form *form);
 
 /* The folded index at `offset` in a buffer. */
 rsti_form rsti_lookup(rsti_algebra *algebra, rsti_buffer *buffer, const rsti_form *offset,

@@ -76,8 +76,8 @@ const rsti_stage *rsti_past_guards(const rsti_stage *stage) {
     return stage;
 }
 
-static rsti_form substitute_form(rsti_algebra *algebra, const rsti_form *form,
-                                 const rsti_substitution *substitution);
+static void substitute_form(rsti_algebra *algebra, const rsti_form *form,
+                            const rsti_substitution *substitution, rsti_form *image);
 
 static bool is_affected(const rsti_term *term, const rsti_substitution *substitution) {
     return term->kind == RSTI_VARIABLE ? term == substitution->variable
@@ -91,7 +91,8 @@ static void find_image(rsti_algebra *algebra, rsti_term *term,
     if (term->kind == RSTI_VARIABLE) {
         term->image = substitution->value;
     } else {
-        rsti_form inner = substitute_form(algebra, &term->form, substitution);
+        rsti_form inner;
+        substitute_form(algebra, &term->form, substitution, &inner);
         term->image = term->kind == RSTI_FOLD
                           ? rsti_fold(algebra, term->fold, &inner, term->length)
                           : rsti_lookup(algebra, term->buffer, &inner, term->index_type, term->fold,
@@ -100,10 +101,12 @@ static void find_image(rsti_algebra *algebra, rsti_term *term,
     term->walk = substitution->walk;
 }
 
-static rsti_form substitute_form(rsti_algebra *algebra, const rsti_form *form,
-                                 const rsti_substitution *substitution) {
-    if (!(form->variables & substitution->variable->variables))
-        return *form;
+static void substitute_form(rsti_algebra *algebra, const rsti_form *form,
+                            const rsti_substitution *substitution, rsti_form *image) {
+    if (!(form->variables & substitution->variable->variables)) {
+        *image = *form;
+        return;
+    }
     for (int k = 0; k < form->count; k++)
         if (is_affected(form->addends[k].term, substitution))
             find_image(algebra, form->addends[k].term, substitution);
@@ -115,7 +118,8 @@ static rsti_form substitute_form(rsti_algebra *algebra, const rsti_form *form,
         else
             rsti_sum_term(algebra, addend->term, addend->weight);
     }
-    return rsti_recombine(algebra, rsti_sum_end(algebra));
+    rsti_sum_into(algebra, image);
+    rsti_recombine(algebra, image);
 }
 
 const rsti_stage *rsti_substitute(rsti_algebra *algebra, const rsti_stage *stage,
@@ -124,12 +128,18 @@ const rsti_stage *rsti_substitute(rsti_algebra *algebra, const rsti_stage *stage
         return stage;
     if (!substitution->walk)
         substitution->walk = ++algebra->n_walks;
-    rsti_form form = substitute_form(algebra, &stage->form, substitution);
-    if (stage->action == RSTI_BUFFER)
-        return rsti_stage_buffer(algebra, stage->place, &form);
-    if (stage->action == RSTI_SHARED)
-        return rsti_stage_shared(algebra, stage->shared, &form);
+    if (stage->action != RSTI_PARTS) {
+        rsti_stage *image = rsti_take(algebra, 1, sizeof *image);
+        if (!image)
+            return rsti_stage_drop();
+        *image = *stage;
+        substitute_form(algebra, &stage->form, substitution, &image->form);
+        image->variables = image->form.variables;
+        return image;
+    }
 
+    rsti_form form;
+    substitute_form(algebra, &stage->form, substitution, &form);
     size_t first = rsti_part_at(stage, form.low);
     size_t count = rsti_part_at(stage, form.high) - first + 1;
     rsti_part *parts = rsti_take(algebra, count, sizeof *parts);

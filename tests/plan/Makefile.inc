@@ -11,3 +11,4 @@ tests_plan_large_SOURCES = tests/plan/large.c
 tests_plan_layouts_SOURCES = tests/plan/layouts.c
 tests_plan_requests_SOURCES = tests/plan/requests.c $(plan_fixture)
 tests_plan_simplifier_SOURCES = tests/plan/simplifier.c $(plan_fixture)
+script_tests += tests/plan/speed_cases.sh
