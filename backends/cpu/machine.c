@@ -16,20 +16,20 @@ static int least(int a, int b) {
 static rst_status choose_isa(rsti_isa *isa) {
     const char *asked = rsti_cpu_services->setting("RESTRIDE_ISA");
     *isa = rsti_isa_best();
-    if (!asked || strcmp(asked, rsti_isa_name(*isa)) == 0)
+    if (!asked)
         return RST_OK;
-    if (strcmp(asked, rsti_isa_name(RSTI_ISA_GENERIC)) == 0) {
-        *isa = RSTI_ISA_GENERIC;
-        return RST_OK;
-    }
-    if (strcmp(asked, rsti_isa_name(RSTI_ISA_AVX2)) == 0 ||
-        strcmp(asked, rsti_isa_name(RSTI_ISA_NEON)) == 0)
+    for (*isa = RSTI_ISA_GENERIC; *isa < RSTI_ISA_COUNT; ++*isa) {
+        if (strcmp(asked, rsti_isa_name(*isa)) != 0)
+            continue;
+        if (rsti_isa_usable(*isa))
+            return RST_OK;
         return rsti_cpu_services->fail(
             RST_ERROR_UNSUPPORTED,
             "RESTRIDE_ISA is %s, but the best that this processor and build have is %s", asked,
-            rsti_isa_name(*isa));
+            rsti_isa_name(rsti_isa_best()));
+    }
     return rsti_cpu_services->fail(
-        RST_ERROR_VALUE, "RESTRIDE_ISA is '%s', which is not generic, avx2 or neon", asked);
+        RST_ERROR_VALUE, "RESTRIDE_ISA is '%s', which is not generic, avx2, avx512 or neon", asked);
 }
 
 /* The positive number that another program's variable starts with, as in "4,2" and "4(x2),3". */

@@ -10,7 +10,14 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { TRIALS = 12, MACHINES = 4, LETTERS = 5, MOST_INPUTS = 4, MOST_ELEMENTS = 60000, TEXT = 512 };
+enum {
+    TRIALS = 12,
+    MACHINES = RSTI_ISA_COUNT,
+    LETTERS = 5,
+    MOST_INPUTS = 4,
+    MOST_ELEMENTS = 60000,
+    TEXT = 512
+};
 
 typedef struct buffer {
     char *data;
@@ -202,7 +209,7 @@ static rsti_strided_machine draw_machine(random_state *random, int number) {
     /* Small caches bring out streaming and prefetching, and 0 is not known. */
     static const int64_t l1_sizes[] = {0, 256, 256, 2048, 48 << 10};
     int64_t l1 = RANDOM_ITEM(random, l1_sizes);
-    rsti_isa isa = number == 0 ? RSTI_ISA_GENERIC : rsti_isa_best();
+    rsti_isa isa = rsti_isa_usable((rsti_isa)number) ? (rsti_isa)number : rsti_isa_best();
     return (rsti_strided_machine){.isa = isa,
                                   .threads = RANDOM_ITEM(random, threads),
                                   .l1_bytes = l1,

@@ -142,14 +142,12 @@ static void restride_num_threads_overrides_all_else(void) {
 
 static void restride_isa_chooses_among_what_the_processor_has(void) {
     assert_ok(read_machine(NULL));
-    for (int k = 0; k < 2; k++) {
-        rsti_isa isa = k ? RSTI_ISA_GENERIC : rsti_isa_best();
+    for (rsti_isa isa = RSTI_ISA_GENERIC; isa < RSTI_ISA_COUNT; isa++) {
         setenv("RESTRIDE_ISA", rsti_isa_name(isa), 1);
-        assert_ok(read_machine(NULL));
-        assert_int_equal(machine.resources.isa, isa);
+        assert_int_equal(read_machine(NULL), rsti_isa_usable(isa) ? RST_OK : RST_ERROR_UNSUPPORTED);
+        if (rsti_isa_usable(isa))
+            assert_int_equal(machine.resources.isa, isa);
     }
-    setenv("RESTRIDE_ISA", rsti_isa_best() == RSTI_ISA_NEON ? "avx2" : "neon", 1);
-    assert_int_equal(read_machine(NULL), RST_ERROR_UNSUPPORTED);
     setenv("RESTRIDE_ISA", "mmx", 1);
     assert_int_equal(read_machine(NULL), RST_ERROR_VALUE);
     assert_non_null(strstr(rst_last_error(), "'mmx'"));
