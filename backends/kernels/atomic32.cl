@@ -4,7 +4,7 @@ INLINE void combine_atomically(context_t context, job_t job, place_t place) {
     global const rst_move *move = FOLLOW(rst_move, job->record);
     uint combine = move->combine;
     uint number = move->number;
-    volatile global uint *to = (volatile global uint *)place.to;
+    volatile global uint *to = &AT(uint, place.to);
     uint value = load_number(source_of(context, place.key, place.src_offset), 4, false);
     if (is_integer(number) && combine == RST_COMBINE_ADD) {
         atomic_add(to, value);

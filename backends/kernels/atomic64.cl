@@ -3,7 +3,7 @@
 
 INLINE void add_atomically(context_t context, job_t job, place_t place) {
     ulong value = load_number(source_of(context, place.key, place.src_offset), 8, false);
-    atom_add((volatile global ulong *)place.to, value);
+    atom_add(&AT(ulong, place.to), value);
 }
 
 kernel void atomic64(KERNEL_ARGUMENTS) {

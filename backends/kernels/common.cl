@@ -4,8 +4,16 @@
  * so that they can be computed four at a time. Nothing indexes private memory at run time. */
 #pragma OPENCL FP_CONTRACT OFF
 
+/* A GPU traps on a misaligned access or rounds its address down, but a CPU forgives it. So tests on
+ * a CPU define this. */
+#ifdef RSTI_ROUND_ADDRESSES
+#define ALIGNED(type, address) ((size_t)(address) & -sizeof(type))
+#else
+#define ALIGNED(type, address) (address)
+#endif
+
 #define INLINE static inline __attribute__((always_inline))
-#define AT(type, address) (*(global type *)(address))
+#define AT(type, address) (*(global type *)ALIGNED(type, address))
 #define FOLLOW(type, link) ((global const type *)(context.tables + (link)))
 #define SCRATCH(type, offset) ((global type *)(context.scratch + (offset)))
 

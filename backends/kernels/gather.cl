@@ -8,10 +8,8 @@ INLINE long4 load_four_indices(ulong4 from, uint type) {
         return (long4)(AT(long, from.x), AT(long, from.y), AT(long, from.z), AT(long, from.w));
     if (type == 4 && aligned)
         return (long4)(AT(int, from.x), AT(int, from.y), AT(int, from.z), AT(int, from.w));
-        /* Each turn replaces one address by its index, which takes less code than four turns would.
-         */
 #pragma unroll 1
-    for (int turn = 0; turn < 4; turn++)
+    for (int turn = 0; turn < 4; turn++) /* each replaces one address by its index */
         from = (ulong4)(from.yzw, (ulong)load_index(from.x, type));
     return as_long4(from);
 }

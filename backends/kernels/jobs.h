@@ -18,8 +18,7 @@ enum {
     RSTI_PACK = 4,
     /* Slots from 1 up to this one are kernel arguments. */
     RSTI_LAST_DIRECT_SLOT = 8,
-    /* The scratch memory and the mailbox start with the fault. The other slots' addresses follow.
-     */
+    /* The scratch memory and the mailbox start with the fault. The other slots follow here. */
     RSTI_ADDRESS_TABLE = 32
 };
 

@@ -2,7 +2,7 @@
  * writes it out in the destination's, so that both sides are coalesced. Each side has its own
  * access width. Tiles at the far edges overlap their neighbours, so none is partial. */
 
-#define LOCAL(type, address) (*(local type *)(address))
+#define LOCAL(type, address) (*(local type *)ALIGNED(type, address))
 
 INLINE void scatter_word(local uchar *to, uint bits, uint piece, uint step) {
     if (piece == 4) {

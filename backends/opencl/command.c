@@ -110,8 +110,10 @@ static rst_status list_pointers(rst_backend_kernel *kernel, void *const *pointer
 static rst_status set_step_arguments(const struct submission *submission,
                                      rst_backend_kernel *kernel, const rsti_gpu_step *step) {
     rst_status status = RST_OK;
+    /* The tables stand in for what is unused, so that no driver has to accept a null pointer. */
     for (cl_uint i = 0; i < RSTI_GPU_POINTERS && status == RST_OK; i++)
-        status = set_pointer(submission->queue->context, kernel->id, i, step->pointers[i]);
+        status = set_pointer(submission->queue->context, kernel->id, i,
+                             step->pointers[step->pointers[i] ? i : 0]);
     if (status == RST_OK)
         status = set_value(kernel->id, RSTI_GPU_VALUE_ARGUMENT, sizeof step->value, &step->value);
     if (status == RST_OK)

@@ -16,9 +16,10 @@ static rst_status build_failure(cl_program program, cl_device_id device, rst_sta
     return status;
 }
 
-/* Uses the module's SPIR-V if it has some. Code that does not compile gives `blame`. */
+/* Uses the module's SPIR-V if it has some. A user's code is the caller's fault if it fails. */
 static rst_status build_program(cl_context context, cl_device_id device, rsti_gpu_module module,
-                                rst_status blame, cl_program *built) {
+                                bool is_own, cl_program *built) {
+    rst_status blame = is_own ? RST_ERROR_DEVICE : RST_ERROR_VALUE;
     cl_int code = CL_SUCCESS;
     cl_program program =
         module.spirv
@@ -29,7 +30,8 @@ static rst_status build_program(cl_context context, cl_device_id device, rsti_gp
     if (code != CL_SUCCESS)
         return checked(code, "creating a program");
     /* Some compilers print their warnings. */
-    code = clBuildProgram(program, 1, &device, module.spirv ? "" : "-w", NULL, NULL);
+    const char *options = is_own ? "-w -cl-std=CL1.2" : "-w";
+    code = clBuildProgram(program, 1, &device, module.spirv ? "" : options, NULL, NULL);
     rst_status status = code == CL_BUILD_PROGRAM_FAILURE
                             ? build_failure(program, device, blame, module.name)
                             : checked(code, "clBuildProgram");
@@ -76,8 +78,8 @@ static rst_status build_own_module(rst_backend_context *context, struct member *
     pthread_mutex_lock(&member->build_lock);
     rst_status status = member->programs[index]
                             ? RST_OK
-                            : build_program(context->id, member->device->id, module,
-                                            RST_ERROR_DEVICE, &member->programs[index]);
+                            : build_program(context->id, member->device->id, module, true,
+                                            &member->programs[index]);
     pthread_mutex_unlock(&member->build_lock);
     return status;
 }
@@ -114,7 +116,7 @@ rst_status kernel_create(rst_backend_context *context, rst_backend_device *devic
     if (!kernel)
         return RST_ERROR_MEMORY;
     cl_program program = NULL;
-    rst_status status = build_program(context->id, device->id, module, RST_ERROR_VALUE, &program);
+    rst_status status = build_program(context->id, device->id, module, false, &program);
     if (status == RST_OK) {
         status = open_kernel(context, program, source->name, &kernel->id);
         clReleaseProgram(program);

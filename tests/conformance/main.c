@@ -68,6 +68,13 @@ static bool open_device(const char *selector, int only_memory) {
     suite.device = rst_device_get_info(device);
     bool cpu = strcmp(suite.device->backend, "cpu") == 0;
     bool shared = suite.device->aspects & RST_ASPECT_SHARED_MEMORY;
+    void *probe = NULL;
+    rst_status status = rst_malloc(suite.in_order, RST_MEMORY_HOST, 1, &probe);
+    suite.has_host_memory = status == RST_OK;
+    if (status == RST_OK)
+        status = rst_free(suite.in_order, probe);
+    if (status != RST_OK && (shared || status != RST_ERROR_UNSUPPORTED))
+        return false;
     suite.memories[0] = suite.memories[2] = cpu ? RST_MEMORY_PLAIN : RST_MEMORY_DEVICE;
     suite.memories[1] = cpu ? RST_MEMORY_DEVICE : RST_MEMORY_PLAIN;
     suite.memories[3] = shared ? RST_MEMORY_SHARED : RST_MEMORY_DEVICE;

@@ -13,7 +13,15 @@ typedef struct relay {
     void *buffers[HOPS + 1];
 } relay;
 
+/* The kind, or the next best on a device that lacks it. */
+static rst_memory available(rst_memory kind) {
+    if (kind == RST_MEMORY_SHARED && !(suite.device->aspects & RST_ASPECT_SHARED_MEMORY))
+        kind = RST_MEMORY_HOST;
+    return kind == RST_MEMORY_HOST && !suite.has_host_memory ? RST_MEMORY_PLAIN : kind;
+}
+
 static void *allocate(rst_memory kind, size_t bytes) {
+    kind = available(kind);
     void *memory = kind == RST_MEMORY_PLAIN ? malloc(bytes) : NULL;
     if (kind != RST_MEMORY_PLAIN)
         assert_ok(rst_malloc(suite.in_order, kind, bytes, &memory));
@@ -22,7 +30,7 @@ static void *allocate(rst_memory kind, size_t bytes) {
 }
 
 static void release(rst_memory kind, void *memory) {
-    if (kind == RST_MEMORY_PLAIN)
+    if (available(kind) == RST_MEMORY_PLAIN)
         free(memory);
     else
         assert_ok(rst_free(suite.in_order, memory));
@@ -207,12 +215,6 @@ static void a_failure_reaches_its_dependants_and_spares_the_queue(void **state) 
     rst_plan_release(gather);
 }
 
-/* The kind, or host memory on a device that lacks it. */
-static rst_memory available(int kind) {
-    bool lacking = kind == RST_MEMORY_SHARED && !(suite.device->aspects & RST_ASPECT_SHARED_MEMORY);
-    return lacking ? RST_MEMORY_HOST : (rst_memory)kind;
-}
-
 static void copy(void *to, const void *from, size_t bytes) {
     assert_ok(rst_memcpy(suite.in_order, to, from, bytes, 0, NULL, NULL));
 }
@@ -234,7 +236,7 @@ static void copies_work_between_all_kinds_of_memory(void **state) {
     random_state random = {1};
     random_bytes(&random, source, SIZE);
     for (int pair = 0; pair < 16; pair++) {
-        char *from = allocate(available(pair / 4), SIZE), *to = allocate(available(pair % 4), SIZE);
+        char *from = allocate(pair / 4, SIZE), *to = allocate(pair % 4, SIZE);
         copy(from, source, SIZE);
         for (size_t k = 0; k < COUNT_OF(sizes); k++) {
             size_t span = sizes[k] + 16, skip = (size_t)random_below(&random, 8);
@@ -244,8 +246,8 @@ static void copies_work_between_all_kinds_of_memory(void **state) {
             memcpy(expected + k, source + skip, sizes[k]);
             assert_holds(to, expected, span);
         }
-        release(available(pair / 4), from);
-        release(available(pair % 4), to);
+        release(pair / 4, from);
+        release(pair % 4, to);
     }
 }
 
@@ -256,7 +258,7 @@ static void fills_take_patterns_of_any_size(void **state) {
     static char expected[SIZE], pattern[1000];
     random_state random = {2};
     for (int kind = 0; kind < 4; kind++) {
-        char *memory = allocate(available(kind), SIZE);
+        char *memory = allocate(kind, SIZE);
         copy(memory, memset(expected, 7, SIZE), SIZE);
         assert_ok(rst_queue_wait(suite.in_order));
         for (size_t k = 0; k < COUNT_OF(sizes); k++) {
@@ -269,7 +271,7 @@ static void fills_take_patterns_of_any_size(void **state) {
             memset(pattern, 0, sizeof pattern);
             assert_holds(memory, expected, SIZE);
         }
-        release(available(kind), memory);
+        release(kind, memory);
     }
 }
 

@@ -10,6 +10,7 @@ extern struct suite {
     bool keep_going, verbose, huge;
     const rst_device_info *device;
     rst_queue *in_order, *out_of_order;
+    bool has_host_memory;   /* a device with only coarse-grained shared virtual memory has none */
     rst_memory memories[4]; /* taken in turn; the first is the device's natural kind */
 } suite;
 

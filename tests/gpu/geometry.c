@@ -1,0 +1,290 @@
+/* The launches that plans become, for devices and arrays that need not exist. */
+#include "kernels/shape.h"
+#include "support/testing.h"
+
+#include <stdio.h>
+
+static char message[256];
+static long allocations_left = -1;
+static long live_allocations;
+
+static rst_status record_failure(rst_status status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    return status;
+}
+
+static void *counted_allocate(size_t count, size_t size) {
+    if (allocations_left-- == 0)
+        return NULL;
+    live_allocations++;
+    return calloc(count, size);
+}
+
+static void counted_release(void *memory) {
+    live_allocations -= memory != NULL;
+    free(memory);
+}
+
+static const rst_services services = {sizeof services, record_failure, counted_allocate,
+                                      counted_release, NULL};
+static const rsti_gpu_limits usual = {1024, UINT32_MAX, 65536, .float64 = true,
+                                      .int64_atomics = true};
+
+#define UNCHECKED(op) "assign(x, take(x, i, axis=0, mode='wrap'), v, op='" op "')"
+
+/* An expression over x, and over the indices i and the values v if they have a length. */
+struct job {
+    const char *text;
+    rst_dtype dtype;
+    int64_t shape[4];
+    int64_t n_indices;
+    bool in_place;
+};
+
+static rst_status try_plan(struct job job, rsti_gpu_limits limits, rsti_gpu_plan **planned) {
+    int rank = 0;
+    while (rank < 4 && job.shape[rank])
+        rank++;
+    rst_graph *graph = rst_graph_new();
+    rst_expr *x = rst_input(graph, "x", job.dtype, rank, job.shape, NULL);
+    job.shape[0] = job.n_indices;
+    rst_input(graph, "i", RST_I64, 1, job.shape, NULL);
+    rst_input(graph, "v", job.dtype, rank, job.shape, NULL);
+    rst_output output = {rst_parse(graph, job.text), .alias = job.in_place ? x : NULL};
+    rst_plan *plan = NULL;
+    if (rst_plan_create(NULL, NULL, 1, &output, NULL, &plan) != RST_OK)
+        fail_msg("%s: %s", job.text, rst_last_error());
+    rst_status status =
+        rsti_gpu_plan_create(&services, &limits, rst_plan_get_info(plan)->params, planned);
+    rst_plan_release(plan);
+    rst_graph_free(graph);
+    return status;
+}
+
+struct submit {
+    char steps[256]; /* their kernels, with a bar for a barrier: "check | copy32 tile" */
+    char first_record[96];
+    rsti_gpu_step last;
+    uint64_t scratch_bytes;
+};
+
+/* What a submit does when every buffer is `misalignment` bytes past a multiple of 64. */
+static struct submit submit_with(struct job job, rsti_gpu_limits limits, size_t misalignment) {
+    rsti_gpu_plan *plan = NULL;
+    assert_int_equal(try_plan(job, limits, &plan), RST_OK);
+    static _Alignas(64) char memory[128];
+    uint64_t mailbox[16];
+    void *addresses[8];
+    assert_in_range(plan->n_slots, 3, COUNT_OF(addresses));
+    for (size_t slot = 0; slot < COUNT_OF(addresses); slot++)
+        addresses[slot] = memory + (slot < RST_SLOT_BUFFERS ? 0 : misalignment);
+
+    struct submit submit = {.scratch_bytes = plan->scratch_bytes};
+    long before = allocations_left;
+    rsti_gpu_cursor cursor =
+        rsti_gpu_begin(plan, &(rsti_gpu_memory){memory, addresses, memory, mailbox});
+    uint32_t count = 0;
+    for (rsti_gpu_step step; rsti_gpu_next(&cursor, &step); submit.last = step, count++) {
+        bool launches = step.kind == RSTI_GPU_LAUNCH;
+        size_t used = strlen(submit.steps);
+        snprintf(submit.steps + used, sizeof submit.steps - used, "%s%s%s", used ? " " : "",
+                 step.barrier ? "| " : "",
+                 launches ? rsti_gpu_kernels[step.kernel].name : "memcpy");
+        if (!launches)
+            continue;
+        assert_true(plan->kernels >> step.kernel & 1);
+        assert_in_range(step.group_size, 1, limits.max_group_size);
+        assert_in_range(step.group_count, 1, limits.max_group_count);
+        assert_in_range(step.local_bytes, 1, limits.local_bytes);
+    }
+    assert_true(submit.last.last);
+    assert_in_range(count, 1, plan->max_steps);
+    assert_int_equal(allocations_left, before);
+    rsti_gpu_plan_describe(plan, 0, submit.first_record, sizeof submit.first_record);
+    rsti_gpu_plan_destroy(plan);
+    return submit;
+}
+
+static void expect_steps(struct job job, const char *steps) {
+    struct submit submit = submit_with(job, usual, 0);
+    assert_string_equal(submit.steps, steps);
+}
+
+static void expect_kernel(const char *text, rst_dtype dtype, int64_t rows, int64_t columns,
+                          const char *kernel) {
+    struct submit submit =
+        submit_with((struct job){text, dtype, .shape = {rows, columns}}, usual, 0);
+    assert_string_equal(submit.first_record, kernel);
+}
+
+static void multiplying_divides_exactly_up_to_the_largest_position(void **state) {
+    (void)state;
+    __extension__ typedef unsigned __int128 uint128;
+    for (int bits = 32; bits <= 64; bits += 32) {
+        uint64_t largest = (UINT64_C(1) << (bits - 1)) - 1;
+        for (uint64_t power = 2; power <= largest; power *= 2) {
+            const uint64_t extents[] = {power, power + 1, power + power / 3, 2 * power - 1};
+            for (size_t i = 0; i < COUNT_OF(extents); i++) {
+                rsti_axis axis = rsti_gpu_axis(extents[i], bits == 64);
+                assert_true(bits == 64 || axis.magic <= UINT32_MAX);
+                uint64_t multiple = largest / extents[i] * extents[i];
+                const uint64_t positions[] = {extents[i] - 1, multiple - 1, multiple, largest};
+                for (size_t k = 0; k < COUNT_OF(positions); k++)
+                    assert_int_equal((uint128)positions[k] * axis.magic >> bits >> axis.shift,
+                                     positions[k] / extents[i]);
+            }
+        }
+    }
+}
+
+static void accesses_are_as_wide_as_alignment_allows(void **state) {
+    (void)state;
+    expect_kernel("x[:, 16:80]", RST_U8, 100, 128, "copy32, 16-byte loads, 16-byte stores");
+    expect_kernel("x[:, 1:65]", RST_U8, 100, 128, "copy32, 1-byte loads, 4-byte stores");
+    expect_kernel("x[:, ::-1]", RST_F32, 100, 128, "copy32, 4-byte loads, 16-byte stores");
+    expect_kernel("x.T", RST_U8, 1024, 1024, "tile, 16-byte loads, 16-byte stores");
+    expect_kernel("x.T", RST_F32, 1024, 1001, "tile, 4-byte loads, 16-byte stores");
+    expect_kernel("x.T", RST_F16, 1001, 1002, "tile, 4-byte loads, 2-byte stores");
+}
+
+static void three_channels_get_wide_accesses_both_ways(void **state) {
+    (void)state;
+    expect_kernel("x.T", RST_U8, 640 * 640, 3, "tile, 16-byte loads, 16-byte stores");
+    expect_kernel("x.T", RST_U8, 3, 640 * 640, "tile, 16-byte loads, 16-byte stores");
+}
+
+static void the_addresses_of_a_submit_pick_its_accesses(void **state) {
+    (void)state;
+    struct job copy = {"x", RST_U8, .shape = {1 << 20}};
+    assert_int_equal(submit_with(copy, usual, 16).last.group_count, 64);
+    assert_int_equal(submit_with(copy, usual, 8).last.group_count, 128);
+    assert_int_equal(submit_with(copy, usual, 1).last.group_count, 1024);
+
+    struct job add = {UNCHECKED("add"), RST_I64, {50}, 100, true};
+    expect_steps(add, "gather32 | atomic64");
+    struct submit unaligned = submit_with(add, usual, 4);
+    assert_string_equal(unaligned.steps, "gather32 | claim | combine");
+}
+
+static void many_boxes_share_a_launch(void **state) {
+    (void)state;
+    expect_steps((struct job){"roll(x, (1, 2, 3), (0, 1, 2))", RST_F32, .shape = {64, 64, 64}},
+                 "copy32");
+}
+
+static void checks_come_first_and_their_fault_last(void **state) {
+    (void)state;
+    expect_steps((struct job){"take(x, i, axis=0)", RST_F32, {50, 8}, .n_indices = 100},
+                 "check | gather32 | memcpy");
+    expect_steps((struct job){"take(x, i, axis=0)", RST_F32, {50, 8}, .n_indices = 100000},
+                 "check | check | gather32 | memcpy");
+}
+
+static void only_sizes_past_31_bits_take_64_bit_kernels(void **state) {
+    (void)state;
+    const int64_t most = INT32_MAX;
+    expect_steps((struct job){"x[::-1]", RST_U8, .shape = {most}}, "copy32");
+    expect_steps((struct job){"x[::-1]", RST_U8, .shape = {most + 2}}, "copy64");
+    expect_steps((struct job){"x[:, 0]", RST_U8, .shape = {3, most}}, "copy64");
+    expect_steps((struct job){"x", RST_U8, .shape = {16 * most}}, "copy32");
+    expect_steps((struct job){"x.T", RST_U8, .shape = {1 << 20, 1 << 20}}, "tile");
+    expect_steps((struct job){"x.T", RST_U8, .shape = {1001, most}}, "copy64");
+    expect_steps((struct job){"take(x, i, mode='clip')", RST_U8, {most}, .n_indices = 9},
+                 "gather32");
+    expect_steps((struct job){"take(x, i, mode='clip')", RST_U8, {most + 2}, .n_indices = 9},
+                 "gather64");
+}
+
+static void a_scatters_scratch_follows_its_keys_and_is_bounded(void **state) {
+    (void)state;
+    struct job rows = {UNCHECKED("set"), RST_F32, {1LL << 36, 1024}, 100, true};
+    expect_steps(rows, "gather64 | claim | assign");
+    assert_in_range(submit_with(rows, usual, 0).scratch_bytes, 1, 4096);
+
+    struct job many = {rows.text, RST_F32, {1000}, 2 << 20, true};
+    expect_steps(many, "gather32 | claim | assign | gather32 | claim | assign");
+    many.n_indices = 1 << 30;
+    assert_in_range(submit_with(many, usual, 0).scratch_bytes, 1, 29 << 20);
+}
+
+static void atomics_serve_only_where_order_cannot_show(void **state) {
+    (void)state;
+    const char *add = UNCHECKED("add");
+    const char *owned = "gather32 | claim | combine";
+    expect_steps((struct job){add, RST_F32, {50}, 100, true}, "gather32 | atomic32");
+    expect_steps((struct job){add, RST_F32, {50, 64}, 100, true}, owned);
+    expect_steps((struct job){add, RST_I16, {50}, 100, true}, owned);
+    expect_steps((struct job){add, RST_I32 | RST_SWAPPED, {50}, 100, true}, owned);
+    expect_steps((struct job){UNCHECKED("max"), RST_F32, {50}, 100, true}, owned);
+}
+
+static void launches_keep_within_small_limits(void **state) {
+    (void)state;
+    const struct job jobs[] = {
+        {"x.T", RST_C128, .shape = {300, 300}},
+        {"x.transpose(2, 0, 3, 1)", RST_F16, .shape = {30, 32, 34, 36}},
+        {"roll(x.T.reshape(35, 66), 3, 0).T.reshape(-1)[::4]", RST_I32, .shape = {42, 55}},
+        {"at(x)[i].set(v)", RST_U8, {50, 7}, 100000, true},
+    };
+    for (size_t i = 0; i < COUNT_OF(jobs); i++)
+        for (uint32_t size = 1; size < 2000; size *= 3)
+            for (size_t misalignment = 1; misalignment <= 16; misalignment *= 4)
+                submit_with(jobs[i], (rsti_gpu_limits){size, 3, .local_bytes = 200 + size},
+                            misalignment);
+}
+
+static void arithmetic_that_a_device_lacks_is_refused_by_name(void **state) {
+    (void)state;
+    rsti_gpu_limits poor = {256, 1000, 32768, .flushes_denormals = true};
+    rsti_gpu_plan *plan = NULL;
+    struct job add = {"at(x)[i].add(v)", RST_C128, {50}, 100, true};
+    assert_int_equal(try_plan(add, poor, &plan), RST_ERROR_UNSUPPORTED);
+    assert_non_null(strstr(message, "float64"));
+    add.dtype = RST_F32;
+    assert_int_equal(try_plan(add, poor, &plan), RST_ERROR_UNSUPPORTED);
+    assert_non_null(strstr(message, "denormals"));
+
+    add.dtype = RST_I64;
+    struct submit integers = submit_with(add, poor, 0);
+    assert_string_equal(integers.steps, "check | gather32 | claim | combine | memcpy");
+    struct submit moved = submit_with((struct job){"x.T", RST_C128, .shape = {99, 99}}, poor, 0);
+    assert_string_equal(moved.steps, "tile");
+}
+
+static void planning_survives_each_failed_allocation(void **state) {
+    (void)state;
+    struct job job = {"at(x)[i].add(v)", RST_I32, {50, 3}, 100, false};
+    rsti_gpu_plan *plan = NULL;
+    long allowed = 0;
+    for (rst_status status = RST_ERROR_MEMORY; status != RST_OK; allowed++) {
+        assert_int_equal(status, RST_ERROR_MEMORY);
+        assert_int_equal(live_allocations, 0);
+        allocations_left = allowed;
+        status = try_plan(job, usual, &plan);
+    }
+    assert_true(allowed > 3 && allocations_left == 0);
+    allocations_left = -1;
+    rsti_gpu_plan_destroy(plan);
+    assert_int_equal(live_allocations, 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(planning_survives_each_failed_allocation),
+        cmocka_unit_test(multiplying_divides_exactly_up_to_the_largest_position),
+        cmocka_unit_test(accesses_are_as_wide_as_alignment_allows),
+        cmocka_unit_test(three_channels_get_wide_accesses_both_ways),
+        cmocka_unit_test(the_addresses_of_a_submit_pick_its_accesses),
+        cmocka_unit_test(many_boxes_share_a_launch),
+        cmocka_unit_test(checks_come_first_and_their_fault_last),
+        cmocka_unit_test(only_sizes_past_31_bits_take_64_bit_kernels),
+        cmocka_unit_test(a_scatters_scratch_follows_its_keys_and_is_bounded),
+        cmocka_unit_test(atomics_serve_only_where_order_cannot_show),
+        cmocka_unit_test(launches_keep_within_small_limits),
+        cmocka_unit_test(arithmetic_that_a_device_lacks_is_refused_by_name),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,215 @@
+/* The kernels' own edges, bit for bit against the CPU backend. usage: kernels SELECTOR */
+#include "support/random.h"
+#include "support/testing.h"
+
+#include <stdio.h>
+
+enum { MOST_BYTES = 1 << 19, MOST_INDICES = 1 << 15 };
+
+static rst_queue *cpu, *gpu;
+static random_state generator = {7};
+static char x_data[MOST_BYTES], v_data[MOST_BYTES];
+static int64_t i_data[MOST_INDICES];
+static char *device_memory;
+
+struct array {
+    rst_dtype dtype;
+    int rank;
+    int64_t shape[6];
+};
+
+static rst_status run_on(rst_queue *queue, rst_expr *expr, char *const *addresses) {
+    rst_plan *plan = NULL;
+    assert_ok(rst_plan_create(NULL, rst_queue_device(queue), 1, &(rst_output){.expr = expr}, NULL,
+                              &plan));
+    rst_buffer buffers[4] = {{0}};
+    for (size_t k = 0; k < COUNT_OF(buffers); k++)
+        buffers[k].data = addresses[k];
+    rst_arguments arguments = {sizeof arguments, COUNT_OF(buffers), buffers, 0, NULL};
+    rst_status status = rst_run(queue, plan, &arguments);
+    rst_plan_release(plan);
+    return status;
+}
+
+/* Evaluates `text` over x, i and v on both, with the device's arrays `shift` bytes off their
+ * alignment. Bytes past the result must stay as they were. */
+static void compare(const char *text, struct array x, int64_t n_indices, size_t shift) {
+    static char expected[MOST_BYTES], found[MOST_BYTES], message[512];
+    rst_graph *graph = rst_graph_new();
+    rst_input(graph, "x", x.dtype, x.rank, x.shape, NULL);
+    x.shape[0] = n_indices;
+    rst_input(graph, "i", RST_I64, 1, x.shape, NULL);
+    rst_input(graph, "v", x.dtype, x.rank, x.shape, NULL);
+    rst_expr *expr = rst_parse(graph, text);
+
+    memset(expected, 0x5a, sizeof expected);
+    char *const on_host[] = {x_data, (char *)i_data, v_data, expected};
+    const size_t sizes[] = {sizeof x_data, sizeof i_data, sizeof v_data, sizeof expected};
+    char *on_device[COUNT_OF(on_host)];
+    for (size_t k = 0; k < COUNT_OF(on_host); k++) {
+        on_device[k] = device_memory + k * (MOST_BYTES + 64) + shift;
+        assert_ok(rst_memcpy(gpu, on_device[k], on_host[k], sizes[k], 0, NULL, NULL));
+    }
+    assert_ok(rst_queue_wait(gpu));
+    rst_status status = run_on(cpu, expr, on_host);
+    snprintf(message, sizeof message, "%s", rst_last_error());
+    assert_int_equal(run_on(gpu, expr, on_device), status);
+    if (status != RST_OK) {
+        assert_int_equal(status, RST_ERROR_INDEX);
+        assert_string_equal(rst_last_error(), message);
+    }
+    assert_ok(rst_memcpy(gpu, found, on_device[3], sizeof found, 0, NULL, NULL));
+    assert_ok(rst_queue_wait(gpu));
+    rst_graph_free(graph);
+
+    size_t same = memcmp(found, expected, sizeof found) ? 0 : sizeof found;
+    while (same < sizeof found && found[same] == expected[same])
+        same++;
+    char name[RST_DTYPE_NAME_SIZE];
+    if (same < sizeof found)
+        fail_msg("%s of %s, shifted by %zu, differs at byte %zu", text,
+                 rst_dtype_name(x.dtype, name), shift, same);
+}
+
+static int fill_at_random(void **state) {
+    (void)state;
+    random_bytes(&generator, x_data, sizeof x_data);
+    random_bytes(&generator, v_data, sizeof v_data);
+    return 0;
+}
+
+static void choose_indices(int64_t low, int64_t high) {
+    for (size_t k = 0; k < MOST_INDICES; k++)
+        i_data[k] = random_between(&generator, low, high);
+}
+
+static void tiles_of_every_width_and_edge_transpose(void **state) {
+    (void)state;
+    static const int64_t extents[] = {2, 3, 4, 8, 15, 16, 17, 32, 36, 64, 65, 128, 130, 272};
+    static const int64_t widths[] = {1, 1, 2, 2, 3, 4, 4, 8, 12, 16};
+    static const size_t shifts[] = {0, 0, 0, 0, 8, 4, 2, 1};
+    for (int round = 0; round < 200; round++) {
+        int64_t bytes = RANDOM_ITEM(&generator, widths);
+        struct array x = {.dtype = RST_DTYPE(RST_KIND_OPAQUE, bytes)};
+        for (int tries = (int)random_between(&generator, 2, 6); tries > 0; tries--) {
+            int64_t extent = RANDOM_ITEM(&generator, extents);
+            if (bytes * extent <= MOST_BYTES)
+                bytes *= x.shape[x.rank++] = extent;
+        }
+        int64_t order[6] = {0};
+        random_permutation(&generator, x.rank, order);
+        char text[64];
+        int used = sprintf(text, "x%s.transpose(", round % 5 ? "" : "[..., ::-1]");
+        for (int d = 0; d < x.rank; d++)
+            used += sprintf(text + used, "%d%c", (int)order[d], d + 1 < x.rank ? ',' : ')');
+        compare(text, x, 1, RANDOM_ITEM(&generator, shifts));
+    }
+}
+
+static void a_fill_value_fills_whole_rows_of_any_element(void **state) {
+    (void)state;
+    choose_indices(-5, 25);
+    const rst_dtype dtypes[] = {RST_U8, RST_I16, RST_F64, RST_C128};
+    for (size_t k = 0; k < COUNT_OF(dtypes); k++)
+        for (size_t shift = 1; shift <= 16; shift *= 4)
+            compare("take(x, i, axis=0, mode='fill', fill_value=77)",
+                    (struct array){dtypes[k], 2, {20, 48}}, 300, shift);
+}
+
+static void the_first_of_many_bad_indices_is_reported_and_nothing_moves(void **state) {
+    (void)state;
+    choose_indices(-50, 49);
+    for (int64_t bad = MOST_INDICES - 1; bad > 0; bad /= 3) {
+        i_data[bad] = 50 + bad;
+        compare("take(x, i)", (struct array){RST_I32, 1, {50}}, MOST_INDICES, 0);
+    }
+}
+
+static void repeated_places_give_the_serial_result(void **state) {
+    (void)state;
+    const char *const texts[] = {"at(x)[i].set(v)", "at(x)[i].add(v)", "at(x)[i].multiply(v)",
+                                 "at(x)[i].min(v)", "at(x)[i].max(v)"};
+    const struct array arrays[] = {{RST_I8, 1, {9000}}, {RST_U16, 2, {40, 24}},
+                                   {RST_I32, 1, {3}},   {RST_U32, 2, {500, 3}},
+                                   {RST_I64, 1, {700}}, {RST_I64 | RST_SWAPPED, 1, {700}}};
+    for (size_t k = 0; k < COUNT_OF(arrays); k++) {
+        choose_indices(0, arrays[k].shape[0] - 1);
+        for (size_t op = 0; op < COUNT_OF(texts); op++)
+            compare(texts[op], arrays[k], 3000, op == k % COUNT_OF(texts));
+    }
+}
+
+static const rst_dtype floats[] = {RST_F16, RST_BF16, RST_F32, RST_F64, RST_C64, RST_C128};
+
+static bool has_arithmetic(rst_dtype dtype) {
+    return (dtype != RST_F64 && dtype != RST_C128) ||
+           (rst_device_get_info(rst_queue_device(gpu))->aspects & RST_ASPECT_FP64);
+}
+
+/* Rewrites the top byte of each float, which has its sign and most of its exponent. */
+static void set_top_bytes(rst_dtype dtype, int kept, int set) {
+    size_t part = RST_DTYPE_SIZE(dtype) / (RST_DTYPE_KIND(dtype) == RST_KIND_COMPLEX ? 2 : 1);
+    for (size_t at = part - 1; at < MOST_BYTES; at += part) {
+        x_data[at] = (char)((x_data[at] & kept) | set);
+        v_data[at] = (char)((v_data[at] & kept) | set);
+    }
+}
+
+static void sums_and_products_round_once_and_keep_denormals(void **state) {
+    for (size_t k = 0; k < COUNT_OF(floats); k++) {
+        /* Tiny numbers, numbers near 1, and all below 2. Only float16 can then overflow. */
+        const int masks[][2] = {{0x80, 0}, {0x80, 0x3f}, {0xbf, 0}, {0x83, 0x58}};
+        size_t n_masks = COUNT_OF(masks) - (floats[k] != RST_F16);
+        for (size_t m = 0; m < n_masks && has_arithmetic(floats[k]); m++) {
+            fill_at_random(state);
+            set_top_bytes(floats[k], masks[m][0], masks[m][1]);
+            struct array x = {floats[k], 1, {30000}};
+            compare("at(x)[:].add(v)", x, 30000, 0);
+            compare("at(x)[:].multiply(v)", x, 30000, 0);
+        }
+    }
+}
+
+static void minimum_and_maximum_pick_the_same_nan_and_the_same_zero(void **state) {
+    choose_indices(0, 999);
+    for (size_t k = 0; k < 4 && has_arithmetic(floats[k]); k++) {
+        for (int zeros = 0; zeros < 2; zeros++) {
+            fill_at_random(state);
+            set_top_bytes(floats[k], 0x80, zeros ? 0 : 0x7f);
+            for (size_t at = 0; zeros && at < MOST_BYTES; at++)
+                if ((at + 1) % RST_DTYPE_SIZE(floats[k]) != 0)
+                    x_data[at] = v_data[at] = 0;
+            compare("at(x)[i].min(v)", (struct array){floats[k], 1, {1000}}, 20000, 0);
+            compare("at(x)[i].max(v)", (struct array){floats[k], 1, {1000}}, 20000, 0);
+        }
+    }
+}
+
+static bool open_queue(const char *selector, rst_queue **queue) {
+    rst_device *device = NULL;
+    return rst_device_select(selector, &device) == RST_OK &&
+           rst_queue_create(NULL, device, NULL, queue) == RST_OK;
+}
+
+int main(int argc, char **argv) {
+    void *memory = NULL;
+    if (!open_queue("cpu", &cpu) || !open_queue(argc > 1 ? argv[1] : "gpu", &gpu) ||
+        rst_malloc(gpu, RST_MEMORY_DEVICE, 4 * (MOST_BYTES + 64), &memory) != RST_OK) {
+        fprintf(stderr, "%s\n", rst_last_error());
+        return 1;
+    }
+    device_memory = memory;
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(tiles_of_every_width_and_edge_transpose),
+        cmocka_unit_test(a_fill_value_fills_whole_rows_of_any_element),
+        cmocka_unit_test(the_first_of_many_bad_indices_is_reported_and_nothing_moves),
+        cmocka_unit_test(repeated_places_give_the_serial_result),
+        cmocka_unit_test(sums_and_products_round_once_and_keep_denormals),
+        cmocka_unit_test(minimum_and_maximum_pick_the_same_nan_and_the_same_zero),
+    };
+    int failed = cmocka_run_group_tests(tests, fill_at_random, NULL);
+    rst_free(gpu, memory);
+    rst_queue_release(gpu);
+    rst_queue_release(cpu);
+    return failed;
+}
