@@ -21,7 +21,8 @@ AC_CHECK_TOOL([PKG_CONFIG], [pkg-config])
 
 # Before LT_INIT, which looks at the Fortran compiler unless FC is "no".
 RST_OPTIONAL([fortran], [the Fortran module], [a Fortran 2018 compiler (gfortran)],
-    [RST_PROBE_FORTRAN])
+    [RST_PROBE_FORTRAN
+     RST_PROBE_FORTRAN_HEADER])
 AS_IF([test "$have_fortran" = no], [FC=no])
 
 # Every object is compiled once, as PIC. Makefile.am builds the static library from them.
