@@ -18,4 +18,5 @@ core_sources += \
     src/plan/schedule.c \
     src/plan/stages.c \
     src/plan/step.c \
+    src/plan/tabulate.c \
     src/plan/view.c

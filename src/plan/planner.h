@@ -3,6 +3,7 @@
  *     schedule.c  which nodes go to which buffers, in which steps
  *     step.c      the maps of one step, and whether its order matters
  *     cut.c       a step's maps, cut into pieces that are plain boxes where possible
+ *     tabulate.c  a table of offsets instead, where the pieces would be poor
  *     hazard.c    what must be saved before it is overwritten
  *     emit.c      the records, with box.c and stages.c */
 #ifndef RSTI_PLANNER_H
@@ -77,6 +78,8 @@ void rsti_step_assign(rsti_planner *planner, const rst_expr *assignment, const r
 /* Pieces that cover the whole, but for what is dropped. With `keep_order`, there is at most one,
  * and its row-major order is that of the whole. */
 rsti_piece *rsti_cut(rsti_algebra *algebra, const rsti_piece *whole, bool keep_order);
+/* Gives the pieces of a copy, or one with a table of offsets if that will run faster. */
+rsti_piece *rsti_tabulate(rsti_algebra *algebra, const rsti_piece *whole, rsti_piece *pieces);
 /* Whether nothing but variables, lookups of variables and their guards is left in a map. */
 bool rsti_is_plain(const rsti_stage *stage);
 

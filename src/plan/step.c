@@ -39,8 +39,10 @@ static void finish_step(rsti_step *step, rsti_piece *pieces) {
 
 void rsti_step_copy(rsti_planner *planner, const rst_expr *node, const rsti_place *to) {
     rsti_step *step = start_step(planner, node, node, node, to);
-    if (step)
-        finish_step(step, rsti_cut(&planner->algebra, &step->whole, false));
+    if (!step)
+        return;
+    rsti_piece *pieces = rsti_cut(&planner->algebra, &step->whole, false);
+    finish_step(step, rsti_tabulate(&planner->algebra, &step->whole, pieces));
 }
 
 /* Whether each dimension of a remap moves, alone, along some axis, and never comes round again. */

@@ -5,10 +5,12 @@ unit_tests += \
     tests/plan/large \
     tests/plan/layouts \
     tests/plan/requests \
-    tests/plan/simplifier
+    tests/plan/simplifier \
+    tests/plan/tables
 tests_plan_in_place_SOURCES = tests/plan/in_place.c $(plan_fixture)
 tests_plan_large_SOURCES = tests/plan/large.c
 tests_plan_layouts_SOURCES = tests/plan/layouts.c
 tests_plan_requests_SOURCES = tests/plan/requests.c $(plan_fixture)
 tests_plan_simplifier_SOURCES = tests/plan/simplifier.c $(plan_fixture)
+tests_plan_tables_SOURCES = tests/plan/tables.c
 script_tests += tests/plan/speed_cases.sh
