@@ -150,8 +150,7 @@ static void check_untouched(const unsigned char *from, const unsigned char *to, 
             misuse("something wrote %s the allocation", side);
 }
 
-ze_result_t zeMemFree(ze_context_handle_t context, void *pointer) {
-    BEGIN_RELEASE();
+static void free_memory(ze_context_handle_t context, void *pointer) {
     struct allocation *allocation = find_allocation(context, pointer);
     if (!allocation || allocation->start != pointer)
         misuse("%p is not an allocation of this context", pointer);
@@ -171,6 +170,26 @@ ze_result_t zeMemFree(ze_context_handle_t context, void *pointer) {
     *link = allocation->next_live;
     if (allocation->device)
         bytes_used[allocation->device->gpu] -= allocation->size;
+}
+
+ze_result_t zeMemFree(ze_context_handle_t context, void *pointer) {
+    BEGIN_RELEASE();
+    free_memory(context, pointer);
+    return injected;
+}
+
+static bool is_unused(const void *allocation) {
+    return !in_use(allocation);
+}
+
+/* DPC++'s second adapter frees this way. Deferring is served by blocking too. */
+ze_result_t zeMemFreeExt(ze_context_handle_t context, const ze_memory_free_ext_desc_t *description,
+                         void *pointer) {
+    BEGIN_RELEASE();
+    const struct allocation *allocation = find_allocation(context, pointer);
+    if (allocation && description->freePolicy)
+        (void)run_until(is_unused, allocation, UINT64_MAX);
+    free_memory(context, pointer);
     return injected;
 }
 

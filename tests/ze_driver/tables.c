@@ -141,6 +141,7 @@ ze_result_t zeGetMemProcAddrTable(ze_api_version_t version, ze_mem_dditable_t *t
     table->pfnAllocDevice = zeMemAllocDevice;
     table->pfnAllocHost = zeMemAllocHost;
     table->pfnFree = zeMemFree;
+    table->pfnFreeExt = zeMemFreeExt;
     table->pfnGetAllocProperties = zeMemGetAllocProperties;
     table->pfnGetAddressRange = zeMemGetAddressRange;
     return ZE_RESULT_SUCCESS;
