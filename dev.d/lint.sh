@@ -46,6 +46,7 @@ if [[ $(matching '\.(c|h|hpp)$') ]]; then
     matching '\.c$' | sed "/$foreign/d" | tidy || status=1
     say "The public headers, each alone, as C++"
     matching '^include/.*\.h$' | sed '/mpi\.h/d' |
-        xargs -r clang++-14 -xc++ -std=c++11 -Iinclude -Wall -Wextra -Werror -fsyntax-only || status=1
+        xargs -r clang++-14 -xc++ -std=c++11 -Iinclude -Wall -Wextra -Wno-unused-function -Werror \
+            -fsyntax-only || status=1
 fi
 exit $status

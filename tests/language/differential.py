@@ -66,7 +66,7 @@ class Report:
 def attempt(function):
     try:
         return function()
-    except Exception as error:  # noqa: BLE001 - any exception is a refusal
+    except Exception as error:  # any exception is a refusal
         return error
 
 

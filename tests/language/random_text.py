@@ -360,7 +360,7 @@ class Writer(Arguments):
     def value(self, text):
         try:
             return expressions.evaluate(text, **self.inputs)
-        except Exception:  # noqa: BLE001 - any exception is a refusal
+        except Exception:  # any exception is a refusal
             return None
 
     def chain(self, text, length):
