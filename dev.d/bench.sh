@@ -11,11 +11,13 @@ elif [[ " $* " =~ \ (--quick|--list|--help|-h)\  ]]; then
 else
     need_python bench 'numpy>=2' torch jax onnx onnxruntime
 fi
+need_packages python3-dev
 configure_default
-quietly "$builds/default/make.log" make_in default bench/timers.la plugins/restride-cpu.la
+quietly "$builds/default/make.log" make_in default bench/timers.la python "PYTHON=$python"
 
 export RESTRIDE_BUILD=$builds/default RESTRIDE_PLUGIN_PATH=$builds/default/plugins/.libs
-export PYTHONPATH=bench PYTHONPYCACHEPREFIX=$builds/pycache TORCHINDUCTOR_CACHE_DIR=$builds/inductor
+export PYTHONPATH=bench:$builds/default/python
+export PYTHONPYCACHEPREFIX=$builds/pycache TORCHINDUCTOR_CACHE_DIR=$builds/inductor
 # For the peers that allocate their results: malloc keeps freed pages, and asks for huge ones.
 printf -v GLIBC_TUNABLES 'glibc.malloc.%s:' mmap_max=0 arena_max=1 hugetlb=1 trim_threshold=$((1 << 40))
 export GLIBC_TUNABLES=${GLIBC_TUNABLES%:}

@@ -14,7 +14,7 @@ cd "$root"
 build_packages=(gcc make autoconf automake libtool pkg-config libhwloc-dev libffi-dev libze-dev
     ocl-icd-opencl-dev clang-14 llvm-spirv-14)
 test_packages=(libcmocka-dev g++ gfortran cmake spirv-tools pocl-opencl-icd libopenmpi-dev
-    openmpi-bin groff-base)
+    openmpi-bin groff-base libdlpack-dev)
 if [[ $(uname -m) == x86_64 ]]; then
     test_packages+=(intel-opencl-icd)
 fi
@@ -38,7 +38,8 @@ as_root() {
     if [[ $EUID == 0 ]]; then "$@"; else sudo "$@"; fi
 }
 
-# take_turn NAME: waits for that lock, and holds it until the shell or subshell ends.
+# take_turn NAME: waits for that lock, and holds it until the next call, or until the shell or
+# subshell ends. .ci/run runs several scripts at once.
 take_turn() {
     mkdir -p "$builds"
     exec 7>"$builds/$1.lock"
@@ -80,21 +81,16 @@ need_python() {
     )
 }
 
-# Ends a script's list of needs, as configure_build does too. .ci/run first runs every stage this
-# far, in the background, so that later stages find their downloads done.
-installed() {
-    [[ -z ${RESTRIDE_ONLY_INSTALL:-} ]] || exit 0
-}
-
 # configure_build NAME [CONFIGURE ARGUMENT...]: configures build/NAME, afresh if it had other
 # arguments. With CI=true, warnings are errors.
-configure_build() {
+configure_build() (
     local folder=$builds/$1 arguments=("${@:2}")
-    installed
     if [[ ${CI:-} == true ]]; then
         arguments+=(--enable-werror)
     fi
+    take_turn autoreconf
     [[ -x configure && -f Makefile.in ]] || quietly "$builds/autoreconf.log" autoreconf -i
+    take_turn "$1-configure"
     if [[ -f $folder/Makefile && $(cat "$folder/arguments" 2>/dev/null) == "${arguments[*]}" ]]; then
         return
     fi
@@ -102,12 +98,13 @@ configure_build() {
     rm -rf "$folder"
     quietly "$folder/configure.log" env -C "$folder" ../../configure "${arguments[@]}"
     echo "${arguments[*]}" >"$folder/arguments"
-}
+)
 
 # make_in NAME [MAKE ARGUMENT...]
-make_in() {
-    make -s -C "$builds/$1" -j "$(nproc)" "${@:2}"
-}
+make_in() (
+    take_turn "$1"
+    make -s -C "$builds/$1" -j "$(nproc)" "${@:2}" 7>&-
+)
 
 configure_default() {
     need_packages "${build_packages[@]}" "${test_packages[@]}"
@@ -118,7 +115,7 @@ configure_default() {
 build_default() {
     configure_default
     say "Building build/default"
-    quietly "$builds/default/make.log" make_in default
+    quietly "$builds/default/make-$(basename "$0" .sh).log" make_in default
 }
 
 # tally PASSED FAILED SKIPPED: adds to the totals of .ci/run. A script that never calls this counts
@@ -129,13 +126,14 @@ tally() {
 
 # check_in NAME [MAKE ARGUMENT...]: runs `make check` or another target that runs tests, shows the
 # logs of those that fail, and tallies the test programs.
-check_in() {
-    local status=0 results
-    find "$builds/$1" -name '*.trs' -delete
+check_in() (
+    local status=0 results find=(find "$builds/$1" -name '*.trs' ! -path '*/_build/*')
+    take_turn "$1-check"
+    "${find[@]}" -delete
     [[ $# -gt 1 ]] || set -- "$1" check
     VERBOSE=1 make_in "$@" || status=$?
-    results=$(find "$builds/$1" -name '*.trs' -exec grep -h '^:test-result:' {} + || true)
+    results=$("${find[@]}" -exec grep -h '^:test-result:' {} + || true)
     tally "$(grep -c ' PASS' <<<"$results")" "$(grep -cE ' (FAIL|ERROR|XPASS)' <<<"$results")" \
         "$(grep -c ' SKIP' <<<"$results")"
     return $status
-}
+)

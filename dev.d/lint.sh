@@ -4,7 +4,6 @@ source "$(dirname "$0")/common.bash"
 
 need_packages git clang-format-14 clang-tidy-14 shellcheck python3-dev libfftw3-dev libfftw3-mpi-dev
 need_python lint 'ruff==0.14.*' 'mypy==1.18.*' 'numpy>=2.2,<2.4'
-installed
 
 files=("$@")
 [[ $# -gt 0 ]] || mapfile -t files < <(git ls-files)

@@ -6,6 +6,8 @@ need_packages git environment-modules
 build_default
 rm -f "$builds"/default/restride-*.tar.gz
 say "make distcheck"
-# The other builds have the optimiser, the debugger's tables and the warnings.
-quietly "$builds/default/distcheck.log" make_in default distcheck DISTCHECK_CONFIGURE_FLAGS=CFLAGS=-O0
+# The other builds have the optimiser, the debugger's tables and the warnings. This one is in a
+# folder of its own, so it need not take make_in's turn.
+quietly "$builds/default/distcheck.log" make -s -C "$builds/default" -j "$(nproc)" distcheck \
+    DISTCHECK_CONFIGURE_FLAGS=CFLAGS=-O0
 bash tests/install/release.sh "$builds"/default/restride-*.tar.gz

@@ -34,10 +34,17 @@ class TinyCalls(Part):
         return [case for case in cases.load() if case.family == "tiny"]
 
     def measure(self, case: Case, settings: Settings) -> Row:
+        import restride  # a second copy of the library, which the other parts do without
+
         inputs = cases.make_inputs(case)
         with open_job(case, inputs) as job:
-            names = inputs | {"out": job.out, "roll": np.roll}
-            timers = {"from C": job.time, "NumPy": statement_timer(NUMPY[case.name], names)}
+            plan = restride.Plan(case.expression, **inputs)
+            names = inputs | {"out": job.out, "roll": np.roll, "plan": plan}
+            timers = {
+                "from C": job.time,
+                "from Python": statement_timer(f"plan({', '.join(inputs)}, out=out)", names),
+                "NumPy": statement_timer(NUMPY[case.name], names),
+            }
             referee = contest.Referee(case, inputs, job.out)
             for time_it in timers.values():
                 referee.check(case, time_it)

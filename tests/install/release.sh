@@ -34,23 +34,41 @@ loads_as_a_module() {
     [[ -f ${MANPATH%%:*}/man1/restride.1 ]]
 }
 
+# The shell commands under one heading of the manual.
+manual_section() {
+    code_blocks sh <(sed -n "/^## $1/,/^## /p" "$top/docs/install.md")
+}
+
+the_rest_of_the_manual_runs() {
+    mkdir user && cd user || return
+    cp "$top/tests/install/consumer.c" program.c
+    code_blocks cmake "$top/docs/install.md" >CMakeLists.txt
+    PREFIX=$1 exits 0 bash -e <<END
+module() { eval "\$(modulecmd bash "\$@")"; }
+$(manual_section 'What is installed' && manual_section Linking)
+./program
+./static-program
+cmake -B project
+cmake --build project
+END
+    says "$1/lib64/restride/restride-cpu.so" 'from within' 'Built target program'
+}
+
 test_the_tarball_has_every_tracked_file() {
     equal "$(comm -23 <(git -C "$top" ls-files -- . ':!.ci' ':!*.gitignore' ':!*.clang-tidy' | sort) \
         <(tar -tf "$tarball" | cut -d/ -f2- | sort))" ''
 }
 
-test_a_bare_machine_builds_a_tree_that_works_after_it_is_moved() {
+test_a_bare_machine_builds_as_the_manual_says_a_tree_that_works_after_it_is_moved() {
     unpack
     make_bare_path path
     if [[ $EUID == 0 ]]; then
         chmod a+x ..
         chown -R --no-dereference nobody .
     fi
-    bare=(unprivileged env -i "PATH=$PWD/path")
-    exits 0 "${bare[@]}" ./configure --prefix=/site/restride --libdir=/site/restride/lib64 \
-        --with-level-zero CFLAGS='-O0 -frecord-gcc-switches'
+    exits 0 unprivileged env -i "PATH=$PWD/path" PREFIX=/site/restride "DESTDIR=$PWD/stage" \
+        CFLAGS='-O0 -frecord-gcc-switches' bash -ec "$(manual_section Building)"
     says 'from the release'
-    exits 0 "${bare[@]}" make -j "$(nproc)" install DESTDIR="$PWD/stage"
 
     mkdir elsewhere
     mv stage/site/restride elsewhere/tree
@@ -69,21 +87,7 @@ test_a_bare_machine_builds_a_tree_that_works_after_it_is_moved() {
     mkdir -p modules/restride
     ln -s "$tree/share/modulefiles/restride/$version" modules/restride/
     (loads_as_a_module "$PWD/modules" "$tree")
-}
-
-# CFLAGS=-O0 only saves time.
-test_the_examples_of_the_manual_run_in_order() {
-    need modulecmd
-    unpack
-    cp tests/install/consumer.c program.c
-    code_blocks cmake docs/install.md >CMakeLists.txt
-    cat >examples <<END
-module() { eval "\$(modulecmd bash "\$@")"; }
-$(code_blocks sh docs/install.md)
-./program && ./static-program && cmake -B project && cmake --build project
-END
-    PREFIX=$PWD/tree CFLAGS=-O0 exits 0 bash -e examples
-    says "$PWD/tree/lib64/restride/restride-cpu.so" 'from within' 'Built target program'
+    (the_rest_of_the_manual_runs "$tree")
 }
 
 test_a_part_that_is_asked_for_and_missing_stops_configure_with_its_package() {
