@@ -13,9 +13,9 @@ else
 fi
 need_packages python3-dev
 configure_default
-quietly "$builds/default/make.log" make_in default bench/timers.la python "PYTHON=$python"
+quietly "$builds/default/make.log" make_in default bench/timers.la all-local python "PYTHON=$python"
 
-export RESTRIDE_BUILD=$builds/default RESTRIDE_PLUGIN_PATH=$builds/default/plugins/.libs
+export RESTRIDE_BUILD=$builds/default
 export PYTHONPATH=bench:$builds/default/python
 export PYTHONPYCACHEPREFIX=$builds/pycache TORCHINDUCTOR_CACHE_DIR=$builds/inductor
 # For the peers that allocate their results: malloc keeps freed pages, and asks for huge ones.
