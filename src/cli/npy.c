@@ -78,6 +78,9 @@ static bool read_prefix(const unsigned char *bytes, size_t available, npy_header
                        NPY_LONGEST_HEADER);
     if (length > available)
         return failure("truncated: the file ends within its header");
+    /* The data would be read from the wrong place. */
+    if (length > prefix_bytes(version) && bytes[length - 1] == '\r')
+        return failure("its line ends were changed: it was written or copied in text mode");
     header->data_offset = (int64_t)length;
     return true;
 }

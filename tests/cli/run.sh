@@ -130,11 +130,14 @@ test_a_bad_input_is_named_with_its_cause() {
     save objects.npy "'|O'" '(1,)' pickle
     save huge.npy "'<f8'" '(4611686018427387904, 4)' ''
     echo 1,2,3 >table.npy
+    letters
+    sed 's/ $/ \r/' x.npy >windows.npy
     touch nothing.npy
     mkdir folder.npy
     mkfifo pipe.npy
     for case in short:truncated objects:'Python objects' huge:overflows table:'not a .npy' \
-        nothing:empty folder:directory pipe:'not a regular file' absent:'No such file'; do
+        nothing:empty folder:directory pipe:'not a regular file' absent:'No such file' \
+        windows:'text mode'; do
         exits 1 restride run x "x=${case%%:*}.npy" -o out.npy
         says "${case%%:*}.npy: " "${case#*:}"
     done
