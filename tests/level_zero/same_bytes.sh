@@ -9,5 +9,6 @@ trap 'rm -rf "$folder"' EXIT
 for backend in cpu level_zero opencl; do
     cp tests/level_zero/.libs/recorder.so "$folder/restride-$backend.so"
 done
-RECORDER_PLUGINS=$RESTRIDE_PLUGIN_PATH RESTRIDE_PLUGIN_PATH=$folder \
+export RECORDER_PLUGINS=$RESTRIDE_PLUGIN_PATH
+RESTRIDE_PLUGIN_PATH=$folder \
     tests/with-ze-test-driver tests/level_zero/same_bytes
