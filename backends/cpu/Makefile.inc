@@ -33,6 +33,7 @@ cpu_sources += \
     backends/cpu/machine.h \
     backends/cpu/memory.c \
     backends/cpu/memory.h \
+    backends/cpu/mixed_struct.c \
     backends/cpu/openmp.c \
     backends/cpu/openmp.h \
     backends/cpu/plan.c \

@@ -56,7 +56,7 @@ static ffi_type *make_type(char **memory, rst_arg_kind kind, size_t n_fields,
 
 rst_status rsti_cpu_signature_create(size_t count, const rst_command_arg *args,
                                      rsti_cpu_signature *signature) {
-    size_t list_bytes = (count + 1) * sizeof(void *);
+    size_t list_bytes = (count + 2) * sizeof(void *); /* the block, and a struct's second half */
     size_t bytes = 2 * list_bytes;
     for (size_t k = 0; k < count; k++)
         bytes += type_bytes(args[k].arg.kind, args[k].arg.n_fields, args[k].arg.fields);
@@ -72,8 +72,13 @@ rst_status rsti_cpu_signature_create(size_t count, const rst_command_arg *args,
         types[k + 1] = make_type(&memory, arg->kind, arg->n_fields, arg->fields);
         signature->values[k + 1] = (void *)arg->value;
     }
-    if (ffi_prep_cif(&signature->interface, FFI_DEFAULT_ABI, (unsigned)count + 1, &ffi_type_void,
-                     types) == FFI_OK)
+    ffi_status status = ffi_prep_cif(&signature->interface, FFI_DEFAULT_ABI, (unsigned)count + 1,
+                                     &ffi_type_void, types);
+#ifdef __x86_64__
+    if (status == FFI_OK)
+        status = rsti_cpu_split_mixed_struct(signature);
+#endif
+    if (status == FFI_OK)
         return RST_OK;
     rsti_cpu_signature_free(signature);
     return rsti_cpu_services->fail(RST_ERROR_TYPE, "libffi cannot pass this kernel's arguments");

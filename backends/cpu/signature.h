@@ -16,5 +16,7 @@ typedef struct rsti_cpu_signature {
 rst_status rsti_cpu_signature_create(size_t count, const rst_command_arg *args,
                                      rsti_cpu_signature *signature);
 void rsti_cpu_signature_free(rsti_cpu_signature *signature);
+/* For x86-64 only. It may add one argument, for which the lists must have room. */
+ffi_status rsti_cpu_split_mixed_struct(rsti_cpu_signature *signature);
 
 #endif

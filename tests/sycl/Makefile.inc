@@ -1,6 +1,10 @@
-## The stencil example, and the tests that need DPC++ in DPCPP_PREFIX, which `./dev test sycl` runs.
+## Users' kernels, and the tests that need DPC++ in DPCPP_PREFIX, which `./dev test sycl` runs.
 restrideinclude_HEADERS += include/restride/sycl.hpp
 dist_doc_DATA += docs/sycl.md
+
+unit_tests += tests/sycl/host_kernels
+tests_sycl_host_kernels_SOURCES = tests/sycl/host_kernels.c
+tests_sycl_host_kernels_LDADD = $(public_ldadd)
 
 check_PROGRAMS += examples/stencil
 examples_stencil_SOURCES = examples/stencil.c
