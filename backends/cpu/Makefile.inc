@@ -5,6 +5,7 @@ cpu_sources += \
     backends/cpu/copy.h \
     backends/cpu/indexed/box.c \
     backends/cpu/indexed/box.h \
+    backends/cpu/indexed/box_blocks.c \
     backends/cpu/indexed/box_lists.c \
     backends/cpu/indexed/box_tables.c \
     backends/cpu/indexed/check.c \
@@ -26,6 +27,8 @@ cpu_sources += \
     backends/cpu/indexed/mover.c \
     backends/cpu/indexed/mover.h \
     backends/cpu/indexed/numbers.h \
+    backends/cpu/indexed/table.c \
+    backends/cpu/indexed/table.h \
     backends/cpu/indexed/walk.h \
     backends/cpu/launch.c \
     backends/cpu/launch.h \

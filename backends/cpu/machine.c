@@ -18,7 +18,7 @@ static rst_status choose_isa(rsti_isa *isa) {
     *isa = rsti_isa_best();
     if (!asked)
         return RST_OK;
-    for (*isa = RSTI_ISA_GENERIC; *isa < RSTI_ISA_COUNT; ++*isa) {
+    for (*isa = RSTI_ISA_GENERIC; (int)*isa < RSTI_ISA_COUNT; ++*isa) {
         if (strcmp(asked, rsti_isa_name(*isa)) != 0)
             continue;
         if (rsti_isa_usable(*isa))

@@ -120,8 +120,10 @@ static rst_status add_phase(rst_backend_plan *plan, const rsti_strided_machine *
             continue;
         rsti_cpu_job *indexed = &plan->jobs[plan->n_jobs].indexed;
         plan->places[work].job = &plan->jobs[plan->n_jobs];
-        rsti_cpu_job_prepare(indexed, machine, plan->params, record);
-        rsti_strided_needs needs = {indexed->division.tasks, indexed->scratch_bytes};
+        rst_status status = rsti_cpu_job_prepare(indexed, machine, plan->params, record);
+        if (status != RST_OK)
+            return status;
+        rsti_strided_needs needs = {indexed->tasks, indexed->scratch_bytes};
         add_job(plan, phase, needs, indexed->cost);
     }
     rst_status status = add_plain_boxes(plan, machine, phase, first, end);
@@ -152,8 +154,10 @@ rst_status rsti_cpu_plan_create(const rsti_strided_machine *machine, const rst_h
 }
 
 void rsti_cpu_plan_destroy(rst_backend_plan *plan) {
-    for (size_t k = 0; k < plan->n_jobs; k++)
+    for (size_t k = 0; k < plan->n_jobs; k++) {
         rsti_strided_free(rsti_cpu_services, plan->jobs[k].strided);
+        rsti_cpu_job_free(&plan->jobs[k].indexed);
+    }
     rsti_cpu_services->release(plan);
 }
 

@@ -13,11 +13,17 @@ static void gathers_of_rows(void **state) {
         {"take(x, i, axis=0, mode=M)[:, ::-2]", "x[A,B] i[C]<A", 0},
         {"take(x, i, axis=0).transpose(1, 0, 2)", "x[A,B,C] i[D]<A", 0},
         {"take(x, i, axis=0).T", "x[A,B] i[C]<A", 0},
+        {"take(x, i, axis=1, mode=M).T", "x[A,B] i[C]<B", 0},
+        {"take(x, i, axis=0, mode=M).T[::-1]", "x[A,B] i[C]<A", 0},
+        {"take(x, i, axis=0).transpose(0, 2, 1)", "x[A,B,C] i[D]<A", 0},
+        {"take(x, i[0], axis=0).T", "x[2,B,C] i[1]<2", 0},
         {"x[i, j]", "x[A,B,C] i[D]<A j[D]<B", 0},
     };
     try_recipes(COUNT_OF(recipes), recipes);
     assert_reached("gather of rows", "by position");
     assert_reached("gather from a list", "by position");
+    assert_reached("gather of blocks", "by position");
+    assert_reached("gather within rows in strips", "by position");
 }
 
 static void gathers_of_elements(void **state) {
@@ -30,6 +36,10 @@ static void gathers_of_elements(void **state) {
         {"take_along_axis(x, i, axis=1)", "x[A,B] i[A,C]<B", 0},
         {"take_along_axis(x, i, axis=0)", "x[A,B] i[C,B]<A", 0},
         {"take_along_axis(x, i[:, ::2], axis=1)", "x[A,B] i[A,C]<B", 0},
+        {"oindex(x, mode=M)[i, j]", "x[A,B] i[C]<A j[3]<B", 0},
+        {"take(x, i, axis=1, mode=M)", "x[A,4] i[3]<4", 0},
+        {"take(x, i, axis=1, mode=M)", "x[A,B] i[C,D]<B", 0},
+        {"take_along_axis(x, i, axis=2)[j]", "x[A,B,C] i[A,B,D]<C j[E]<A", 0},
         {"x[i, j]", "x[A,B] i[C]<A j[C]<B", 0},
     };
     try_recipes(COUNT_OF(recipes), recipes);
@@ -59,7 +69,9 @@ static void scatters_keep_their_order(void **state) {
     assert_reached("scatter of rows", "by destination");
     assert_reached("scatter of rows", "along a dimension");
     assert_reached("scatter of rows", "by position");
-    assert_reached("scatter from a list", "by destination");
+    assert_reached("scatter of rows in strips", "");
+    assert_reached("scatter within rows", "along a dimension");
+    assert_reached("scatter of elements", "along a dimension");
 }
 
 static void general_maps(void **state) {

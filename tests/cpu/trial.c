@@ -225,7 +225,7 @@ static rst_fault run_on(trial *trial, const rsti_strided_machine *machine, char 
     for (uint32_t work = 0; work < params->n_work; work++) {
         rsti_cpu_plan_describe(command.plan, work, kernel, TEXT);
         size_t used = strlen(reached);
-        if (!strstr(reached, kernel))
+        if (!rsti_strided_takes(rst_work(params, work)) && !strstr(reached, kernel))
             snprintf(reached + used, sizeof reached - used, "%s\n", kernel);
     }
     command.scratch = guarded_alloc(scratch_bytes, GUARDED_END);

@@ -142,7 +142,7 @@ static void restride_num_threads_overrides_all_else(void) {
 
 static void restride_isa_chooses_among_what_the_processor_has(void) {
     assert_ok(read_machine(NULL));
-    for (rsti_isa isa = RSTI_ISA_GENERIC; isa < RSTI_ISA_COUNT; isa++) {
+    for (rsti_isa isa = RSTI_ISA_GENERIC; (int)isa < RSTI_ISA_COUNT; isa++) {
         setenv("RESTRIDE_ISA", rsti_isa_name(isa), 1);
         assert_int_equal(read_machine(NULL), rsti_isa_usable(isa) ? RST_OK : RST_ERROR_UNSUPPORTED);
         if (rsti_isa_usable(isa))

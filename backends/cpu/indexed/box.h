@@ -8,19 +8,28 @@
 enum { RSTI_CPU_SHORT_TABLE = 512 };
 
 /* Any box. It lists the addresses of a batch of positions, and then moves an element or a row for
- * each. With lookups `in_row`, all rows are gathered through one table of offsets. */
+ * each. If the job is `tabled`, all rows go through one table of offsets. */
 bool rsti_cpu_run_lists(const rsti_cpu_job *job, int64_t first, int64_t end, void *const *addresses,
                         void *scratch);
 
-/* A gather without guards, whose destination is dense in the walk's last dimension. It makes a new
- * table for each piece of that dimension. */
+/* A `tabled` box whose rows are the walk's last dimension. Its guards are all `in_row`. */
 bool rsti_cpu_run_tables(const rsti_cpu_job *job, int64_t first, int64_t end,
                          void *const *addresses, void *scratch);
 
-/* The offsets that the lookups `in_row` and the source's stride give to the next `count` positions
- * of dimension `dim`, as if they were the first. */
-void rsti_cpu_make_table(const rsti_cpu_job *job, const rsti_cpu_walk *walk, int dim, int64_t count,
-                         void *const *addresses, int32_t *offsets);
+/* A box of one task with one lookup, no guard, and at most RSTI_CPU_SHORT_LIST positions in one
+ * dimension, whose rows are dense. It does without a walk. */
+enum { RSTI_CPU_SHORT_LIST = 128 };
+bool rsti_cpu_run_short_list(const rsti_cpu_job *job, int64_t first, int64_t end,
+                             void *const *addresses, void *scratch);
+
+/* Plans a gather without guards, whose dimensions from `first` on have no lookups. */
+rst_status rsti_cpu_blocks_prepare(rsti_cpu_job *job, const rsti_strided_machine *machine,
+                                   int first);
+
+/* One side's addresses in the next patch, without the lookups `in_row`. */
+void rsti_cpu_list_side(const rsti_cpu_job *job, const rsti_cpu_walk *walk, unsigned side,
+                        rsti_cpu_patch patch, void *const *addresses, uintptr_t *list,
+                        uint32_t *marks);
 
 static inline const rst_lookup *rsti_cpu_lookups(const rsti_cpu_job *job) {
     return rst_follow(job->params, ((const rst_box *)job->record)->lookups);

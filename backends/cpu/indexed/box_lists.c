@@ -1,7 +1,7 @@
 /* Runs any box in batches: first the addresses of many positions, then their data. With addresses
  * known well ahead, cache misses overlap. */
-#include "cpu/indexed/box.h"
 #include "cpu/indexed/lookup.h"
+#include "cpu/indexed/table.h"
 
 enum { BATCH = 512 };
 
@@ -9,7 +9,8 @@ typedef struct batch {
     const rsti_cpu_job *job;
     void *const *addresses;
     rsti_cpu_walk walk;
-    const int32_t *table;
+    int32_t *offsets, *holes; /* of a tabled job */
+    int64_t n_holes;
     int64_t count;
     uintptr_t to[BATCH], from[BATCH];
     uint32_t marks[BATCH]; /* as in lookup.h; of a guarded box only */
@@ -24,17 +25,17 @@ static void list_track(rsti_cpu_track track, rsti_cpu_patch patch, uintptr_t *re
     }
 }
 
-RSTI_CPU_TEMPLATE void list_side(batch *batch, unsigned side, rsti_cpu_patch patch,
-                                 uintptr_t *list) {
-    const rsti_cpu_job *job = batch->job;
-    rsti_cpu_track track = rsti_cpu_side_track(job, &batch->walk, side, batch->addresses);
+void rsti_cpu_list_side(const rsti_cpu_job *job, const rsti_cpu_walk *walk, unsigned side,
+                        rsti_cpu_patch patch, void *const *addresses, uintptr_t *list,
+                        uint32_t *marks) {
+    rsti_cpu_track track = rsti_cpu_side_track(job, walk, side, addresses);
     const rsti_cpu_track *base = &track;
     for (uint32_t k = 0; k < ((const rst_box *)job->record)->n_lookups; k++) {
         const rst_lookup *lookup = &rsti_cpu_lookups(job)[k];
         if (lookup->side != side || job->in_row >> k & 1)
             continue;
-        rsti_cpu_track indices = rsti_cpu_index_track(job, &batch->walk, lookup, batch->addresses);
-        rsti_cpu_look_up(lookup, &indices, patch, base, list, batch->marks + batch->count);
+        rsti_cpu_track indices = rsti_cpu_index_track(job, walk, lookup, addresses);
+        rsti_cpu_look_up(lookup, &indices, patch, base, list, marks);
         base = NULL;
     }
     if (base)
@@ -47,8 +48,10 @@ static void fill_batch(batch *batch) {
         int64_t count = patch.rows * patch.columns;
         if (batch->job->guarded)
             memset(batch->marks + batch->count, 0, (size_t)count * sizeof *batch->marks);
-        list_side(batch, RST_SIDE_SOURCE, patch, batch->from + batch->count);
-        list_side(batch, RST_SIDE_DESTINATION, patch, batch->to + batch->count);
+        for (unsigned side = 0; side < 2; side++)
+            rsti_cpu_list_side(batch->job, &batch->walk, side, patch, batch->addresses,
+                               (side == RST_SIDE_SOURCE ? batch->from : batch->to) + batch->count,
+                               batch->marks + batch->count);
         batch->count += count;
         rsti_cpu_walk_pass(&batch->walk, patch);
     }
@@ -88,14 +91,22 @@ static void move_some(const batch *batch, int64_t first, int64_t end) {
     rsti_cpu_rows rows = {.to = batch->to + first,
                           .from = batch->from + first,
                           .count = end - first,
-                          .bytes = columns * (batch->table ? job->unit_bytes : mover->bytes),
+                          .bytes = columns * (job->tabled ? job->unit_bytes : mover->bytes),
                           .stream = mover->stream,
                           .fetch_source = job->fetch_source,
                           .fetch_destination = job->fetch_destination};
-    if (batch->table) {
-        rsti_cpu_table table = {batch->table, job->fetch_offset, job->fetch_bytes,
-                                batch->from[end - 1]};
-        mover->loops->gather[__builtin_ctzll((uint64_t)job->unit_bytes)](&rows, &table);
+    if (job->tabled) {
+        bool gathers = job->table_side == RST_SIDE_SOURCE;
+        rsti_cpu_table table = {
+            .offsets = batch->offsets,
+            .width = job->unit_bytes,
+            .step = row->src_stride,
+            .fetch_offset = job->fetch_offset,
+            .fetch_bytes = job->fetch_bytes,
+            .next = (gathers ? batch->from : batch->to)[end - 1],
+            .scattered = gathers ? job->fetch_source : job->fetch_destination,
+            .across = job->strip ? rst_dims(job->record)[job->row - 1].src_stride : 0};
+        rsti_cpu_table_move(job, &rows, &table, batch->holes, batch->n_holes);
     } else if (!row || (row->src_stride == mover->bytes && row->dst_stride == mover->bytes)) {
         rsti_cpu_move_rows(mover, &rows);
     } else {
@@ -121,27 +132,94 @@ static void move_batch(const batch *batch) {
         move_some(batch, first, batch->count);
 }
 
+static void make_table(batch *batch) {
+    const rsti_cpu_job *job = batch->job;
+    const rst_dim *row = &rst_dims(job->record)[job->row];
+    rsti_cpu_patch patch = {1, row_columns(batch)};
+    rsti_cpu_table_tracks tracks;
+    tracks.side = (rsti_cpu_track){.step = job->table_side == RST_SIDE_SOURCE ? row->src_stride
+                                                                              : row->dst_stride};
+    for (unsigned left = job->in_row; left; left &= left - 1) {
+        int k = __builtin_ctz(left);
+        const rst_lookup *lookup = &rsti_cpu_lookups(job)[k];
+        tracks.indices[k] = rsti_cpu_index_track(job, &batch->walk, lookup, batch->addresses);
+        tracks.indices[k].step = rsti_cpu_index_strides(job, lookup)[job->row];
+    }
+    rsti_cpu_table_start(&tracks.side, patch, batch->offsets);
+    batch->n_holes = rsti_cpu_table_finish(job, &tracks, patch, batch->offsets, batch->holes);
+}
+
+static void move_walk(batch *batch) {
+    const rsti_cpu_job *job = batch->job;
+    if (job->tabled)
+        make_table(batch);
+    while (batch->walk.left > 0) {
+        fill_batch(batch);
+        if (job->guarded)
+            sift(batch, true);
+        else if (batch->walk.owned != UINT64_MAX)
+            sift(batch, false);
+        move_batch(batch);
+    }
+}
+
+/* Strips start at cache lines, at least in the destination's first row. */
+static void move_strips(batch *batch, int64_t first, int64_t end) {
+    const rsti_cpu_job *job = batch->job;
+    const rst_box *box = (const rst_box *)job->record;
+    uintptr_t to = (uintptr_t)batch->addresses[box->move.dst_slot] + (uintptr_t)box->dst_offset;
+    int64_t shift = (int64_t)(to % RSTI_CPU_LINE) / job->unit_bytes % job->strip;
+    int64_t each = job->division.tasks;
+    for (int64_t strip = first / each; strip * each < end; strip++) {
+        rsti_cpu_walk *walk = &batch->walk;
+        rsti_cpu_job_walk(job, rsti_cpu_max(first - strip * each, 0),
+                          rsti_cpu_min(end - strip * each, each), walk);
+        walk->at[job->row] = walk->low[job->row] = rsti_cpu_max(strip * job->strip - shift, 0);
+        walk->high[job->row] = rsti_cpu_min((strip + 1) * job->strip - shift, walk->high[job->row]);
+        if (row_columns(batch) > 0)
+            move_walk(batch);
+    }
+}
+
 bool rsti_cpu_run_lists(const rsti_cpu_job *job, int64_t first, int64_t end, void *const *addresses,
                         void *scratch) {
     batch batch; /* not zeroed, which would take longer than a tiny job */
-    int32_t short_table[RSTI_CPU_SHORT_TABLE];
+    int32_t short_table[2 * RSTI_CPU_SHORT_TABLE];
     batch.job = job;
     batch.addresses = addresses;
-    batch.table = NULL;
-    rsti_cpu_job_walk(job, first, end, &batch.walk);
-    if (job->in_row) {
-        int32_t *table = job->scratch_bytes ? scratch : short_table;
-        rsti_cpu_make_table(job, &batch.walk, job->row, row_columns(&batch), addresses, table);
-        batch.table = table;
-    }
-    while (batch.walk.left > 0) {
-        fill_batch(&batch);
-        if (job->guarded)
-            sift(&batch, true);
-        else if (batch.walk.owned != UINT64_MAX)
-            sift(&batch, false);
-        move_batch(&batch);
+    batch.offsets = job->scratch_bytes ? scratch : short_table;
+    batch.holes = batch.offsets + (job->scratch_bytes ? job->scratch_bytes : sizeof short_table) /
+                                      2 / sizeof(int32_t);
+    if (job->strip) {
+        move_strips(&batch, first, end);
+    } else {
+        rsti_cpu_job_walk(job, first, end, &batch.walk);
+        move_walk(&batch);
     }
     rsti_cpu_mover_finish(&job->mover);
+    return true;
+}
+
+bool rsti_cpu_run_short_list(const rsti_cpu_job *job, int64_t first, int64_t end,
+                             void *const *addresses, void *scratch) {
+    (void)first;
+    (void)end;
+    (void)scratch;
+    const rst_box *box = (const rst_box *)job->record;
+    const rst_dim *dim = rst_dims(job->record);
+    const rst_lookup *lookup = rsti_cpu_lookups(job);
+    rsti_cpu_patch patch = {1, dim->extent};
+    rsti_cpu_track indices = {(uintptr_t)addresses[lookup->slot] + (uintptr_t)lookup->offset, 0,
+                              *rsti_cpu_index_strides(job, lookup)};
+    const rsti_cpu_track sides[] = {
+        {(uintptr_t)addresses[box->src_slot] + (uintptr_t)box->src_offset, 0, dim->src_stride},
+        {(uintptr_t)addresses[box->move.dst_slot] + (uintptr_t)box->dst_offset, 0,
+         dim->dst_stride}};
+    uintptr_t lists[2][RSTI_CPU_SHORT_LIST];
+    rsti_cpu_look_up(lookup, &indices, patch, &sides[lookup->side], lists[lookup->side], NULL);
+    list_track(sides[!lookup->side], patch, lists[!lookup->side]);
+    rsti_cpu_move_rows(&job->mover,
+                       &(rsti_cpu_rows){lists[RST_SIDE_DESTINATION], lists[RST_SIDE_SOURCE],
+                                        .count = patch.columns, .bytes = job->unit_bytes});
     return true;
 }

@@ -1,91 +1,131 @@
-/* Gathers single elements through tables of 32-bit offsets, which vector code can make. */
-#include "cpu/indexed/box.h"
+/* Gathers or scatters single elements, with a new table for each piece of a row or for several
+ * short rows together. */
 #include "cpu/indexed/lookup.h"
+#include "cpu/indexed/table.h"
 
-/* Short enough that reading indices and reading data take turns before either's prefetches end. */
-enum { PIECE = 256 };
+enum {
+    /* Short enough that reading indices and moving data take turns before either's prefetches end.
+     */
+    PIECE = 256,
+    AHEAD_BYTES = 8192, /* prefetching just the next row of 4 KiB was a third slower */
+    ROW_GROUP = 16      /* so many rows always fill whole vectors */
+};
 
-static bool make_quickly(const rsti_cpu_job *job, const rsti_cpu_walk *walk, int dim, int64_t count,
-                         void *const *addresses, int32_t *offsets) {
-    if (job->in_row & (job->in_row - 1))
-        return false;
-    const rst_lookup *lookup = &rsti_cpu_lookups(job)[__builtin_ctz(job->in_row)];
-    uint32_t bytes = lookup->index_type & ~(uint32_t)RST_INDEX_UNSIGNED;
-    if ((bytes != 4 && bytes != 8) || rsti_cpu_index_strides(job, lookup)[dim] != bytes ||
-        lookup->length > INT32_MAX)
-        return false;
-    int64_t wrap = rsti_cpu_wrap_of(lookup->fold, lookup->index_type, lookup->length);
-    return job->mover.loops->scale(
-        offsets, rsti_cpu_index_track(job, walk, lookup, addresses).start, count, bytes,
-        (int32_t)lookup->length, (int32_t)wrap, (int32_t)lookup->stride,
-        (int32_t)rst_dims(job->record)[dim].src_stride);
-}
+typedef struct pass {
+    const rsti_cpu_job *job;
+    /* Of the current patch of the walk. */
+    rsti_cpu_track sides[2];
+    rsti_cpu_table_tracks tracks;
+    int64_t first_column;
 
-void rsti_cpu_make_table(const rsti_cpu_job *job, const rsti_cpu_walk *walk, int dim, int64_t count,
-                         void *const *addresses, int32_t *offsets) {
-    if (make_quickly(job, walk, dim, count, addresses, offsets))
-        return;
-    int64_t step = rst_dims(job->record)[dim].src_stride;
-    uintptr_t sums[PIECE];
-    uint32_t marks[PIECE];
-    for (int64_t done = 0; done < count; done += PIECE) {
-        rsti_cpu_patch patch = {1, rsti_cpu_min(count - done, PIECE)};
-        rsti_cpu_track track = {(uintptr_t)(done * step), 0, step};
-        const rsti_cpu_track *base = &track;
-        for (unsigned left = job->in_row; left; left &= left - 1, base = NULL) {
-            const rst_lookup *lookup = &rsti_cpu_lookups(job)[__builtin_ctz(left)];
-            rsti_cpu_track indices = rsti_cpu_index_track(job, walk, lookup, addresses);
-            indices.step = rsti_cpu_index_strides(job, lookup)[dim];
-            indices.start += (uintptr_t)(done * indices.step);
-            rsti_cpu_look_up(lookup, &indices, patch, base, sums, marks);
-        }
-        for (int64_t k = 0; k < patch.columns; k++)
-            offsets[done + k] = (int32_t)sums[k];
-    }
-}
+    int64_t rows_in_piece; /* 0 until `pattern` is made */
+    int64_t rows_ahead;
+    int64_t share;     /* of a later row that each column prefetches, in 256ths of a byte */
+    int64_t kept_rows; /* the whole rows in `offsets`, if all rows have the same */
+    int64_t n_holes;
+    int32_t pattern[PIECE], offsets[PIECE], holes[PIECE];
+} pass;
 
-/* One side's address for the walk's position, without the lookups that go into the table. */
-static rsti_cpu_track locate(const rsti_cpu_job *job, const rsti_cpu_walk *walk, unsigned side,
-                             void *const *addresses) {
-    rsti_cpu_track track = rsti_cpu_side_track(job, walk, side, addresses);
+static void locate(pass *pass, const rsti_cpu_walk *walk, void *const *addresses) {
+    const rsti_cpu_job *job = pass->job;
+    for (unsigned side = 0; side < 2; side++)
+        pass->sides[side] = rsti_cpu_side_track(job, walk, side, addresses);
     for (uint32_t k = 0; k < ((const rst_box *)job->record)->n_lookups; k++) {
         const rst_lookup *lookup = &rsti_cpu_lookups(job)[k];
-        if (lookup->side != side || job->in_row >> k & 1)
-            continue;
-        uint32_t mark;
-        rsti_cpu_track indices = rsti_cpu_index_track(job, walk, lookup, addresses);
-        rsti_cpu_look_up(lookup, &indices, (rsti_cpu_patch){1, 1}, NULL, &track.start, &mark);
+        pass->tracks.indices[k] = rsti_cpu_index_track(job, walk, lookup, addresses);
+        if (!(job->in_row >> k & 1))
+            rsti_cpu_look_up(lookup, &pass->tracks.indices[k], (rsti_cpu_patch){1, 1}, NULL,
+                             &pass->sides[lookup->side].start, NULL);
     }
-    return track;
+    pass->tracks.side = pass->sides[job->table_side];
+    pass->first_column = walk->at[walk->rank - 1];
+}
+
+static void start_pieces(pass *pass, const rsti_cpu_walk *walk) {
+    const rsti_cpu_job *job = pass->job;
+    int dim = walk->rank - 1;
+    int64_t columns = rst_dims(job->record)[dim].extent, rows = 1;
+    if (job->joins_rows && walk->high[dim] - walk->low[dim] == columns)
+        rows = rsti_cpu_min(PIECE / columns, rst_dims(job->record)[dim - 1].extent);
+    pass->rows_in_piece = rows > ROW_GROUP ? rows - rows % ROW_GROUP : rows;
+    rsti_cpu_patch patch = {pass->rows_in_piece, rsti_cpu_min(columns, PIECE)};
+    rsti_cpu_table_start(&pass->tracks.side, patch, pass->pattern);
+    pass->share = job->fetch_bytes ? job->fetch_bytes * 256 / columns : 0;
+    pass->rows_ahead = job->fetch_bytes ? (AHEAD_BYTES - 1) / job->fetch_bytes + 1 : 0;
+}
+
+static uintptr_t place_on(const rsti_cpu_track *track, int64_t row, int64_t column) {
+    return track->start + (uintptr_t)(row * track->row_step + column * track->step);
+}
+
+static void make_table(pass *pass, int64_t row, int64_t column, rsti_cpu_patch piece) {
+    const rsti_cpu_job *job = pass->job;
+    if (piece.rows > 1 && piece.rows <= pass->kept_rows && pass->n_holes == 0)
+        return;
+    rsti_cpu_table_tracks tracks;
+    tracks.side = pass->tracks.side;
+    for (unsigned left = job->in_row; left; left &= left - 1) {
+        int k = __builtin_ctz(left);
+        tracks.indices[k] = pass->tracks.indices[k];
+        tracks.indices[k].start = place_on(&tracks.indices[k], row, column);
+    }
+    memcpy(pass->offsets, pass->pattern, (size_t)(piece.rows * piece.columns) * sizeof(int32_t));
+    pass->n_holes = rsti_cpu_table_finish(job, &tracks, piece, pass->offsets, pass->holes);
+    pass->kept_rows = job->same_rows && piece.rows > 1 ? piece.rows : 0;
+}
+
+static void move_piece(pass *pass, int64_t row, int64_t column, rsti_cpu_patch piece) {
+    const rsti_cpu_job *job = pass->job;
+    make_table(pass, row, column, piece);
+    int64_t count = piece.rows * piece.columns;
+    uintptr_t to = place_on(&pass->sides[RST_SIDE_DESTINATION], row, column);
+    uintptr_t from = place_on(&pass->sides[RST_SIDE_SOURCE], row, column);
+    rsti_cpu_rows rows = {&to, &from, .count = 1, .bytes = count * job->unit_bytes,
+                          .stream = job->mover.stream};
+    rsti_cpu_table table = {
+        .offsets = pass->offsets,
+        .width = job->unit_bytes,
+        .step = pass->sides[RST_SIDE_SOURCE].step,
+        .fetch_offset = job->fetch_offset + (pass->first_column + column) * pass->share / 256,
+        .fetch_bytes = count * pass->share / 256,
+        .next = place_on(&pass->tracks.side, row + pass->rows_ahead, -pass->first_column),
+        .scattered = job->fetch_source || job->fetch_destination,
+        .continues = pass->rows_in_piece > 1};
+    rsti_cpu_table_move(job, &rows, &table, pass->holes, pass->n_holes);
+}
+
+static void move_patch(pass *pass, rsti_cpu_patch patch) {
+    int64_t width = pass->job->unit_bytes;
+    for (int64_t row = 0; row < patch.rows; row += pass->rows_in_piece) {
+        rsti_cpu_patch piece = {rsti_cpu_min(patch.rows - row, pass->rows_in_piece), 0};
+        for (int64_t column = 0; column < patch.columns; column += piece.columns) {
+            piece.columns = patch.columns - column;
+            /* Pieces end at the destination's cache lines. */
+            if (piece.columns > PIECE) {
+                uintptr_t to = place_on(&pass->sides[RST_SIDE_DESTINATION], row, column);
+                piece.columns = PIECE - (int64_t)((unsigned)to % RSTI_CPU_LINE / (unsigned)width);
+            }
+            move_piece(pass, row, column, piece);
+        }
+    }
 }
 
 bool rsti_cpu_run_tables(const rsti_cpu_job *job, int64_t first, int64_t end,
                          void *const *addresses, void *scratch) {
     (void)scratch;
-    int32_t offsets[PIECE];
+    pass pass;
+    pass.job = job;
+    pass.rows_in_piece = pass.kept_rows = 0;
     rsti_cpu_walk walk;
     rsti_cpu_job_walk(job, first, end, &walk);
-    int dim = walk.rank - 1, unit_bits = __builtin_ctzll((uint64_t)job->unit_bytes);
-    /* Each column prefetches its share of the next source row. In 256ths of a byte. */
-    int64_t share = job->fetch_bytes * 256 / walk.high[dim];
     while (walk.left > 0) {
-        uintptr_t to = locate(job, &walk, RST_SIDE_DESTINATION, addresses).start;
-        rsti_cpu_track from = locate(job, &walk, RST_SIDE_SOURCE, addresses);
-        int64_t column = walk.at[dim], count = rsti_cpu_walk_line(&walk);
-        /* Pieces end at the destination's cache lines. */
-        if (count > PIECE)
-            count = PIECE - (int64_t)(to % RSTI_CPU_LINE >> unit_bits);
-        rsti_cpu_make_table(job, &walk, dim, count, addresses, offsets);
-        rsti_cpu_rows rows = {.to = &to,
-                              .from = &from.start,
-                              .count = 1,
-                              .bytes = count << unit_bits,
-                              .stream = job->mover.stream};
-        rsti_cpu_table table = {offsets, job->fetch_offset + column * share / 256,
-                                count * share / 256,
-                                from.start + (uintptr_t)(from.row_step - column * from.step)};
-        job->mover.loops->gather[unit_bits](&rows, &table);
-        rsti_cpu_walk_pass(&walk, (rsti_cpu_patch){1, count});
+        rsti_cpu_patch patch = job->even_rows ? rsti_cpu_walk_patch(&walk, walk.left)
+                                              : (rsti_cpu_patch){1, rsti_cpu_walk_line(&walk)};
+        locate(&pass, &walk, addresses);
+        if (!pass.rows_in_piece)
+            start_pieces(&pass, &walk);
+        move_patch(&pass, patch);
+        rsti_cpu_walk_pass(&walk, patch);
     }
     rsti_cpu_mover_finish(&job->mover);
     return true;

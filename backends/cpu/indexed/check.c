@@ -69,13 +69,25 @@ bool rsti_cpu_check_find(const rsti_cpu_job *job, void *const *addresses, rst_fa
     return find(job, 0, job->division.tasks, addresses, fault);
 }
 
+/* One task in one dimension does without a walk. */
+static bool run_line(const rsti_cpu_job *job, int64_t first, int64_t end, void *const *addresses,
+                     void *scratch) {
+    (void)first;
+    (void)end;
+    (void)scratch;
+    const rst_check *check = (const rst_check *)job->record;
+    const rst_dim *dim = (const rst_dim *)(check + 1);
+    return find_in_line(job, (uintptr_t)addresses[check->slot] + (uintptr_t)check->offset,
+                        dim->src_stride, dim->extent) == dim->extent;
+}
+
 void rsti_cpu_check_prepare(rsti_cpu_job *job, const rsti_strided_machine *machine) {
     const rst_check *check = (const rst_check *)job->record;
-    job->run = run;
     job->kernel = "index check";
     job->mover.loops = rsti_cpu_loops_for(machine->isa);
     job->cost = 4;
     for (uint32_t d = 0; d < check->rank; d++)
         job->cost = rsti_cpu_cost(job->cost, rst_dims(job->record)[d].extent);
     rsti_cpu_job_divide(job, machine->threads, (int)check->rank, (int)check->rank, 1);
+    job->run = check->rank == 1 && job->tasks == 1 ? run_line : run;
 }

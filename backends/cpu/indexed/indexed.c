@@ -2,6 +2,7 @@
 #include "cpu/indexed/indexed.h"
 
 #include "cpu/pool.h"
+#include "cpu/services.h"
 
 #include <stdio.h>
 
@@ -58,6 +59,22 @@ static void divide_ordered(rsti_cpu_job *job, int threads, int64_t wanted, int w
     }
 }
 
+static void divide(rsti_cpu_job *job, int threads, int64_t wanted, int whole_from,
+                   int most_owners) {
+    rsti_cpu_division *division = &job->division;
+    int64_t positions = division->positions;
+    if (job->record->kind != RST_RECORD_CHECK &&
+        ((const rst_move *)job->record)->flags & RST_MOVE_ORDERED) {
+        divide_ordered(job, threads, wanted, whole_from, most_owners);
+    } else if (division->rank < whole_from && positions < 4 * threads && positions < wanted) {
+        division->dim = division->rank;
+        set_tasks(division, RSTI_CPU_BY_DIM, rst_dims(job->record)[division->dim].extent,
+                  wanted / positions);
+    } else {
+        set_tasks(division, RSTI_CPU_BY_POSITION, positions, wanted);
+    }
+}
+
 void rsti_cpu_job_divide(rsti_cpu_job *job, int threads, int rank, int whole_from,
                          int most_owners) {
     const rst_dim *dims = rst_dims(job->record);
@@ -68,38 +85,36 @@ void rsti_cpu_job_divide(rsti_cpu_job *job, int threads, int rank, int whole_fro
     *division = (rsti_cpu_division){
         .rank = rank, .positions = positions, .units = positions, .step = positions, .tasks = 1};
 
+    /* The first strip may be cut short, to end at a cache line. */
+    int64_t strips = job->strip ? (dims[job->row].extent - 1) / job->strip + 2 : 1;
     int64_t wanted = rsti_cpu_min(job->cost / RSTI_CPU_TASK_COST, threads * TASKS_PER_THREAD);
-    if (threads == 1 || wanted < 2)
-        return;
-    if (job->record->kind != RST_RECORD_CHECK &&
-        ((const rst_move *)job->record)->flags & RST_MOVE_ORDERED) {
-        divide_ordered(job, threads, wanted, whole_from, most_owners);
-    } else if (rank < whole_from && positions < 4 * threads && positions < wanted) {
-        division->dim = rank;
-        set_tasks(division, RSTI_CPU_BY_DIM, dims[rank].extent, wanted / positions);
-    } else {
-        set_tasks(division, RSTI_CPU_BY_POSITION, positions, wanted);
-    }
+    if (threads > 1 && wanted / 2 >= strips)
+        divide(job, threads, wanted / strips, whole_from, most_owners);
+    job->tasks = division->tasks * strips;
 }
 
-void rsti_cpu_job_prepare(rsti_cpu_job *job, const rsti_strided_machine *machine,
-                          const rst_header *params, const rst_record *record) {
+rst_status rsti_cpu_job_prepare(rsti_cpu_job *job, const rsti_strided_machine *machine,
+                                const rst_header *params, const rst_record *record) {
     *job = (rsti_cpu_job){.params = params, .record = record, .isa = machine->isa};
     if (record->kind == RST_RECORD_CHECK) {
         rsti_cpu_check_prepare(job, machine);
-        return;
+        return RST_OK;
     }
     rsti_cpu_mover_choose(&job->mover, machine, (const rst_move *)record);
     if (record->kind == RST_RECORD_BOX)
-        rsti_cpu_box_prepare(job, machine);
-    else
-        rsti_cpu_map_prepare(job, machine);
+        return rsti_cpu_box_prepare(job, machine);
+    rsti_cpu_map_prepare(job, machine);
+    return RST_OK;
+}
+
+void rsti_cpu_job_free(rsti_cpu_job *job) {
+    rsti_strided_free(rsti_cpu_services, job->block);
 }
 
 void rsti_cpu_job_describe(const rsti_cpu_job *job, char *text, size_t capacity) {
     static const char *const dividers[] = {[RSTI_CPU_BY_POSITION] = ", divided by position",
                                            [RSTI_CPU_BY_DIM] = ", divided along a dimension",
                                            [RSTI_CPU_BY_OWNER] = ", divided by destination"};
-    snprintf(text, capacity, "%s (%s%s)", job->kernel, rsti_isa_name(job->isa),
-             job->division.tasks > 1 ? dividers[job->division.by] : "");
+    snprintf(text, capacity, "%s%s (%s%s)", job->kernel, job->strip ? " in strips" : "",
+             rsti_isa_name(job->isa), job->tasks > 1 ? dividers[job->division.by] : "");
 }

@@ -1,6 +1,6 @@
 /* Checks, maps, and boxes that are not plain: each record is planned as a job of independent tasks.
- * However the tasks are shared out, the result has the same bits. A job is immutable, owns no
- * memory and holds no address of data. */
+ * However the tasks are shared out, the result has the same bits. A job is immutable and
+ * holds no address of data. */
 #ifndef RESTRIDE_CPU_INDEXED_H
 #define RESTRIDE_CPU_INDEXED_H
 
@@ -15,7 +15,8 @@ struct rsti_cpu_job {
                 void *scratch);
     const char *kernel; /* its name */
     rsti_cpu_division division;
-    int64_t cost; /* as pool.h weighs it */
+    int64_t tasks; /* the division's, for each strip or each task of a block */
+    int64_t cost;  /* as pool.h weighs it */
     size_t scratch_bytes;
 
     const rst_header *params;
@@ -26,9 +27,20 @@ struct rsti_cpu_job {
     /* Boxes only. */
     int64_t unit_bytes; /* of an element, or of a last dimension that is dense on both sides */
     int row;            /* the dimension that is moved whole for each position of the walk, or -1 */
-    unsigned in_row;    /* a bit for each lookup that goes into a table of offsets */
+    int64_t strip;      /* unless 0, the walk is repeated for each strip of this many columns */
     bool guarded, fetch_source, fetch_destination;
-    int64_t fetch_offset, fetch_bytes; /* the part of a source row that a table can reach */
+    rsti_strided_job *block; /* for the dimensions after the walk's, or NULL */
+    int64_t block_tasks;
+
+    /* Boxes whose offsets on one side come from tables. */
+    bool tabled;
+    unsigned table_side;
+    unsigned in_row;                   /* a bit for each lookup that goes into the table */
+    bool same_rows;                    /* none of those changes from row to row */
+    bool even_rows;                    /* nor does any other, from one row to the next */
+    bool joins_rows;                   /* one table may cover several */
+    rst_link fill;                     /* of all its guards */
+    int64_t fetch_offset, fetch_bytes; /* the part of a row that a table can reach */
 
     /* Maps only. */
     int64_t line;  /* the product of the dimensions after the walk's */
@@ -36,8 +48,10 @@ struct rsti_cpu_job {
     bool dense;    /* a block's destinations follow one another */
 };
 
-void rsti_cpu_job_prepare(rsti_cpu_job *job, const rsti_strided_machine *machine,
-                          const rst_header *params, const rst_record *record);
+/* Fails only for lack of memory, and then leaves nothing to free. */
+rst_status rsti_cpu_job_prepare(rsti_cpu_job *job, const rsti_strided_machine *machine,
+                                const rst_header *params, const rst_record *record);
+void rsti_cpu_job_free(rsti_cpu_job *job);
 
 /* Names the kernel, as snprintf would write it. */
 void rsti_cpu_job_describe(const rsti_cpu_job *job, char *text, size_t capacity);
@@ -47,9 +61,9 @@ bool rsti_cpu_check_find(const rsti_cpu_job *job, void *const *addresses, rst_fa
 
 /* ---- For the files of this folder ---- */
 
-/* Each sets the kernel, the cost and the division. */
+/* Each sets the kernel, the cost, the division and the tasks. */
 void rsti_cpu_check_prepare(rsti_cpu_job *job, const rsti_strided_machine *machine);
-void rsti_cpu_box_prepare(rsti_cpu_job *job, const rsti_strided_machine *machine);
+rst_status rsti_cpu_box_prepare(rsti_cpu_job *job, const rsti_strided_machine *machine);
 void rsti_cpu_map_prepare(rsti_cpu_job *job, const rsti_strided_machine *machine);
 
 /* Divides a job whose cost is known, for a walk over its first `rank` dimensions. Dimensions from

@@ -2,8 +2,9 @@
 #include "cpu/indexed/lookup.h"
 
 static uintptr_t fold_outside(const rst_lookup *lookup, int64_t index, uint64_t *reciprocal,
-                              uint32_t *mark) {
+                              uint32_t *marks, int64_t k) {
     if (lookup->fold == RST_FOLD_GUARD) {
+        uint32_t *mark = &marks[k];
         if (lookup->side == RST_SIDE_DESTINATION)
             *mark = RSTI_CPU_DROPPED;
         else if (!*mark)
@@ -30,7 +31,7 @@ RSTI_CPU_TEMPLATE void look_up(const rst_lookup *lookup, rsti_cpu_track indices,
             int64_t index = rsti_cpu_load_index(address, type);
             uint64_t place = (uint64_t)index + ((uint64_t)(index >> 63) & wrap);
             if (__builtin_expect(place >= length, 0))
-                place = fold_outside(lookup, index, &reciprocal, &marks[k]);
+                place = fold_outside(lookup, index, &reciprocal, marks, k);
             sums[k] = (adds ? sums[k] : start) + place * stride;
             address += (uintptr_t)indices.step;
             start += (uintptr_t)base.step;

@@ -13,7 +13,10 @@ enum {
     BATCH = 32,
     LANE_BYTES = 16,
     /* Prefetches run this far ahead, which covers memory's latency at one core's bandwidth. */
-    AHEAD_BYTES = 2048
+    AHEAD_BYTES = 2048,
+    SCAT = 1,
+    ACROSS_BYTES = 128,      /* for each of a strip's many streams */
+    INDEX_AHEAD_BYTES = 8192 /* indices are read in bursts, between other work */
 };
 
 /* ---- Indices ---- */
@@ -50,6 +53,8 @@ SUSPECT(suspect_u8, uint8_t, uint32_t)
 static bool suspect(uintptr_t indices, int64_t count, uint32_t type, int64_t length) {
     bool is_unsigned = type & RST_INDEX_UNSIGNED;
     unsigned bytes = type & RST_INDEX_SIZE;
+    if (bytes < 4 && length >> (8 * bytes - !is_unsigned) > 0)
+        return false;
     if (bytes == 8)
         return suspect_64(indices, count, is_unsigned ? 0 : (uint64_t)-length,
                           (uint64_t)length - 1);
@@ -62,40 +67,65 @@ static bool suspect(uintptr_t indices, int64_t count, uint32_t type, int64_t len
 }
 
 /* The result has its top bit set unless the index lands in 0..high. */
-RSTI_CPU_TEMPLATE uint32_t scale_one(int32_t *offset, const char *address, unsigned bytes,
-                                     uint32_t high, uint32_t wrap, uint32_t stride, uint32_t add) {
-    uint32_t index, upper;
-    memcpy(&index, address + (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? bytes - 4 : 0), 4);
-    memcpy(&upper, address + (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 0 : bytes - 4), 4);
+RSTI_CPU_TEMPLATE uint32_t scale_one(int32_t *offset, const char *address, uint32_t type,
+                                     uint32_t high, uint32_t wrap, uint32_t stride) {
+    bool big = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
+    uint32_t index = 0, upper = 0;
+    if (type == 8) {
+        memcpy(&index, address + (big ? 4 : 0), 4);
+        memcpy(&upper, address + (big ? 0 : 4), 4);
+    } else if (type == 4) {
+        memcpy(&index, address, 4);
+    } else if (type == (1 | RST_INDEX_UNSIGNED)) {
+        index = (uint8_t)*address;
+    } else {
+        uint16_t bits;
+        memcpy(&bits, address, 2);
+        index = type == 2 ? (uint32_t)(int16_t)bits : bits;
+    }
     uint32_t sign = (uint32_t)((int32_t)index >> 31);
     index += sign & wrap;
-    *offset = (int32_t)(index * stride + add);
-    return index | (high - index) | (0U - (bytes == 8 && upper != sign));
+    *offset = (int32_t)((uint32_t)*offset + index * stride);
+    return index | (high - index) | (0U - (type == 8 && upper != sign));
 }
 
 RSTI_CPU_TEMPLATE bool scale_all(int32_t *restrict offsets, const char *restrict indices,
-                                 int64_t count, unsigned bytes, uint32_t high, uint32_t wrap,
-                                 uint32_t stride, uint32_t step) {
-    uint32_t flags[BATCH] = {0}, all = 0, add = 0;
+                                 int64_t count, uint32_t type, uint32_t high, uint32_t wrap,
+                                 uint32_t stride) {
+    unsigned bytes = type & RST_INDEX_SIZE;
+    uint32_t flags[BATCH] = {0}, all = 0;
     for (; count >= BATCH; count -= BATCH, indices += BATCH * bytes, offsets += BATCH) {
         for (unsigned line = 0; line < BATCH * bytes; line += RSTI_CPU_LINE)
-            __builtin_prefetch((const void *)((uintptr_t)indices + AHEAD_BYTES + line));
-        for (int64_t k = 0; k < BATCH; k++, add += step)
-            flags[k] |= scale_one(offsets + k, indices + k * bytes, bytes, high, wrap, stride, add);
+            __builtin_prefetch((const void *)((uintptr_t)indices + INDEX_AHEAD_BYTES + line), 0, 2);
+        for (int64_t k = 0; k < BATCH; k++)
+            flags[k] |= scale_one(offsets + k, indices + k * bytes, type, high, wrap, stride);
     }
     for (int k = 0; k < BATCH; k++)
         all |= flags[k];
-    for (int64_t k = 0; k < count; k++, add += step)
-        all |= scale_one(offsets + k, indices + k * bytes, bytes, high, wrap, stride, add);
+    for (int64_t k = 0; k < count; k++)
+        all |= scale_one(offsets + k, indices + k * bytes, type, high, wrap, stride);
     return !(all >> 31);
 }
 
-static bool scale(int32_t *restrict offsets, uintptr_t indices, int64_t count, unsigned index_bytes,
-                  int32_t length, int32_t wrap, int32_t stride, int32_t step) {
+static bool scale(int32_t *restrict offsets, uintptr_t indices, int64_t count, uint32_t type,
+                  int32_t length, int32_t wrap, int32_t stride) {
     const char *start = (const char *)indices;
-    if (index_bytes == 8)
-        return scale_all(offsets, start, count, 8, length - 1, wrap, stride, step);
-    return scale_all(offsets, start, count, 4, length - 1, wrap, stride, step);
+    switch (type) {
+    case 8:
+    case 8 | RST_INDEX_UNSIGNED:
+        return scale_all(offsets, start, count, 8, length - 1, wrap, stride);
+    case 4:
+    case 4 | RST_INDEX_UNSIGNED:
+        return scale_all(offsets, start, count, 4, length - 1, wrap, stride);
+    case 2:
+        return scale_all(offsets, start, count, 2, length - 1, wrap, stride);
+    case 2 | RST_INDEX_UNSIGNED:
+        return scale_all(offsets, start, count, 2 | RST_INDEX_UNSIGNED, length - 1, 0, stride);
+    case 1 | RST_INDEX_UNSIGNED:
+        return scale_all(offsets, start, count, 1 | RST_INDEX_UNSIGNED, length - 1, 0, stride);
+    default:
+        return false;
+    }
 }
 
 /* ---- Rows ---- */
@@ -262,13 +292,21 @@ RSTI_CPU_TEMPLATE void gather_singly(char *to, uintptr_t from, const int32_t *of
         memcpy(to + k * width, (const void *)(from + (uintptr_t)offsets[k]), width);
 }
 
-/* With each line, `fetch_step` more bytes from `fetch` on are prefetched. */
+/* What is prefetched with each line of the destination. */
+typedef struct fetcher {
+    uintptr_t next; /* `step` more bytes from here on */
+    int64_t step;
+    int64_t lane, further; /* unless 0, this far beyond one of the line's elements */
+} fetcher;
+
 RSTI_CPU_TEMPLATE void gather_lines(char *to, uintptr_t from, const int32_t *offsets, int64_t lines,
-                                    uintptr_t fetch, int64_t fetch_step, unsigned width,
-                                    bool stream) {
-    for (uintptr_t goal = fetch; lines > 0; lines--) {
-        for (goal += (uintptr_t)fetch_step; fetch < goal; fetch += RSTI_CPU_LINE)
-            __builtin_prefetch((const void *)fetch);
+                                    fetcher fetch, unsigned width, bool stream) {
+    for (uintptr_t goal = fetch.next; lines > 0; lines--) {
+        for (goal += (uintptr_t)fetch.step; fetch.next < goal; fetch.next += RSTI_CPU_LINE)
+            __builtin_prefetch((const void *)fetch.next);
+        if (fetch.further)
+            __builtin_prefetch(
+                (const void *)(from + (uintptr_t)(offsets[fetch.lane] + fetch.further)), 0, 2);
 #pragma GCC unroll 4
         for (int k = 0; k < RSTI_CPU_LINE / LANE_BYTES; k++) {
             gather_lane(to, from, offsets, width, stream);
@@ -278,52 +316,97 @@ RSTI_CPU_TEMPLATE void gather_lines(char *to, uintptr_t from, const int32_t *off
     }
 }
 
-RSTI_CPU_TEMPLATE void gather(const rsti_cpu_rows *given, const rsti_cpu_table *table,
-                              unsigned width) {
+/* A line is streamed only if all of it will be, by this row or with the next. */
+RSTI_CPU_TEMPLATE void stream_gathered(char *to, uintptr_t from, const int32_t *offsets,
+                                       int64_t count, fetcher fetch, unsigned width,
+                                       bool continues) {
+    int64_t in_line = RSTI_CPU_LINE / width;
+    int64_t done = continues ? 0 : (int64_t)(-(uintptr_t)to % RSTI_CPU_LINE / width);
+    int64_t lines = (count - done) / in_line;
+    gather_singly(to, from, offsets, done, width);
+    gather_lines(to + done * width, from, offsets + done, lines, fetch, width, true);
+    for (done += lines * in_line; continues && done < count; done += LANE_BYTES / width)
+        gather_lane(to + done * width, from, offsets + done, width, true);
+    gather_singly(to + done * width, from, offsets + done, count - done, width);
+}
+
+RSTI_CPU_TEMPLATE void gather_vectors(const rsti_cpu_rows *given, const rsti_cpu_table *table,
+                                      unsigned width) {
     const rsti_cpu_rows rows = *given;
     const int32_t *offsets = table->offsets;
-    int64_t count = rows.bytes / width, in_line = RSTI_CPU_LINE / width;
-    if (count < in_line) {
+    int64_t count = rows.bytes / width, in_line = RSTI_CPU_LINE / width, lines = count / in_line;
+    if (lines == 0) {
         for (int64_t row = 0; row < rows.count; row++)
             gather_singly((char *)rows.to[row], rows.from[row], offsets, count, width);
         return;
     }
-    int64_t fetch_step = table->fetch_bytes ? table->fetch_bytes / (count / in_line) + 1 : 0;
-    bool may_stream = CAN_STREAM && rows.stream && rows.bytes >= 4 * RSTI_CPU_LINE;
+    fetcher fetch = {.step = table->fetch_bytes ? table->fetch_bytes / lines + 1 : 0};
+    /* Rows take turns to prefetch for each column, so that each line is asked for once. */
+    if (table->across != 0 && rsti_cpu_abs(table->across) < RSTI_CPU_LINE)
+        fetch.further = table->across < 0 ? -ACROSS_BYTES : ACROSS_BYTES;
     for (int64_t row = 0; row < rows.count; row++) {
         char *to = (char *)rows.to[row];
-        uintptr_t from = rows.from[row];
-        uintptr_t fetch = row + 1 < rows.count ? rows.from[row + 1] : table->next;
-        fetch += (uintptr_t)table->fetch_offset;
-        bool stream = may_stream && (uintptr_t)to % width == 0;
-        int64_t done = stream ? (int64_t)(-(uintptr_t)to % RSTI_CPU_LINE / width) : 0;
-        int64_t lines = (count - done) / in_line;
-        gather_singly(to, from, offsets, done, width);
-        if (stream)
-            gather_lines(to + done * width, from, offsets + done, lines, fetch, fetch_step, width,
-                         1);
-        else
-            gather_lines(to, from, offsets, lines, fetch, fetch_step, width, 0);
-        done += lines * in_line;
-        gather_singly(to + done * width, from, offsets + done, count - done, width);
+        uintptr_t from = rows.from[row], ends = (uintptr_t)to | (uintptr_t)rows.bytes;
+        fetch.next = (row + 1 < rows.count ? rows.from[row + 1] : table->next) +
+                     (uintptr_t)table->fetch_offset;
+        fetch.lane = row % in_line;
+        bool continues = table->continues && ends % LANE_BYTES == 0;
+        if (CAN_STREAM && rows.stream && (uintptr_t)to % width == 0 &&
+            (lines >= 4 || continues || ends % RSTI_CPU_LINE == 0)) {
+            stream_gathered(to, from, offsets, count, fetch, width, continues);
+        } else {
+            gather_lines(to, from, offsets, lines, fetch, width, false);
+            gather_singly(to + lines * RSTI_CPU_LINE, from, offsets + lines * in_line,
+                          count % in_line, width);
+        }
     }
 }
 
-#define GATHER(width)                                                                              \
-    static void gather_##width(const rsti_cpu_rows *rows, const rsti_cpu_table *table) {           \
-        gather(rows, table, width);                                                                \
+/* Each element in two pieces that overlap. */
+RSTI_CPU_TEMPLATE void gather_in_pieces(const rsti_cpu_rows *rows, const rsti_cpu_table *table,
+                                        size_t piece) {
+    const int32_t *offsets = table->offsets;
+    int64_t width = table->width, count = rows->bytes / width, last = width - (int64_t)piece;
+    for (int64_t row = 0; row < rows->count; row++) {
+        char *to = (char *)rows->to[row];
+        uintptr_t from = rows->from[row];
+#pragma GCC unroll 4
+        for (int64_t k = 0; k < count; k++, to += width) {
+            const char *element = (const char *)(from + (uintptr_t)offsets[k]);
+            memcpy(to, element, piece);
+            memcpy(to + last, element + last, piece);
+        }
     }
-GATHER(1)
-GATHER(2)
-GATHER(4)
-GATHER(8)
-GATHER(16)
+}
+
+static void gather(const rsti_cpu_rows *rows, const rsti_cpu_table *table) {
+    int64_t width = table->width;
+    if (table->scattered && rows->count == 1 && SCAT)
+        for (int64_t k = 0, count = rows->bytes / width; k < count; k++)
+            __builtin_prefetch((const void *)(rows->from[0] + (uintptr_t)table->offsets[k]), 0, 2);
+    if (width == 4)
+        gather_vectors(rows, table, 4);
+    else if (width == 8)
+        gather_vectors(rows, table, 8);
+    else if (width == 2)
+        gather_vectors(rows, table, 2);
+    else if (width == 1)
+        gather_vectors(rows, table, 1);
+    else if (width == 16)
+        gather_vectors(rows, table, 16);
+    else if (width > 8)
+        gather_in_pieces(rows, table, 8);
+    else if (width > 4)
+        gather_in_pieces(rows, table, 4);
+    else
+        gather_in_pieces(rows, table, 2);
+}
 
 const rsti_cpu_loops LOOPS = {
     .suspect = suspect,
     .scale = scale,
     .copy = copy,
-    .gather = {gather_1, gather_2, gather_4, gather_8, gather_16},
+    .gather = gather,
     .combine = combine,
     .fence = fence,
 };

@@ -295,16 +295,16 @@ static void move_to_dense(block *block, int64_t count, uintptr_t *to, uintptr_t 
 
     stage = follow_side(block, pass->map->src, 0, count);
     int64_t bytes = mover->bytes;
-    if (stage && LANE_BITS == 32 && mover->operation == RSTI_CPU_COPY && bytes <= 16 &&
-        !(bytes & (bytes - 1))) {
+    if (stage && LANE_BITS == 32 && mover->operation == RSTI_CPU_COPY && bytes <= 16) {
         from[0] = (uintptr_t)pass->addresses[stage->slot];
         rsti_cpu_rows row = {.to = &start,
                              .from = from,
                              .count = 1,
                              .bytes = count * bytes,
                              .stream = mover->stream};
-        rsti_cpu_table table = {.offsets = (const int32_t *)array(block, RSTI_CPU_FORM_LANES)};
-        mover->loops->gather[__builtin_ctzll((uint64_t)bytes)](&row, &table);
+        rsti_cpu_table table = {.offsets = (const int32_t *)array(block, RSTI_CPU_FORM_LANES),
+                                .width = bytes};
+        mover->loops->gather(&row, &table);
         return;
     }
     if (stage)

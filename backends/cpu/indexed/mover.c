@@ -3,7 +3,7 @@
 
 #include "cpu/indexed/numbers.h"
 
-enum { USUAL_LAST_CACHE_BYTES = 16 << 20, LINE_BATCH = 64 };
+enum { USUAL_LAST_CACHE_BYTES = 16 << 20, LINE_BATCH = 64, SCATTER_BATCH = 64 };
 
 const rsti_cpu_loops *rsti_cpu_loops_for(rsti_isa isa) {
 #ifdef RST_HAVE_AVX2
@@ -159,5 +159,52 @@ void rsti_cpu_move_line(const rsti_cpu_mover *mover, uintptr_t to, int64_t to_st
         copy_line_of(to, to_step, from, from_step, count, 8);
     } else {
         move_line_by_lists(mover, to, to_step, from, from_step, count);
+    }
+}
+
+typedef void scatter_function(uintptr_t to, const int32_t *offsets, uintptr_t from, int64_t step,
+                              int64_t count);
+
+#define SCATTER(name, action)                                                                      \
+    static void scatter_##name(uintptr_t to, const int32_t *offsets, uintptr_t from, int64_t step, \
+                               int64_t count) {                                                    \
+        _Pragma("GCC unroll 2") for (int64_t k = 0; k < count; k++, from += (uintptr_t)step) {     \
+            char *target = (char *)(to + (uintptr_t)offsets[k]);                                   \
+            action;                                                                                \
+        }                                                                                          \
+    }
+#define SCATTER_COPY(bytes) SCATTER(bytes, memcpy(target, (const char *)from, bytes))
+#define SCATTER_COMBINE(name, type, result)                                                        \
+    SCATTER(name, rsti_apply_##name(target, (const char *)from))
+#define SCATTER_ENTRY(name, type, result) scatter_##name,
+#define EACH_WIDTH(X)                                                                              \
+    X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15) X(16)
+#define WIDTH_ENTRY(bytes) scatter_##bytes,
+EACH_WIDTH(SCATTER_COPY)
+RSTI_CPU_EACH_OPERATION(SCATTER_COMBINE)
+
+void rsti_cpu_move_by_table(const rsti_cpu_mover *mover, const rsti_cpu_rows *rows,
+                            const rsti_cpu_table *table) {
+    static scatter_function *const copiers[] = {EACH_WIDTH(WIDTH_ENTRY)};
+    static scatter_function *const combiners[] = {RSTI_CPU_EACH_OPERATION(SCATTER_ENTRY)};
+    scatter_function *scatter =
+        mover->operation == RSTI_CPU_COPY ? copiers[table->width - 1] : combiners[mover->operation];
+    int64_t count = rows->bytes / table->width;
+    int64_t fetch_step =
+        table->fetch_bytes ? table->fetch_bytes / ((count - 1) / SCATTER_BATCH + 1) + 1 : 0;
+    for (int64_t row = 0; row < rows->count; row++) {
+        uintptr_t to = rows->to[row], from = rows->from[row];
+        uintptr_t fetch = (row + 1 < rows->count ? rows->to[row + 1] : table->next) +
+                          (uintptr_t)table->fetch_offset,
+                  goal = fetch;
+        for (int64_t done = 0; done < count; done += SCATTER_BATCH) {
+            int64_t batch = rsti_cpu_min(count - done, SCATTER_BATCH);
+            for (goal += (uintptr_t)fetch_step; fetch < goal; fetch += RSTI_CPU_LINE)
+                __builtin_prefetch((const void *)fetch, 1);
+            for (int64_t k = 0; table->scattered && k < batch; k++)
+                __builtin_prefetch((const void *)(to + (uintptr_t)table->offsets[done + k]), 1);
+            scatter(to, table->offsets + done, from + (uintptr_t)(done * table->step), table->step,
+                    batch);
+        }
     }
 }

@@ -28,6 +28,10 @@ void rsti_cpu_move_line(const rsti_cpu_mover *mover, uintptr_t to, int64_t to_st
 /* Rows that are dense on both sides. */
 void rsti_cpu_move_rows(const rsti_cpu_mover *mover, const rsti_cpu_rows *rows);
 
+/* Rows whose destinations are in a table. Numbers are in the host's byte order. */
+void rsti_cpu_move_by_table(const rsti_cpu_mover *mover, const rsti_cpu_rows *rows,
+                            const rsti_cpu_table *table);
+
 /* A thread calls this before others may read what it moved. */
 static inline void rsti_cpu_mover_finish(const rsti_cpu_mover *mover) {
     if (mover->stream)
