@@ -23,7 +23,7 @@ static const problem problems[] = {
     {"matrix, complex128 3000 x 2000", 2, {3000, 2000, 1}, 0, 0, {1, 0, 2}, 0},
 };
 
-enum { OURS, ALLTOALLW, FFTW, METHODS, ROUNDS = 9, HUGE_PAGE = 1 << 21 };
+enum { OURS, ALLTOALLW, FFTW, COPY, METHODS, ROUNDS = 9, HUGE_PAGE = 1 << 21 };
 #define BATCH_SECONDS 0.01
 
 typedef struct trial {
@@ -72,6 +72,11 @@ static method our_method(trial *t, size_t chunk_bytes) {
     return (method){run_ours, free_ours, plan};
 }
 
+/* The ceiling of a transpose: each process copies its share, and nothing leaves it. */
+static void run_copy(void *layout, double *from, double *to) {
+    memcpy(to, from, rst_mpi_layout_bytes(layout));
+}
+
 /* An element holds its position in the input. Writes the input, or checks the output. */
 static void visit(const trial *t, int is_output) {
     const problem *p = t->problem;
@@ -117,16 +122,19 @@ static int compare(const void *a, const void *b) {
 static void measure(const trial *t, double *medians) {
     double seconds[METHODS][ROUNDS] = {{0}};
     int runs[METHODS] = {0};
-    for (int k = 0; k < METHODS && t->methods[k].run; k++) {
+    for (int k = 0; k < METHODS; k++) {
+        if (!t->methods[k].run)
+            continue;
         memset(t->buffers[1], 0, rst_mpi_layout_bytes(t->layouts[1]));
         visit(t, 0);
         seconds_of(t, &t->methods[k], 1);
-        visit(t, 1);
+        if (k != COPY)
+            visit(t, 1);
         runs[k] = 2 + (int)(BATCH_SECONDS / seconds_of(t, &t->methods[k], 1));
     }
     for (int round = 0; round < ROUNDS; round++)
-        for (int k = 0; k < METHODS && runs[k]; k++)
-            seconds[k][round] = seconds_of(t, &t->methods[k], runs[k]);
+        for (int k = 0; k < METHODS; k++)
+            seconds[k][round] = runs[k] ? seconds_of(t, &t->methods[k], runs[k]) : 0;
     for (int k = 0; k < METHODS; k++) {
         qsort(seconds[k], ROUNDS, sizeof(double), compare);
         medians[k] = seconds[k][ROUNDS / 2];
@@ -148,9 +156,11 @@ static void solve(const problem *p, size_t chunk_bytes, double *medians) {
     t.buffers[1] = p->halo ? t.buffers[0] : allocate(rst_mpi_layout_bytes(t.layouts[1]));
     t.methods[ALLTOALLW] = alltoallw_method(p);
     t.methods[FFTW] = fftw_method(p, t.buffers[0], t.buffers[1]);
+    t.methods[COPY] = (method){p->halo ? NULL : run_copy, NULL, t.layouts[0]};
     measure(&t, medians);
-    for (int k = 0; k < METHODS && t.methods[k].run; k++)
-        t.methods[k].free(t.methods[k].state);
+    for (int k = 0; k < METHODS; k++)
+        if (t.methods[k].free)
+            t.methods[k].free(t.methods[k].state);
     for (int k = 0; k < 2; k++) {
         rst_mpi_layout_free(t.layouts[k]);
         free(k == 1 && p->halo ? NULL : t.buffers[k]);
@@ -164,8 +174,8 @@ int main(int argc, char **argv) {
     MPI_Comm_size(MPI_COMM_WORLD, &processes);
     require(8 % processes == 0, "the arrays divide among 1, 2, 4 or 8 processes");
     if (process == 0)
-        printf("%-42s %10s %10s %10s %7s\n", "microseconds", "restride", "Alltoallw", "FFTW",
-               "ratio");
+        printf("%-42s %10s %10s %10s %10s %7s\n", "microseconds", "restride", "Alltoallw", "FFTW",
+               "memcpy", "ratio");
     for (const problem *p = problems; p < problems + sizeof problems / sizeof *p; p++) {
         double s[METHODS];
         if (argc > 1 && !strstr(p->name, argv[1]))
@@ -173,8 +183,9 @@ int main(int argc, char **argv) {
         solve(p, argc > 2 ? strtoul(argv[2], NULL, 10) : 0, s);
         if (process > 0)
             continue;
-        printf("%-42s %10.1f %10.1f ", p->name, 1e6 * s[OURS], 1e6 * s[ALLTOALLW]);
-        s[FFTW] ? printf("%10.1f", 1e6 * s[FFTW]) : printf("%10s", "");
+        printf("%-42s", p->name);
+        for (int k = 0; k < METHODS; k++)
+            s[k] ? printf(" %10.1f", 1e6 * s[k]) : printf(" %10s", "");
         printf(" %7.2f\n", (s[FFTW] && s[FFTW] < s[ALLTOALLW] ? s[FFTW] : s[ALLTOALLW]) / s[OURS]);
         fflush(stdout);
     }

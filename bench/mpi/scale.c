@@ -16,7 +16,7 @@ static rst_mpi_box *boxes; /* every process's pencil */
 
 int MPI_Comm_size(MPI_Comm comm, int *size) {
     *size = processes;
-    return processes ? MPI_SUCCESS : PMPI_Comm_size(comm, size);
+    return processes && comm == MPI_COMM_SELF ? MPI_SUCCESS : PMPI_Comm_size(comm, size);
 }
 
 int MPI_Comm_rank(MPI_Comm comm, int *rank) {

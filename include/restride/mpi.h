@@ -96,7 +96,10 @@ typedef struct rst_mpi_array {
 
 enum {
     /* MPI takes the device's memory. Otherwise messages pass through host memory. */
-    RST_MPI_GPU_AWARE = 1
+    RST_MPI_GPU_AWARE = 1,
+    /* Sends everything as messages. Otherwise, on CPU queues, the processes of a node read each
+     * other's chunks in an MPI shared-memory window. One process's flag counts for all. */
+    RST_MPI_NO_SHARED_MEMORY = 2
 };
 
 typedef struct rst_mpi_options {

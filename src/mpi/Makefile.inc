@@ -20,6 +20,7 @@ librestride_mpi_la_SOURCES = \
     src/mpi/layout.c src/mpi/layout.h \
     src/mpi/list.h \
     src/mpi/messages.c \
+    src/mpi/node.c \
     src/mpi/pieces.c \
     src/mpi/plan.c src/mpi/plan.h \
     src/mpi/region.c src/mpi/region.h \

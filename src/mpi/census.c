@@ -141,3 +141,33 @@ rst_status rsti_mpi_check_cover(const rst_mpi_layout *layout, bool may_overlap) 
     free(rows);
     return status;
 }
+
+static int compare_offsets(const void *a, const void *b) {
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+rst_status rsti_mpi_check_room(const rst_mpi_layout *layout) {
+    int64_t *offsets = calloc((size_t)layout->count + 1, sizeof *offsets), room = layout->bytes;
+    if (!offsets)
+        return rsti_mpi_no_memory();
+    size_t count = 0;
+    for (int64_t k = 0; room >= 0 && k < layout->count; k++) {
+        rst_mpi_box box;
+        rst_mpi_layout_box(layout, (size_t)k, &box);
+        int64_t bytes = RST_DTYPE_SIZE(layout->outline.dtype);
+        for (int64_t d = 0; d < layout->outline.rank; d++)
+            bytes *= box.end[d] - box.begin[d];
+        room -= bytes;
+        if (bytes > 0)
+            offsets[count++] = box.offset;
+    }
+    qsort(offsets, count, sizeof *offsets, compare_offsets);
+    bool apart = room >= 0;
+    for (size_t k = 1; k < count; k++)
+        apart &= offsets[k] != offsets[k - 1];
+    free(offsets);
+    return apart ? RST_OK
+                 : rsti_mpi_fail(RST_ERROR_VALUE, "its elements overlap in the buffer: each box "
+                                                  "needs its own offset, and strides in bytes");
+}

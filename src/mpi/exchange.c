@@ -1,11 +1,16 @@
 /* Runs a plan: packs, sends, receives and unpacks, a bounded number of messages at a time.
  *
  * A process that has failed still sends and receives every message, so nobody waits for it in vain.
- * Its messages are empty, and the agreement at the end spreads the news. */
+ * Its messages are empty, and the agreement at the end spreads the news.
+ *
+ * A shared message is two notes: the sender's says where the bytes lie in its ring, and the
+ * receiver's that they have been read. */
 #include "mpi/plan.h"
 
 #include <inttypes.h>
 #include <sched.h>
+
+enum { MESSAGE_TAG, RECEIPT_TAG };
 
 static bool is_well(const rst_mpi_plan *plan) {
     return plan->error.status == RST_OK;
@@ -23,13 +28,13 @@ static void finish(rst_mpi_plan *plan, rst_event *event) {
 }
 
 /* On the CPU the step is done on return. A device gives an event, so that many can be launched. */
-static rst_event *launch(rst_mpi_plan *plan, const rsti_mpi_step *step, int64_t staged_at) {
+static rst_event *launch(rst_mpi_plan *plan, const rsti_mpi_step *step, char *staged) {
     if (!is_well(plan) || plan->buffers[step->idle_for].in_place)
         return NULL;
     const rsti_mpi_place *places = (const rsti_mpi_place *)plan->places.items + step->first_place;
+    plan->buffers[RSTI_MPI_STAGING].data = staged;
     for (size_t k = 0; k < step->n_places; k++)
-        plan->arguments[k].data =
-            address_of(plan, places[k]) + (places[k].buffer == RSTI_MPI_STAGING ? staged_at : 0);
+        plan->arguments[k].data = address_of(plan, places[k]);
     rst_arguments arguments = {sizeof arguments, step->n_places, plan->arguments, 0, NULL};
     rst_event *event = NULL;
     rst_status status = plan->on_host ? rst_run(plan->queue, step->plan, &arguments)
@@ -38,18 +43,23 @@ static rst_event *launch(rst_mpi_plan *plan, const rsti_mpi_step *step, int64_t 
     return event;
 }
 
+static void note_result(rst_mpi_plan *plan, int code) {
+    rsti_mpi_keep(&plan->error, rsti_mpi_call(code));
+}
+
 static bool is_direct(const rst_mpi_plan *plan, const rsti_mpi_message *message) {
-    return message->direct.buffer && is_well(plan) &&
+    return message->direct.buffer && !message->shared && is_well(plan) &&
            (plan->on_host || plan->options.flags & RST_MPI_GPU_AWARE);
 }
 
-static char *bytes_of(const rst_mpi_plan *plan, const rsti_mpi_message *message) {
-    rsti_mpi_place staged = {RSTI_MPI_STAGING, message->staged_at};
-    return address_of(plan, is_direct(plan, message) ? message->direct : staged);
+static char *bytes_of(const rst_mpi_plan *plan, const rsti_mpi_lane *lane,
+                      const rsti_mpi_message *message) {
+    return is_direct(plan, message) ? address_of(plan, message->direct)
+                                    : lane->ring + message->staged_at;
 }
 
-static const rsti_mpi_message *message_at(const rsti_mpi_lane *lane, size_t index) {
-    return (const rsti_mpi_message *)lane->messages.items + index;
+static rsti_mpi_message *message_at(const rsti_mpi_lane *lane, size_t index) {
+    return (rsti_mpi_message *)lane->messages.items + index;
 }
 
 static bool has_room(const rsti_mpi_lane *lane, size_t index) {
@@ -62,13 +72,40 @@ static MPI_Request *next_request(rsti_mpi_lane *lane) {
     return request;
 }
 
+/* Nobody waits for a note here: the agreement that ends the run shows that it has arrived. */
+static void send_note(rst_mpi_plan *plan, const rsti_mpi_message *message, int count, int tag) {
+    MPI_Request request;
+    MPI_Win_sync(plan->window);
+    int code = MPI_Isend(&message->staged_at, count, MPI_INT64_T, message->peer, tag, plan->comm,
+                         &request);
+    note_result(plan, code == MPI_SUCCESS ? MPI_Request_free(&request) : code);
+}
+
 static void post_receives(rst_mpi_plan *plan) {
     rsti_mpi_lane *lane = &plan->lanes[RSTI_MPI_TO];
     while (has_room(lane, lane->posted)) {
-        const rsti_mpi_message *message = message_at(lane, lane->posted);
-        int code = MPI_Irecv(bytes_of(plan, message), message->bytes, MPI_BYTE, message->peer, 0,
-                             plan->comm, next_request(lane));
-        rsti_mpi_keep(&plan->error, rsti_mpi_call(code));
+        rsti_mpi_message *message = message_at(lane, lane->posted);
+        MPI_Request *request = next_request(lane);
+        if (message->shared)
+            note_result(plan, MPI_Irecv(&message->peer_staged_at, 1, MPI_INT64_T, message->peer,
+                                        MESSAGE_TAG, plan->comm, request));
+        else
+            note_result(plan, MPI_Irecv(bytes_of(plan, lane, message), message->bytes, MPI_BYTE,
+                                        message->peer, MESSAGE_TAG, plan->comm, request));
+    }
+}
+
+static void send_packed(rst_mpi_plan *plan, rsti_mpi_lane *lane) {
+    const rsti_mpi_message *message = message_at(lane, lane->posted);
+    MPI_Request *request = next_request(lane);
+    if (message->shared) {
+        note_result(
+            plan, MPI_Irecv(NULL, 0, MPI_INT64_T, message->peer, RECEIPT_TAG, plan->comm, request));
+        send_note(plan, message, is_well(plan), MESSAGE_TAG);
+    } else {
+        note_result(plan,
+                    MPI_Isend(bytes_of(plan, lane, message), is_well(plan) ? message->bytes : 0,
+                              MPI_BYTE, message->peer, MESSAGE_TAG, plan->comm, request));
     }
 }
 
@@ -82,58 +119,74 @@ static void post_sends(rst_mpi_plan *plan) {
                 break;
             const rsti_mpi_message *next = message_at(lane, launched);
             packing[launched++ % RSTI_MPI_WINDOW] =
-                is_direct(plan, next) ? NULL : launch(plan, &next->step, next->staged_at);
+                is_direct(plan, next) ? NULL
+                                      : launch(plan, &next->step, lane->ring + next->staged_at);
         } while (!plan->on_host);
         finish(plan, packing[lane->posted % RSTI_MPI_WINDOW]);
-        const rsti_mpi_message *message = message_at(lane, lane->posted);
-        int code = MPI_Isend(bytes_of(plan, message), is_well(plan) ? message->bytes : 0, MPI_BYTE,
-                             message->peer, 0, plan->comm, next_request(lane));
-        rsti_mpi_keep(&plan->error, rsti_mpi_call(code));
+        send_packed(plan, lane);
     }
 }
 
-/* Whether the lane's oldest message has completed. It then counts as done. */
-static bool retire(rst_mpi_plan *plan, rsti_mpi_lane *lane, MPI_Status *status) {
+/* The lane's oldest message, if it has completed. It then counts as done. */
+static const rsti_mpi_message *retire(rst_mpi_plan *plan, rsti_mpi_lane *lane, MPI_Status *status) {
     int complete = 0;
     if (lane->done == lane->posted)
-        return false;
+        return NULL;
     int code = MPI_Test(&lane->requests[lane->done % RSTI_MPI_WINDOW], &complete, status);
-    rsti_mpi_keep(&plan->error, rsti_mpi_call(code));
-    complete |= code != MPI_SUCCESS;
-    lane->done += complete != 0;
-    return complete;
+    note_result(plan, code);
+    if (!complete && code == MPI_SUCCESS)
+        return NULL;
+    const rsti_mpi_message *message = message_at(lane, lane->done++);
+    if (message->shared)
+        MPI_Win_sync(plan->window);
+    return message;
 }
 
 static bool unpack_arrivals(rst_mpi_plan *plan) {
     rsti_mpi_lane *lane = &plan->lanes[RSTI_MPI_TO];
     rst_event *unpacking[RSTI_MPI_WINDOW];
     size_t count = 0;
-    for (MPI_Status status; retire(plan, lane, &status); count++) {
-        const rsti_mpi_message *message = message_at(lane, lane->done - 1);
-        int bytes = 0;
+    MPI_Status status;
+    for (const rsti_mpi_message *message; (message = retire(plan, lane, &status)); count++) {
+        int arrived = 0;
         if (is_well(plan) && !is_direct(plan, message))
-            MPI_Get_count(&status, MPI_BYTE, &bytes);
-        unpacking[count] = bytes ? launch(plan, &message->step, message->staged_at) : NULL;
+            MPI_Get_count(&status, message->shared ? MPI_INT64_T : MPI_BYTE, &arrived);
+        char *staged = message->shared ? message->peer_ring + message->peer_staged_at
+                                       : lane->ring + message->staged_at;
+        unpacking[count] = arrived ? launch(plan, &message->step, staged) : NULL;
+        if (message->shared)
+            send_note(plan, message, 0, RECEIPT_TAG);
     }
     for (size_t k = 0; k < count; k++)
         finish(plan, unpacking[k]);
     return count > 0;
 }
 
-int rst_mpi_test(rst_mpi_plan *plan) {
-    if (!plan || !plan->running)
-        return 1;
+/* Gives whether there was anything to do. */
+static bool advance(rst_mpi_plan *plan) {
     bool moved = unpack_arrivals(plan);
     post_receives(plan);
     while (retire(plan, &plan->lanes[RSTI_MPI_FROM], MPI_STATUS_IGNORE))
         moved = true;
     post_sends(plan);
+    if (moved || plan->copied == plan->copies.count)
+        return moved;
     /* Local copies fill the time spent waiting for others. */
-    if (!moved && plan->copied < plan->copies.count)
-        finish(plan, launch(plan, (const rsti_mpi_step *)plan->copies.items + plan->copied++, 0));
+    finish(plan, launch(plan, (const rsti_mpi_step *)plan->copies.items + plan->copied++, NULL));
+    return true;
+}
+
+static bool is_done(const rst_mpi_plan *plan) {
     return plan->copied == plan->copies.count &&
            plan->lanes[0].done == plan->lanes[0].messages.count &&
            plan->lanes[1].done == plan->lanes[1].messages.count;
+}
+
+int rst_mpi_test(rst_mpi_plan *plan) {
+    if (!plan || !plan->running)
+        return 1;
+    advance(plan);
+    return is_done(plan);
 }
 
 static rst_status bind_buffer(rsti_mpi_buffer *buffer, const rst_buffer *given, size_t index) {
@@ -228,8 +281,9 @@ rst_status rst_mpi_wait(rst_mpi_plan *plan) {
         rst_mpi_start(plan, NULL);
         plan->error = (rsti_mpi_error){RST_ERROR_VALUE, "the plan was not started"};
     }
-    while (!rst_mpi_test(plan))
-        sched_yield();
+    while (!is_done(plan))
+        if (!advance(plan))
+            sched_yield();
     plan->running = false;
     for (rsti_mpi_buffer *input = plan->buffers; input < plan->buffers + plan->n_buffers; input++) {
         if (input->copy)

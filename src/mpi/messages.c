@@ -159,20 +159,20 @@ static int compare_transfers(const void *first, const void *second, void *planne
 }
 
 /* Gives each message its place in a ring of staging memory, and gives the ring's size. */
-static int64_t lay_out_ring(rsti_mpi_lane *lane, int64_t start, int64_t chunk_bytes) {
+static int64_t lay_out_ring(rsti_mpi_lane *lane, int64_t chunk_bytes) {
     rsti_mpi_message *messages = lane->messages.items;
     int64_t at = 0, size = 0;
     for (size_t k = 0; k < lane->messages.count; k++) {
         rsti_mpi_message *message = &messages[k];
         if (at + message->bytes > STAGED_CHUNKS * chunk_bytes)
             at = 0;
-        message->staged_at = start + at;
+        message->staged_at = at;
         at += ((int64_t)message->bytes + LINE - 1) / LINE * LINE;
         size = rsti_max(size, at);
         size_t earlier = k;
         while (
             earlier > 0 && k - earlier < RSTI_MPI_WINDOW - 1 &&
-            (messages[earlier - 1].staged_at >= start + at ||
+            (messages[earlier - 1].staged_at >= at ||
              messages[earlier - 1].staged_at + messages[earlier - 1].bytes <= message->staged_at))
             earlier--;
         message->waits_for = earlier;
@@ -192,8 +192,8 @@ static rst_status summarise(rst_mpi_plan *plan) {
     plan->arguments = calloc(2 * MOST_BLOCKS, sizeof *plan->arguments);
     size_t count = 0;
     for (rsti_mpi_lane *lane = plan->lanes; peers && lane < plan->lanes + 2; lane++) {
-        info->staging_bytes += (uint64_t)lay_out_ring(lane, (int64_t)info->staging_bytes,
-                                                      (int64_t)plan->options.chunk_bytes);
+        lane->ring_bytes = (size_t)lay_out_ring(lane, (int64_t)plan->options.chunk_bytes);
+        info->staging_bytes += lane->ring_bytes;
         for (size_t k = 0; k < lane->messages.count; k++)
             peers[count++] = ((const rsti_mpi_message *)lane->messages.items)[k].peer;
     }

@@ -34,7 +34,8 @@ static rst_status set_up(rst_mpi_plan *plan, const request *r) {
     rst_status status = rsti_mpi_read_sized(options, sizeof *options, r->options, "options");
     if (status != RST_OK)
         return status;
-    if (options->flags & ~(uint64_t)RST_MPI_GPU_AWARE || options->chunk_bytes > LONGEST_CHUNK)
+    if (options->flags & ~(uint64_t)(RST_MPI_GPU_AWARE | RST_MPI_NO_SHARED_MEMORY) ||
+        options->chunk_bytes > LONGEST_CHUNK)
         return rsti_mpi_fail(RST_ERROR_VALUE, "the options have an unknown flag, or chunk_bytes "
                                               "above 2^30");
     if (r->n_outputs == 0 || !r->outputs || (r->n_inputs > 0 && !r->inputs))
@@ -213,7 +214,9 @@ static rst_status survey_layout(rsti_mpi_planner *planner, size_t buffer) {
         return RST_OK;
     }
     rst_status status = rsti_mpi_check_cover(layout, is_output);
-    for (size_t k = 0; status == RST_OK && !is_output && k < (size_t)layout->count; k++) {
+    if (status == RST_OK && is_output)
+        return rsti_mpi_check_room(layout);
+    for (size_t k = 0; status == RST_OK && k < (size_t)layout->count; k++) {
         rst_mpi_box box;
         rst_mpi_layout_box(layout, k, &box);
         *elements += element_count(layout->outline.rank, box.begin, box.end);
@@ -221,10 +224,10 @@ static rst_status survey_layout(rsti_mpi_planner *planner, size_t buffer) {
     return status;
 }
 
-static rst_status allocate(rst_mpi_plan *plan, size_t buffer, rst_memory kind, size_t bytes) {
+static rst_status allocate(const rst_mpi_plan *plan, rst_memory kind, size_t bytes, char **memory) {
     void *data = NULL;
     rst_status status = bytes ? rst_malloc(plan->queue, kind, bytes, &data) : RST_OK;
-    plan->buffers[buffer].data = data;
+    *memory = data;
     return rsti_mpi_core(status);
 }
 
@@ -235,7 +238,8 @@ static rst_status upload_constants(const rsti_mpi_planner *planner) {
     for (size_t k = 0; k < plan->places.count; k++)
         if (places[k].buffer == RSTI_MPI_CONSTANTS)
             bytes = planner->constant_bytes;
-    rst_status status = allocate(plan, RSTI_MPI_CONSTANTS, RST_MEMORY_DEVICE, bytes);
+    rst_status status =
+        allocate(plan, RST_MEMORY_DEVICE, bytes, &plan->buffers[RSTI_MPI_CONSTANTS].data);
     if (status != RST_OK || bytes == 0)
         return status;
     rst_event *done = NULL;
@@ -255,25 +259,48 @@ static rst_status build(rsti_mpi_planner *planner) {
         status = rsti_mpi_find_pieces(planner);
     if (status == RST_OK)
         status = rsti_mpi_make_messages(planner);
-    if (status == RST_OK)
-        status = upload_constants(planner);
-    rst_memory kind = plan->options.flags & RST_MPI_GPU_AWARE ? RST_MEMORY_DEVICE : RST_MEMORY_HOST;
-    return status == RST_OK ? allocate(plan, RSTI_MPI_STAGING, kind, plan->info.staging_bytes)
-                            : status;
+    return status == RST_OK ? upload_constants(planner) : status;
 }
 
+/* Collective. A communicator of its own keeps the plan's messages from everyone else's. */
+static rst_status connect_processes(rst_mpi_plan *plan, MPI_Comm comm) {
+    rst_status status = rsti_mpi_call(MPI_Comm_dup(comm, &plan->comm));
+    if (status == RST_OK)
+        status = rsti_mpi_share_memory(plan);
+    rst_memory kind = plan->options.flags & RST_MPI_GPU_AWARE ? RST_MEMORY_DEVICE : RST_MEMORY_HOST;
+    for (rsti_mpi_lane *lane = plan->lanes; status == RST_OK && lane < plan->lanes + 2; lane++)
+        if (!lane->ring)
+            status = allocate(plan, kind, lane->ring_bytes, &lane->ring);
+    return rsti_mpi_agree(comm, status);
+}
+
+static rst_mpi_plan *empty_plan(void) {
+    rst_mpi_plan *plan = calloc(1, sizeof *plan);
+    if (plan) {
+        plan->comm = MPI_COMM_NULL;
+        plan->window = MPI_WIN_NULL;
+    }
+    return plan;
+}
+
+/* Collective once the processes are connected. */
 static void destroy(rst_mpi_plan *plan) {
     if (!plan)
         return;
+    rsti_mpi_stop_sharing(plan);
+    if (plan->comm != MPI_COMM_NULL)
+        MPI_Comm_free(&plan->comm);
     for (rsti_mpi_lane *lane = plan->lanes; lane < plan->lanes + 2; lane++) {
+        if (lane->ring)
+            rst_free(plan->queue, lane->ring);
         for (size_t k = 0; k < lane->messages.count; k++)
             rst_plan_release(((rsti_mpi_message *)lane->messages.items)[k].step.plan);
         free(lane->messages.items);
     }
     for (size_t k = 0; k < plan->copies.count; k++)
         rst_plan_release(((rsti_mpi_step *)plan->copies.items)[k].plan);
-    for (size_t k = 0; plan->buffers && k < RSTI_MPI_ARRAYS; k++)
-        rst_free(plan->queue, plan->buffers[k].data);
+    if (plan->buffers)
+        rst_free(plan->queue, plan->buffers[RSTI_MPI_CONSTANTS].data);
     rst_queue_release(plan->queue);
     free(plan->copies.items);
     free(plan->places.items);
@@ -302,7 +329,7 @@ rst_status rst_mpi_plan_create(MPI_Comm comm, rst_queue *queue, size_t n_inputs,
     rst_status status = check_communicator(comm);
     if (status != RST_OK)
         return status;
-    rsti_mpi_planner planner = {.plan = calloc(1, sizeof(rst_mpi_plan))};
+    rsti_mpi_planner planner = {.plan = empty_plan()};
     MPI_Comm_rank(comm, &planner.process);
     MPI_Comm_size(comm, &planner.processes);
     request r = {queue, n_inputs, n_outputs, inputs, outputs, options};
@@ -316,9 +343,8 @@ rst_status rst_mpi_plan_create(MPI_Comm comm, rst_queue *queue, size_t n_inputs,
         status = gather_layouts(&planner, comm);
     if (status == RST_OK)
         status = rsti_mpi_agree(comm, build(&planner));
-    /* A communicator of its own keeps the plan's messages from everyone else's. */
     if (status == RST_OK)
-        status = rsti_mpi_call(MPI_Comm_dup(comm, &planner.plan->comm));
+        status = connect_processes(planner.plan, comm);
     if (status == RST_OK)
         *plan = planner.plan;
     else
@@ -339,8 +365,6 @@ rst_status rst_mpi_plan_create(MPI_Comm comm, rst_queue *queue, size_t n_inputs,
 void rst_mpi_plan_free(rst_mpi_plan *plan) {
     if (plan && plan->running)
         rst_mpi_wait(plan);
-    if (plan)
-        MPI_Comm_free(&plan->comm);
     destroy(plan);
 }
 

@@ -49,6 +49,10 @@ typedef struct rsti_mpi_message {
     int64_t staged_at;
     size_t waits_for;      /* so many earlier messages must be done before its staging is free */
     rsti_mpi_place direct; /* where it already lies as one run, if not in buffer 0 */
+    /* The receiver reads it in the sender's ring, and only notes pass through MPI. */
+    bool shared;
+    char *peer_ring;
+    int64_t peer_staged_at;
 } rsti_mpi_message;
 
 /* How many messages may be in flight each way. */
@@ -57,12 +61,15 @@ enum { RSTI_MPI_WINDOW = 64 };
 /* The messages in one direction, which are posted and finished in order. */
 typedef struct rsti_mpi_lane {
     rsti_mpi_list messages;
+    char *ring; /* staging memory */
+    size_t ring_bytes;
     size_t posted, done;
     MPI_Request requests[RSTI_MPI_WINDOW];
 } rsti_mpi_lane;
 
 struct rst_mpi_plan {
     MPI_Comm comm;
+    MPI_Win window; /* if not MPI_WIN_NULL, it holds the ring for sends */
     rst_queue *queue;
     rst_mpi_options options;
     bool on_host; /* the queue is the CPU backend's */
@@ -126,5 +133,9 @@ rst_status rsti_mpi_find_pieces(rsti_mpi_planner *planner);
 rst_status rsti_mpi_add_transfers(rsti_mpi_planner *planner, const rsti_mpi_piece *piece);
 /* messages.c: turns the transfers into the plan's messages and copies. */
 rst_status rsti_mpi_make_messages(rsti_mpi_planner *planner);
+/* node.c: both collective. The first may put the ring for sends in a window, and marks the messages
+ * that use it. */
+rst_status rsti_mpi_share_memory(rst_mpi_plan *plan);
+void rsti_mpi_stop_sharing(rst_mpi_plan *plan);
 
 #endif

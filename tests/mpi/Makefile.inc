@@ -4,6 +4,7 @@ if HAVE_CMOCKA
 check_PROGRAMS += tests/mpi/suite
 endif
 check_PROGRAMS += examples/pencil_fft
+check_LTLIBRARIES += tests/mpi/libyield.la
 check_SCRIPTS += tests/with-mpi
 endif
 tests_mpi_suite_SOURCES = \
@@ -21,12 +22,14 @@ examples_pencil_fft_SOURCES = examples/pencil_fft.c
 examples_pencil_fft_CPPFLAGS = $(mpi_cppflags)
 examples_pencil_fft_LDADD = $(mpi_ldadd) -lm $(NO_INSTALL)
 
-tests/with-mpi: tests/mpi/with-mpi.in Makefile
-	$(AM_V_GEN)$(MKDIR_P) $(@D) \
-	    && sed 's|@MPIEXEC[@]|$(MPIEXEC)|' $(srcdir)/tests/mpi/with-mpi.in >$@ && chmod +x $@
+tests_mpi_libyield_la_SOURCES = tests/mpi/yield.c
+tests_mpi_libyield_la_LDFLAGS = $(test_module_ldflags)
+
+tests/with-mpi: tests/mpi/with-mpi.in tests/mpi/libyield.la Makefile
+	$(AM_V_GEN)sed -e 's|@MPIEXEC[@]|$(MPIEXEC)|' -e 's|@builddir[@]|$(abs_builddir)|' \
+	    $(srcdir)/tests/mpi/with-mpi.in >$@ && chmod +x $@
 
 ## These skip, even in CI, in a build that was configured without MPI.
-mpi_tests = tests/mpi/library.sh tests/mpi/command.sh
-script_tests += $(mpi_tests) tests/mpi/level-zero.sh
+script_tests += tests/mpi/library.sh tests/mpi/command.sh tests/mpi/level-zero.sh
 EXTRA_DIST += tests/mpi/with-mpi.in tests/mpi/common.bash
 CLEANFILES += tests/with-mpi

@@ -8,4 +8,4 @@ if [[ ! -x tests/with-mpi ]]; then
 fi
 [[ -x tests/mpi/suite ]] || skip "the MPI tests need cmocka"
 # MPI libraries keep memory until the end.
-export ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0
+export ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0:verify_asan_link_order=0

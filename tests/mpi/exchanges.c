@@ -1,6 +1,7 @@
 /* Directed exchanges: halos and transposes in place, chunks, and work in between. */
 #include "mpi/suite.h"
 
+#include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -11,6 +12,8 @@ typedef struct exchange {
     size_t bytes; /* enough for either buffer */
     char *before, *after;
 } exchange;
+
+static uint64_t flags; /* of the next plan */
 
 static oracle_array *new_input(rst_dtype dtype, tuple shape) {
     return oracle_input(oracle_values(oracle_new(1), dtype, shape, ORACLE_DATA), ORACLE_DENSE);
@@ -24,7 +27,7 @@ static rst_mpi_layout *slabs(const oracle_array *x, int axis) {
 static exchange prepare(oracle_array *x, rst_mpi_layout *from, oracle_array *y, rst_mpi_layout *to,
                         size_t chunk_bytes) {
     exchange e = {.chain = x->chain};
-    rst_mpi_options options = {.size = sizeof options, .chunk_bytes = chunk_bytes};
+    rst_mpi_options options = {.size = sizeof options, .flags = flags, .chunk_bytes = chunk_bytes};
     assert_mpi_ok(plan_pair(x->expr, from, y->expr, to, &options, &e.plan));
     int64_t bytes = larger((int64_t)rst_mpi_layout_bytes(from), (int64_t)rst_mpi_layout_bytes(to));
     e.bytes = (size_t)bytes;
@@ -84,11 +87,41 @@ static exchange transpose(tuple shape, size_t chunk_bytes) {
 
 static void a_transpose_in_place_goes_in_bounded_chunks_on_any_device(void **state) {
     (void)state;
+    suite.pretended_nodes = suite.processes;
     exchange e = transpose(TUPLE(203, 151), 3000);
     assert_in_range(rst_mpi_plan_get_info(e.plan)->staging_bytes, 0, 9 * 3000);
     suite.longest_send = 0;
     run_in_place(e);
     assert_in_range(suite.longest_send, suite.processes > 1 ? 1000 : 0, 3000);
+}
+
+static void data_goes_through_mpi_only_between_nodes(void **state) {
+    (void)state;
+    suite.pretended_nodes = 2;
+    suite.sent_to = 0;
+    run_in_place(transpose(TUPLE(168, 168), 8000));
+    for (int peer = 0; peer < suite.processes; peer++)
+        assert_int_equal(suite.sent_to >> peer & 1, (peer + suite.process) % 2);
+}
+
+static void assert_sends_to_all(exchange e) {
+    suite.sent_to = 1u << suite.process;
+    run_in_place(e);
+    assert_int_equal(suite.sent_to, (1u << suite.processes) - 1);
+}
+
+static void without_shared_windows_everything_is_a_message(void **state) {
+    (void)state;
+    suite.refuses_windows = true;
+    assert_sends_to_all(transpose(TUPLE(168, 168), 8000));
+}
+
+static void one_process_can_turn_shared_memory_off(void **state) {
+    (void)state;
+    flags = suite.process == 0 ? RST_MPI_NO_SHARED_MEMORY : 0;
+    exchange e = transpose(TUPLE(168, 168), 8000);
+    flags = 0;
+    assert_sends_to_all(e);
 }
 
 static void a_large_transpose_is_right(void **state) {
@@ -130,7 +163,7 @@ static void two_plans_run_while_the_caller_does_other_things_on_any_device(void 
     if (suite.process > 0)
         MPI_Barrier(MPI_COMM_WORLD);
     while (!rst_mpi_test(both[1].plan))
-        continue;
+        sched_yield();
     assert_mpi_ok(rst_mpi_wait(both[0].plan));
     assert_mpi_ok(rst_mpi_wait(both[1].plan));
     for (int k = 0; k < 2; k++)
@@ -138,14 +171,19 @@ static void two_plans_run_while_the_caller_does_other_things_on_any_device(void 
 }
 
 int test_exchanges(void) {
-    const struct CMUnitTest tests[] = {
+    struct CMUnitTest tests[] = {
         cmocka_unit_test(halos_fill_in_place_with_their_corners_on_any_device),
         cmocka_unit_test(a_halo_exchange_in_place_leaves_the_interior_alone),
         cmocka_unit_test(a_transpose_in_place_goes_in_bounded_chunks_on_any_device),
+        cmocka_unit_test(data_goes_through_mpi_only_between_nodes),
+        cmocka_unit_test(without_shared_windows_everything_is_a_message),
+        cmocka_unit_test(one_process_can_turn_shared_memory_off),
         cmocka_unit_test(a_large_transpose_is_right),
         cmocka_unit_test(reshapes_whose_factors_do_not_align_are_right),
         cmocka_unit_test(a_run_is_sent_from_where_it_lies),
         cmocka_unit_test(two_plans_run_while_the_caller_does_other_things_on_any_device),
     };
+    for (size_t k = 0; k < COUNT_OF(tests); k++)
+        tests[k].teardown_func = stop_pretending;
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -111,6 +111,22 @@ static void holes_and_overlapping_inputs_are_found(void **state) {
     rst_mpi_layout_free(layout);
 }
 
+static void output_boxes_that_share_memory_are_found(void **state) {
+    (void)state;
+    const rst_mpi_box cases[][2] = {
+        /* Offsets left out, in a dense buffer and in a padded one. */
+        {{.end = {40, SIDE}}, {.begin = {40}, .end = {SIDE, SIDE}, .offset = 4}},
+        {{.end = {40, SIDE}, .strides = {4000, 4}},
+         {.begin = {40}, .end = {SIDE, SIDE}, .strides = {4000, 4}}},
+        /* Strides in elements. */
+        {{.end = {SIDE, SIDE}, .strides = {SIDE, 1}}}};
+    for (size_t k = 0; k < COUNT_OF(cases); k++) {
+        rst_mpi_layout *layout = rst_mpi_boxes(RST_I32, 2, shape, is_last ? 2 : 0, cases[k]);
+        refused("x", rows, layout, RST_ERROR_VALUE, "overlap in the buffer");
+        rst_mpi_layout_free(layout);
+    }
+}
+
 static int fail_task(void *user) {
     (void)user;
     return 1;
@@ -124,7 +140,9 @@ static void a_failed_run_fails_on_all_and_spares_the_plan(void **state) {
         from[k] = suite.process * height * SIDE + k;
     rst_mpi_plan *plan;
     rst_mpi_options options = {.size = sizeof options, .chunk_bytes = 600};
+    suite.pretended_nodes = 1 + (suite.processes > 2); /* both kinds of message, where possible */
     assert_mpi_ok(plan_pair(x, rows, rst_parse(graph, "x.T"), rows, &options, &plan));
+    stop_pretending(NULL);
     assert_says(rst_mpi_run(plan, TWO_BUFFERS(from, is_last ? NULL : to)), RST_ERROR_VALUE,
                 "buffer 1 is NULL");
     rst_buffer buffers[] = {{from, rst_mpi_layout_bytes(rows) - is_last, NULL}, {to, 0, NULL}};
@@ -155,6 +173,7 @@ int test_failures(void) {
         cmocka_unit_test(a_bad_request_on_one_process_fails_on_all),
         cmocka_unit_test(processes_that_disagree_are_found),
         cmocka_unit_test(holes_and_overlapping_inputs_are_found),
+        cmocka_unit_test(output_boxes_that_share_memory_are_found),
         cmocka_unit_test(a_failed_run_fails_on_all_and_spares_the_plan),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);

@@ -8,11 +8,6 @@ static void assert_box(rst_mpi_layout *layout, size_t index, rst_mpi_box expecte
     assert_memory_equal(&box, &expected, sizeof box);
 }
 
-static int stop_pretending(void **state) {
-    (void)state;
-    return suite.pretended_processes = 0;
-}
-
 static void earlier_slabs_are_longer_and_the_last_may_be_empty(void **state) {
     (void)state;
     for (int64_t length = 1; length < 20; length += 3) {

@@ -5,6 +5,13 @@
 
 struct suite suite;
 
+int stop_pretending(void **state) {
+    (void)state;
+    suite.pretended_processes = suite.pretended_nodes = 0;
+    suite.refuses_windows = false;
+    return 0;
+}
+
 void store_share(const oracle_array *x, const rst_mpi_layout *layout, char *buffer) {
     tuple steps = tuple_steps(x->shape);
     for (size_t k = 0; k < rst_mpi_layout_count(layout); k++) {

@@ -90,6 +90,9 @@ static rst_mpi_options random_options(oracle_chain *chain) {
     /* Any MPI takes the CPU backend's device memory. */
     if (random_one_in(&chain->random, 3) && suite.on_host)
         options.flags = RST_MPI_GPU_AWARE;
+    if (random_one_in(&chain->random, 4))
+        options.flags |= RST_MPI_NO_SHARED_MEMORY;
+    suite.pretended_nodes = (int)random_below(&chain->random, 4);
     return options;
 }
 
@@ -166,7 +169,7 @@ static void random_expressions_and_layouts_match_the_oracle_on_any_device(void *
 }
 
 int test_random(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(random_expressions_and_layouts_match_the_oracle_on_any_device)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test_teardown(
+        random_expressions_and_layouts_match_the_oracle_on_any_device, stop_pretending)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -12,11 +12,13 @@ extern struct suite {
     uint64_t first_seed, chains;
     rst_queue *queue;
     bool on_host;
-    /* Seen through MPI's profiling interface. */
+    /* Sends of data, seen through MPI's profiling interface. */
     int longest_send;
     const void *latest_send;
-    /* If not 0, what MPI_Comm_size() claims. */
-    int pretended_processes;
+    unsigned sent_to; /* a bit for each process */
+    /* If not 0, the size of MPI_COMM_SELF, and the nodes to which the processes are dealt. */
+    int pretended_processes, pretended_nodes;
+    bool refuses_windows;
 } suite;
 
 #define assert_mpi_ok(call)                                                                        \
@@ -27,6 +29,9 @@ extern struct suite {
 
 /* Each gives how many of its tests failed. */
 int test_layouts(void), test_random(void), test_exchanges(void), test_failures(void);
+
+/* A test's teardown. */
+int stop_pretending(void **state);
 
 /* Writes this process's boxes of x into its buffer. */
 void store_share(const oracle_array *x, const rst_mpi_layout *layout, char *buffer);
