@@ -1,7 +1,6 @@
 /* Finds the GPUs and their tiles, and keeps one record for each native device. */
 #include "level_zero/plugin.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -48,10 +47,8 @@ static rst_status read_identity(rst_backend_device *device) {
     (void)snprintf(device->version, sizeof device->version, "Level Zero %u.%u, driver %#x",
                    (unsigned)ZE_MAJOR_VERSION(api), (unsigned)ZE_MINOR_VERSION(api),
                    driver.driverVersion);
-    uint64_t uuid[2];
-    memcpy(uuid, &driver.uuid, sizeof uuid);
-    (void)snprintf(device->target, sizeof device->target,
-                   "%016" PRIx64 "%016" PRIx64 " %x %x:%x " BUILD_FLAGS, uuid[0], uuid[1],
+    /* Not the driver's UUID: Intel's has the time at which the process started it. */
+    (void)snprintf(device->target, sizeof device->target, "%x %x:%x " BUILD_FLAGS,
                    driver.driverVersion, own.vendorId, own.deviceId);
 
     device->info.name = device->name;

@@ -15,6 +15,7 @@ bin_restride_SOURCES = \
     src/cli/ceiling.c src/cli/ceiling.h \
     src/cli/commands.h \
     src/cli/explain.c \
+    src/cli/far_check.c src/cli/far_check.h \
     src/cli/info.c \
     src/cli/input.c src/cli/input.h \
     src/cli/job.c src/cli/job.h \

@@ -1,6 +1,7 @@
 /* restride selftest: checks every family of kernels on a device against the CPU, and times it. */
 #include "cli/commands.h"
 #include "cli/failure.h"
+#include "cli/far_check.h"
 #include "cli/print.h"
 #include "cli/trial.h"
 
@@ -54,6 +55,7 @@ static const family families[] = {
     {"row scatter", MOVED, 64, "at(y)[i].set(x)", {REPEATED_ROWS}},
     {"element scatter", MOVED, 250, "scatter_along_axis(y, i, x, 1)", {REPEATED_ELEMENTS}},
     {"integer add", INTEGERS, 64, "at(y)[i].add(x)", {REPEATED_ROWS}},
+    {"element add", INTEGERS, 250, "scatter_along_axis(y, i, x, 1, 'add')", {REPEATED_ELEMENTS}},
     {"integer max", INTEGERS, 250, "scatter_along_axis(y, i, x, 1, 'max')", {REPEATED_ELEMENTS}},
     {"float min", REALS, 64, "at(y)[i].min(x)", {REPEATED_ROWS}},
     {"add", NUMBERS, 64, "at(y)[i].add(x)", {DISTINCT_ROWS}},
@@ -156,11 +158,12 @@ bool command_selftest(const options *line) {
     printf("\n%-18s%s%s\n", "family", "checks",
            line->seconds > 0 ? "            GB/s   of copy" : "");
 
-    size_t count = sizeof families / sizeof *families, failed = 0;
+    size_t listed = sizeof families / sizeof *families, count = listed + 1, failed = 0;
     for (size_t i = 0; i < count; i++) {
-        printf("%-18s", families[i].name);
+        printf("%-18s", i < listed ? families[i].name : "past 4 GiB");
         fflush(stdout);
-        if (!test_family(&families[i], device, cpu, line->seconds)) {
+        if (!(i < listed ? test_family(&families[i], device, cpu, line->seconds)
+                         : check_far_addresses(device))) {
             printf("FAILED: %s\n", failure_message());
             failed++;
         }

@@ -43,7 +43,7 @@ tests_level_zero_user_kernels_LDADD = $(level_zero_test_ldadd)
 endif
 endif
 
-script_tests += tests/level_zero/conformance.sh tests/level_zero/intel_driver.sh \
-    tests/level_zero/plugin.sh tests/level_zero/same_bytes.sh
+script_tests += tests/level_zero/command.sh tests/level_zero/conformance.sh \
+    tests/level_zero/intel_driver.sh tests/level_zero/plugin.sh tests/level_zero/same_bytes.sh
 clean_folders += tests/level_zero/intel-cache
 dist_doc_DATA += docs/level-zero.md

@@ -17,10 +17,22 @@ export NEOReadDebugKeys=1 SetCommandStreamReceiver=1 AUBDumpCaptureFileName=/dev
 export RESTRIDE_CACHE_DIR=$PWD/tests/level_zero/intel-cache
 # Sanitizers refuse deep binding, and the driver keeps memory until exit.
 export DisableDeepBind=1 ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0
+rm -rf "$RESTRIDE_CACHE_DIR"
 status=0
 for gpu in pvc:2x4x16 dg2:2x4x16 tgllp:1x6x16; do
     export ProductFamilyOverride=${gpu%:*} HardwareInfoOverride=${gpu#*:}
     echo "== $ProductFamilyOverride"
     tests/level_zero/intel_driver || status=1
+    bin/restride info | grep '^\* level_zero:0 .*Intel' || status=1
 done
+
+echo "== The selftest must notice a GPU that executes nothing, and meet no other failure"
+cached=$(ls -i "$RESTRIDE_CACHE_DIR")
+report=$(bin/restride selftest --time 0 2>&1) && status=1
+echo "$report"
+grep -qE ' ([0-9]+) of \1 families failed' <<<"$report" || status=1
+! grep 'level_zero: ' <<<"$report" || status=1
+
+echo "== It must have found its kernels in the cache"
+diff <(echo "$cached") <(ls -i "$RESTRIDE_CACHE_DIR") || status=1
 exit $status

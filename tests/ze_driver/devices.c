@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static struct _ze_driver_handle_t {
     bool started;
@@ -93,7 +94,9 @@ ze_result_t zeDriverGetApiVersion(ze_driver_handle_t driver, ze_api_version_t *v
 
 ze_result_t zeDriverGetProperties(ze_driver_handle_t driver, ze_driver_properties_t *properties) {
     BEGIN_CALL();
-    properties->uuid = (ze_driver_uuid_t){"restride test"};
+    /* Like Intel's, it differs from one run to the next. */
+    properties->uuid = (ze_driver_uuid_t){0};
+    (void)snprintf((char *)properties->uuid.id, sizeof properties->uuid.id, "%d", (int)getpid());
     properties->driverVersion = (uint32_t)number_setting("ZE_TEST_DRIVER_VERSION", 0x01037000);
     return ZE_RESULT_SUCCESS;
 }

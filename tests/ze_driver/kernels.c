@@ -1,6 +1,7 @@
 /* Kernels: their arguments and geometry, checked against the SPIR-V and the device's limits. */
 #include "driver.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -190,6 +191,8 @@ ze_result_t zeCommandListAppendLaunchKernel(ze_command_list_handle_t list,
     if (kernel->being_set && !pthread_equal(kernel->setter, pthread_self()))
         misuse("another thread is setting the arguments of %s", kernel->signature->name);
     kernel->being_set = false;
+    if (settings.trace)
+        (void)fprintf(stderr, "ze test driver: kernel %s\n", kernel->signature->name);
 
     struct command command = {.action = DO_LAUNCH, .launch = kernel->next_launch};
     const uint32_t count[3] = {groups->groupCountX, groups->groupCountY, groups->groupCountZ};
