@@ -4,7 +4,7 @@
 # Arguments that start with - go to libFuzzer, such as -max_total_time=60. The corpus grows from run
 # to run in build/corpus. An input that fails is left in build/findings: once it is fixed, add it to
 # tests/fuzz/NAME.txt, which `make check` runs.
-source "$(dirname "$0")/common.bash"
+source "$(dirname "$0")/sanitizers.bash"
 
 targets=() options=()
 for argument; do
@@ -17,14 +17,11 @@ for target in "${targets[@]}"; do
     programs+=("tests/fuzz/$target-fuzzer")
 done
 
-need_packages "${build_packages[@]}" libclang-rt-14-dev llvm-14 g++
-configure_build fuzz --without-{level-zero,opencl,mpi,fortran,cmocka} CC=clang-14 \
-    CPPFLAGS=-DRSTI_EXACT_ARENAS=1 \
-    CFLAGS='-O1 -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all'
-say "Building build/fuzz"
-quietly "$builds/fuzz/make.log" make_in fuzz "${programs[@]}"
+configure_sanitizers
+say "Building the fuzzers in build/sanitizers"
+quietly "$builds/sanitizers/make.log" make_in sanitizers "${programs[@]}"
 
-export UBSAN_OPTIONS=print_stacktrace=1 RESTRIDE_PLUGIN_PATH=plugins/.libs
+export RESTRIDE_PLUGIN_PATH=plugins/.libs
 mkdir -p "$builds/findings"
 for target in "${targets[@]}"; do
     say "Fuzzing $target"
@@ -32,8 +29,8 @@ for target in "${targets[@]}"; do
     mkdir -p "$corpus"
     awk -v to="$corpus/seed-" '/^[^#]/ { printf "%s", $0 > (to NR); close(to NR) }' \
         "tests/fuzz/$target.txt"
-    quietly "$builds/fuzz/$target.log" env -C "$builds/fuzz" "tests/fuzz/$target-fuzzer" \
-        -max_total_time=600 -max_len=400 -timeout=120 -artifact_prefix="$builds/findings/$target-" \
-        "${options[@]}" "$corpus"
-    tail -n 2 "$builds/fuzz/$target.log"
+    quietly "$builds/sanitizers/$target.log" env -C "$builds/sanitizers" \
+        "tests/fuzz/$target-fuzzer" -max_total_time=600 -max_len=400 -timeout=120 \
+        -artifact_prefix="$builds/findings/$target-" "${options[@]}" "$corpus"
+    tail -n 2 "$builds/sanitizers/$target.log"
 done

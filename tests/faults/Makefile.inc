@@ -1,4 +1,5 @@
 ## Failed allocations and driver calls, many threads, and extreme integers.
+EXTRA_DIST += tests/faults/unchecked.txt
 injection_sources = tests/faults/injection.c tests/faults/injection.h
 injection_ldflags = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc \
     -Wl,--wrap=posix_memalign,--wrap=strdup,--wrap=open_memstream,--wrap=tsearch,--wrap=free \

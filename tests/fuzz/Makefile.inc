@@ -1,6 +1,7 @@
 ## Fuzz targets. `make check` runs each on the lines of its .txt file. `./dev fuzz` links them with
 ## libFuzzer, as tests/fuzz/NAME-fuzzer.
-EXTRA_DIST += tests/fuzz/expression.txt tests/fuzz/npy.txt tests/fuzz/selector.txt
+EXTRA_DIST += tests/fuzz/expression.txt tests/fuzz/npy.txt tests/fuzz/selector.txt \
+    tests/fuzz/unguided.txt
 unit_tests += tests/fuzz/expression tests/fuzz/npy tests/fuzz/selector
 fuzzers = tests/fuzz/expression-fuzzer tests/fuzz/npy-fuzzer tests/fuzz/selector-fuzzer
 EXTRA_PROGRAMS += $(fuzzers)
