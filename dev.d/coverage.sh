@@ -12,7 +12,7 @@ LLVM_PROFILE_FILE=$folder/counts/%m.profraw check_in coverage "$@" || status=$?
 
 llvm-profdata-14 merge -sparse -o "$folder/counts/all" "$folder"/counts/*.profraw
 measured=(-instr-profile="$folder/counts/all" -ignore-filename-regex='/(tests|bench|examples|build)/')
-for file in "$folder"/{.,plugins}/.libs/*.so "$folder"/.libs/restride; do
+for file in "$folder"/{.,plugins}/.libs/*.so "$folder"/bin/.libs/restride*; do
     measured+=(-object "$file")
 done
 llvm-cov-14 show -format=html -show-branches=count -output-dir="$folder/html" "${measured[@]}"
