@@ -82,6 +82,9 @@ def eager(case: Case, inputs: Arrays, out: Array) -> Iterator[tuple[str, Run]]:
 
 def compiled(case: Case, inputs: Arrays, out: Array) -> Iterator[tuple[str, Run]]:
     function = translate(case, OPERATIONS)
+    if case.name == "t2d_c128_2048":  # as pairs, for the reason in _tensor()
+        function = in_text(case, "x.view(2048, 2048, 2).permute(1, 0, 2)", {})
+        inputs = {"x": inputs["x"].view("float64")}
     torch.compiler.reset()
     run = torch.compile(lambda *a: function(*a).contiguous(), fullgraph=True, dynamic=False)
     yield "as written", partial(run, *map(_tensor, inputs.values()))
