@@ -15,13 +15,13 @@ matching() {
 tidy() {
     local flags=(-include "$builds/default/config.h" -I"$builds/default"
         -isystem "$(/usr/bin/python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')"
-        -idirafter "$(gfortran -print-file-name=include)")
+        -I"$builds/default/bindings/fortran")
     for flag in $(mpicc -show); do
         [[ $flag != -I* ]] || flags+=(-isystem "${flag#-I}")
     done
     [[ $(uname -m) != x86_64 ]] || flags+=(-mavx2 -mavx512{f,bw,vl,dq,vbmi})
     xargs -r -n 4 -P "$(nproc)" clang-tidy-14 --quiet "${flags[@]/#/--extra-arg=}" 2>&1 |
-        sed '/^[0-9]* warnings\? generated\.$/d'
+        sed '/^[0-9]* warning.* generated\.$/d'
 }
 
 status=0
@@ -39,6 +39,7 @@ done
 
 if [[ $(matching '\.(c|h|hpp)$') ]]; then
     configure_default # for config.h
+    [[ -z $(matching fortran) ]] || make_in default bindings/fortran/ISO_Fortran_binding.h
     say clang-tidy
     foreign=neon
     [[ $(uname -m) == x86_64 ]] || foreign=avx

@@ -27,7 +27,7 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     parts = ", ".join(part.name for part in PARTS)
     add("names", nargs="*", metavar="NAME", help=f"a part ({parts}), a family, or cases: 't2d_*'")
-    add("--quick", action="store_true", help="no peers; and without a NAME, no threads or sizes")
+    add("--quick", action="store_true", help="no peers; and without a NAME, a minute's selection")
     add("--rounds", type=int, default=5, choices=range(1, 100), metavar="N", help="default: 5")
     add("--list", action="store_true", help="only build, and list the cases")
     add("--json", type=Path, default=native.BUILD.parent / "bench.json", metavar="FILE")
@@ -40,8 +40,8 @@ def _matches(pattern: str, part: Part, case: Case) -> bool:
 
 
 def _choose(parser: argparse.ArgumentParser, options: argparse.Namespace) -> dict[Part, list[Case]]:
-    names = options.names or [part.name for part in PARTS if part.is_quick or not options.quick]
-    every = [(part, case) for part in PARTS for case in part.cases()]
+    names, is_short = options.names or ["*"], options.quick and not options.names
+    every = [(p, case) for p in PARTS for case in p.cases()[: p.quick_cases if is_short else None]]
     for name in names:
         if not any(_matches(name, *pair) for pair in every):
             parser.error(f"no part, family or case matches '{name}'; see --list")

@@ -18,7 +18,7 @@ class Settings:
 
 class Part(ABC):
     name: str
-    is_quick = True
+    quick_cases: int | None = None  # how many of them --quick takes by default; None for all
 
     @abstractmethod
     def cases(self) -> list[Case]: ...

@@ -1,6 +1,7 @@
 """What a call and a plan cost when there is next to no data."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -36,7 +37,7 @@ class TinyCalls(Part):
     def measure(self, case: Case, settings: Settings) -> Row:
         import restride  # a second copy of the library, which the other parts do without
 
-        inputs = cases.make_inputs(case)
+        inputs: dict[str, Any] = cases.make_inputs(case)
         with open_job(case, inputs) as job:
             plan = restride.Plan(case.expression, **inputs)
             names = inputs | {"out": job.out, "roll": np.roll, "plan": plan}

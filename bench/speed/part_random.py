@@ -39,6 +39,7 @@ def _case(number: int) -> Case:
 
 class RandomPermutations(Part):
     name = "random"
+    quick_cases = 80
 
     def cases(self) -> list[Case]:
         return [_case(number) for number in range(COUNT)]

@@ -54,7 +54,7 @@ def _measure_alone(case: Case, rounds: int) -> Row:
 
 class TenTimes(Part):
     name = "sizes"
-    is_quick = False
+    quick_cases = 0
 
     def cases(self) -> list[Case]:
         return [

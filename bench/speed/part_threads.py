@@ -29,7 +29,7 @@ def _gain(row: Row) -> float:
 
 class Threads(Part):
     name = "threads"
-    is_quick = False
+    quick_cases = 0
 
     def cases(self) -> list[Case]:
         return [case for power in POWERS for case in _cases(power)]

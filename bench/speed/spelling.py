@@ -34,7 +34,7 @@ class _Calls(ast.NodeTransformer):
             case ast.Slice(start, stop, step):
                 return _call("slice", *(end or ast.Constant(None) for end in (start, stop, step)))
             case ast.Attribute(x, "T"):
-                return _call("transpose", self.visit(x), ast.Constant((1, 0)))
+                return _call("transpose", self.visit(x), ast.parse("1, 0", mode="eval").body)
             case ast.Call(ast.Attribute(x, "transpose" | "reshape" as name), numbers):
                 return _call(name, self.visit(x), ast.Tuple(numbers, ast.Load()))
             case ast.Call(ast.Attribute(x, name), arguments, keywords):

@@ -54,7 +54,8 @@ for source in first.c "${sources[@]}"; do
         -Wl,-rpath,"$abs_top_builddir/.libs" $libraries
     if [[ $libraries == *-lrestride-mpi* ]]; then
         # MPI libraries leak by design.
-        ASAN_OPTIONS=detect_leaks=0 RESTRIDE_DEVICE=cpu "./$program" >"$program.printed"
+        ASAN_OPTIONS=detect_leaks=0 RESTRIDE_DEVICE=cpu "$abs_top_builddir/tests/with-mpi" 2 \
+            "./$program" >"$program.printed"
     else
         RESTRIDE_DEVICE=cpu "./$program" >"$program.printed"
     fi
