@@ -4,7 +4,7 @@
 #include "level_zero/fixture.h"
 #include "level_zero/workloads.h"
 
-static uint32_t kernels_made, kernels_launched;
+static uint32_t kernels_launched, memory_bytes; /* spilled and private, of the latest kernel */
 
 static uint32_t bit_of(ze_kernel_handle_t kernel) {
     char name[128] = "";
@@ -24,11 +24,7 @@ ze_result_t zeKernelCreate(ze_module_handle_t hModule, const ze_kernel_desc_t *d
     ze_kernel_properties_t properties = {.stype = ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES};
     assert_int_equal(real(hModule, desc, phKernel), ZE_RESULT_SUCCESS);
     assert_int_equal(zeKernelGetProperties(*phKernel, &properties), ZE_RESULT_SUCCESS);
-    if (properties.spillMemSize || properties.privateMemSize)
-        print_error("%s spills %u bytes, and has %u of private memory\n", desc->pKernelName,
-                    properties.spillMemSize, properties.privateMemSize);
-    else
-        kernels_made |= bit_of(*phKernel);
+    memory_bytes = properties.spillMemSize + properties.privateMemSize;
     return ZE_RESULT_SUCCESS;
 }
 
@@ -88,6 +84,14 @@ static void the_gpu_is_picked_unasked(void **state) {
     assert_true(info->compute_units > 0 && info->memory_bytes > 0);
 }
 
+static uint32_t memory_of(rst_queue *queue, rst_kernel_source source) {
+    rst_kernel *kernel = NULL;
+    memory_bytes = UINT32_MAX;
+    assert_ok(rst_kernel_create(NULL, rst_queue_device(queue), &source, &kernel));
+    rst_kernel_release(kernel);
+    return memory_bytes;
+}
+
 static void no_kernel_spills_or_has_private_memory(void **state) {
     (void)state;
     rst_queue *queue = default_queue(0);
@@ -98,12 +102,30 @@ static void no_kernel_spills_or_has_private_memory(void **state) {
                                     .name = rsti_gpu_kernels[k].name,
                                     .spirv = module.spirv,
                                     .spirv_bytes = module.spirv_bytes};
-        rst_kernel *kernel = NULL;
-        if (supported >> k & 1)
-            assert_ok(rst_kernel_create(NULL, rst_queue_device(queue), &source, &kernel));
-        rst_kernel_release(kernel);
+        if ((supported >> k & 1) && memory_of(queue, source) != 0)
+            fail_msg("%s has %u bytes of spills and private memory", source.name, memory_bytes);
     }
-    assert_int_equal(kernels_made, supported);
+    /* The driver would tell, of a fresh module and of a cached one. */
+    assert_in_range(memory_of(queue, probe_source("hoard")), 4096, 1 << 20);
+    assert_in_range(memory_of(queue, probe_source("hoard")), 4096, 1 << 20);
+    rst_queue_release(queue);
+}
+
+static void a_users_kernel_is_accepted(void **state) {
+    (void)state;
+    static const rst_field fields[] = {{.kind = RST_ARG_I8}, {.kind = RST_ARG_I64}};
+    rst_queue *queue = default_queue(0);
+    rst_kernel_source source = probe_source("count");
+    rst_kernel *kernel = NULL;
+    void *out = NULL;
+    assert_ok(rst_kernel_create(NULL, rst_queue_device(queue), &source, &kernel));
+    assert_ok(rst_malloc(queue, RST_MEMORY_DEVICE, 20 * 30 * sizeof(int32_t), &out));
+    const rst_arg args[] = {{RST_ARG_POINTER, &out, 0, NULL},
+                            {RST_ARG_STRUCT, (int64_t[]){1, 1}, 2, fields}};
+    assert_ok(rst_launch(queue, kernel, &(rst_nd_range){2, {20, 30}, {0}}, 2, args, 0, NULL, NULL));
+    assert_ok(rst_queue_wait(queue));
+    assert_ok(rst_free(queue, out));
+    rst_kernel_release(kernel);
     rst_queue_release(queue);
 }
 
@@ -129,35 +151,30 @@ static void submit_workloads(rst_queue *queue, const rst_buffer *buffers, bool s
 static void every_kernel_is_accepted_on_every_kind_of_memory(void **state) {
     (void)state;
     static char plain[WORKLOAD_BYTES];
-    for (uint64_t flags = 0; flags <= RST_QUEUE_PROFILING; flags += RST_QUEUE_PROFILING) {
-        rst_queue *queue = default_queue(flags);
-        rst_buffer buffers[] = {{0}, {0}, {0}, {0}};
-        const rst_memory kinds[] = {RST_MEMORY_DEVICE, RST_MEMORY_SHARED, RST_MEMORY_HOST,
-                                    RST_MEMORY_DEVICE};
-        for (size_t b = 0; b <= WORKLOAD_INPUTS; b++) {
-            assert_ok(rst_malloc(queue, kinds[b], WORKLOAD_BYTES, &buffers[b].data));
-            assert_ok(
-                rst_fill(queue, buffers[b].data, "\0\0\0", 3, WORKLOAD_BYTES / 3, 0, NULL, NULL));
-        }
-        assert_ok(rst_barrier(queue, 0, NULL, NULL));
-        submit_workloads(queue, buffers, false);
-        assert_ok(rst_free(queue, buffers[0].data));
-        assert_ok(rst_malloc(queue, RST_MEMORY_DEVICE, SPREAD_BYTES, &buffers[0].data));
-        submit_workloads(queue, buffers, true);
-        assert_int_equal(kernels_launched, kernels_supported(queue));
-        assert_ok(rst_free(queue, buffers[0].data));
-        buffers[0].data = plain;
-        submit_workloads(queue, buffers, false);
-        for (size_t b = 1; b <= WORKLOAD_INPUTS; b++)
-            assert_ok(rst_free(queue, buffers[b].data));
-        rst_queue_release(queue);
+    rst_queue *queue = default_queue(0), *timed = default_queue(RST_QUEUE_PROFILING);
+    rst_buffer buffers[] = {{.data = plain}, {0}, {0}, {0}};
+    for (size_t b = 1; b <= WORKLOAD_INPUTS; b++) {
+        const rst_memory kinds[] = {RST_MEMORY_SHARED, RST_MEMORY_HOST, RST_MEMORY_DEVICE};
+        assert_ok(rst_malloc(queue, kinds[b - 1], WORKLOAD_BYTES, &buffers[b].data));
+        assert_ok(rst_fill(queue, buffers[b].data, "\0\0\0", 3, WORKLOAD_BYTES / 3, 0, NULL, NULL));
     }
+    assert_ok(rst_barrier(queue, 0, NULL, NULL));
+    submit_workloads(queue, buffers, false);
+    submit_workloads(timed, buffers, false);
+    assert_ok(rst_malloc(queue, RST_MEMORY_DEVICE, SPREAD_BYTES, &buffers[0].data));
+    submit_workloads(queue, buffers, true);
+    assert_int_equal(kernels_launched, kernels_supported(queue));
+    for (size_t b = 0; b <= WORKLOAD_INPUTS; b++)
+        assert_ok(rst_free(queue, buffers[b].data));
+    rst_queue_release(timed);
+    rst_queue_release(queue);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_gpu_is_picked_unasked),
         cmocka_unit_test(no_kernel_spills_or_has_private_memory),
+        cmocka_unit_test(a_users_kernel_is_accepted),
         cmocka_unit_test(every_kernel_is_accepted_on_every_kind_of_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

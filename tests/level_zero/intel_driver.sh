@@ -3,7 +3,7 @@
 set -eu
 # shellcheck source=tests/ze_driver/require.sh
 . "${abs_top_srcdir:?}/tests/ze_driver/require.sh"
-require_files tests/level_zero/intel_driver
+require_files tests/level_zero/intel_driver tests/ze_driver/probes.spv
 if [ "$(uname -m)" != x86_64 ]; then
     echo "Intel's driver exists for x86-64 only"
     exit 77

@@ -19,3 +19,11 @@ kernel void reverse_groups(global int *data, local int *tile) {
 kernel void store_through(global const ulong *table, int value) {
     *(global int *)table[0] = value;
 }
+
+/* An array that is indexed at run time, and too large for registers, takes private memory. */
+kernel void hoard(global int *data) {
+    int copies[1024];
+    for (int k = 0; k < 1024; k++)
+        copies[k] = data[k];
+    data[get_global_id(0)] = copies[data[0] & 1023];
+}
