@@ -17,7 +17,10 @@ cpu_sources += \
     backends/cpu/indexed/lookup.h \
     backends/cpu/indexed/loops.h \
     backends/cpu/indexed/loops_body.h \
+    backends/cpu/indexed/loops_gather.h \
     backends/cpu/indexed/loops_generic.c \
+    backends/cpu/indexed/loops_indices.h \
+    backends/cpu/indexed/loops_rows.h \
     backends/cpu/indexed/map.c \
     backends/cpu/indexed/map.h \
     backends/cpu/indexed/map_block_body.h \

@@ -8,9 +8,6 @@ enum {
     LEAST_TABLE_COLUMNS = 32, /* for a table that serves only one row */
     MOST_JOINED_COLUMNS = 64,
     LEAST_JOINED_ROWS = 64, /* below which making a table for many does not pay */
-    /* A strip's source lines wait in the cache for the rows after, even if a stride of a power of
-     * two puts them all in a few sets. */
-    STRIP_COLUMNS = 64,
     STRIP_BYTES = 256,
     LEAST_BLOCK_BYTES = 2048,
     LONG_ROW_BYTES = 256, /* as quick from a list as in a block */
@@ -18,7 +15,8 @@ enum {
     /* Costs, in pool.h's bytes, of a position in a list, an element from a table, and a miss. */
     LIST_COST = 24,
     TABLE_COST = 8,
-    MISS_COST = 64
+    MISS_COST = 64,
+    OWNER_COST = 96 /* the bytes of each row that repay one more thread's reading every index */
 };
 
 /* A bit for each lookup that changes along any of the dimensions first..end-1. */
@@ -75,7 +73,12 @@ static int64_t source_pitch(const rsti_cpu_job *job, int dim) {
 static int64_t choose_strip(const rsti_cpu_job *job, int dim, int64_t cache_bytes) {
     const rst_move *move = (const rst_move *)job->record;
     const rst_dim *row = &rst_dims(job->record)[dim];
-    int64_t strip = rsti_cpu_min(STRIP_COLUMNS, STRIP_BYTES / job->unit_bytes);
+    int64_t strip = rsti_cpu_min(RSTI_CPU_STRIP_COLUMNS, STRIP_BYTES / job->unit_bytes);
+    /* Rows at random places come back to any line of the strip's source, so all must be cached. */
+    while (dim > 0 && strip * job->unit_bytes > RSTI_CPU_LINE && strip % 2 == 0 &&
+           reach_of(job, RST_SIDE_SOURCE, lookups_along(job, dim - 1, dim)).bytes >
+               cache_bytes / 2 / strip)
+        strip /= 2;
     if (dim == 0 || strip == 0 || row->extent < 2 * strip ||
         move->count * move->element_bytes < cache_bytes / 4 ||
         (move->flags & RST_MOVE_ORDERED && !(row->flags & RST_DIM_DISTINCT)) ||
@@ -133,6 +136,18 @@ static bool suits_table(rsti_cpu_job *job, int dim) {
            rst_dims(job->record)[dim].dst_stride == job->unit_bytes;
 }
 
+static bool can_read_indices(const rsti_cpu_job *job, int dim) {
+    if (job->table_side != RST_SIDE_SOURCE || job->joins_rows || job->in_row & (job->in_row - 1) ||
+        rst_dims(job->record)[dim].src_stride != 0)
+        return false;
+    const rst_lookup *lookup = &rsti_cpu_lookups(job)[__builtin_ctz(job->in_row)];
+    unsigned bytes = lookup->index_type & RST_INDEX_SIZE;
+    /* The axis is shorter than 2^31, so only a negative byte could pass for an unsigned index. */
+    return lookup->stride == job->unit_bytes && rsti_cpu_index_strides(job, lookup)[dim] == bytes &&
+           !(lookup->index_type & RST_INDEX_SWAPPED) && lookup->index_type != 1 &&
+           job->mover.loops->reads_indices(job->unit_bytes, bytes);
+}
+
 /* Tries to move dimension `dim` through tables of 32-bit offsets, and divides the job if so. */
 static bool choose_table(rsti_cpu_job *job, int threads, int dim, int64_t cache_bytes) {
     const rst_move *move = (const rst_move *)job->record;
@@ -173,13 +188,16 @@ static bool choose_table(rsti_cpu_job *job, int threads, int dim, int64_t cache_
     int64_t units = move->count / (job->unit_bytes / move->element_bytes);
     job->cost = rsti_cpu_cost(units, job->unit_bytes + (misses ? MISS_COST : TABLE_COST));
     job->tabled = true;
+    job->reads_indices = !shared && can_read_indices(job, dim);
     if (shared)
         job->kernel = gathers ? "gather within rows" : "scatter within rows";
     else
         job->kernel = gathers ? "gather of elements" : "scatter of elements";
     job->run = shared ? rsti_cpu_run_lists : rsti_cpu_run_tables;
     job->row = shared ? dim : -1;
-    if (shared && !job->strip && row->extent > RSTI_CPU_SHORT_TABLE)
+    if (job->strip)
+        job->scratch_bytes = RSTI_CPU_TILE_BYTES;
+    else if (shared && row->extent > RSTI_CPU_SHORT_TABLE)
         job->scratch_bytes = 2 * (size_t)row->extent * sizeof(int32_t);
     rsti_cpu_job_divide(job, threads, shared ? dim : dim + 1, job->strip ? dim : dim + 1, 1);
     return true;
@@ -211,7 +229,7 @@ static void choose_lists(rsti_cpu_job *job, int threads, int64_t cache_bytes) {
 
     /* A row has one owner, so rows that overlap at all must start at the same place. */
     bool may_own = !row || row->flags & RST_DIM_DISTINCT;
-    int owners = may_own ? (int)rsti_cpu_min(moving / LIST_COST, threads) : 1;
+    int owners = may_own ? (int)rsti_cpu_min(position_bytes / OWNER_COST, threads) : 1;
     rsti_cpu_job_divide(job, threads, row ? rank - 1 : rank, job->strip ? rank - 1 : rank, owners);
     /* An owner skips through the source, which hides its order from the processor. */
     job->fetch_source |= job->division.by == RSTI_CPU_BY_OWNER;

@@ -7,6 +7,9 @@
 /* Tables of up to this many offsets are on the stack, and longer ones in scratch. */
 enum { RSTI_CPU_SHORT_TABLE = 512 };
 
+/* A tabled job takes its strips through a tile in scratch, which stays in the first-level cache. */
+enum { RSTI_CPU_STRIP_COLUMNS = 64, RSTI_CPU_TILE_BYTES = 24 << 10 };
+
 /* Any box. It lists the addresses of a batch of positions, and then moves an element or a row for
  * each. If the job is `tabled`, all rows go through one table of offsets. */
 bool rsti_cpu_run_lists(const rsti_cpu_job *job, int64_t first, int64_t end, void *const *addresses,

@@ -8,6 +8,7 @@ enum { BATCH = 512 };
 typedef struct batch {
     const rsti_cpu_job *job;
     void *const *addresses;
+    void *scratch;
     rsti_cpu_walk walk;
     int32_t *offsets, *holes; /* of a tabled job */
     int64_t n_holes;
@@ -95,17 +96,18 @@ static void move_some(const batch *batch, int64_t first, int64_t end) {
                           .stream = mover->stream,
                           .fetch_source = job->fetch_source,
                           .fetch_destination = job->fetch_destination};
-    if (job->tabled) {
+    if (job->tabled && job->strip) {
+        rsti_cpu_table_move_strip(job, &rows, batch->offsets, batch->holes, batch->n_holes,
+                                  batch->scratch);
+    } else if (job->tabled) {
         bool gathers = job->table_side == RST_SIDE_SOURCE;
-        rsti_cpu_table table = {
-            .offsets = batch->offsets,
-            .width = job->unit_bytes,
-            .step = row->src_stride,
-            .fetch_offset = job->fetch_offset,
-            .fetch_bytes = job->fetch_bytes,
-            .next = (gathers ? batch->from : batch->to)[end - 1],
-            .scattered = gathers ? job->fetch_source : job->fetch_destination,
-            .across = job->strip ? rst_dims(job->record)[job->row - 1].src_stride : 0};
+        rsti_cpu_table table = {.offsets = batch->offsets,
+                                .width = job->unit_bytes,
+                                .step = row->src_stride,
+                                .fetch_offset = job->fetch_offset,
+                                .fetch_bytes = job->fetch_bytes,
+                                .next = (gathers ? batch->from : batch->to)[end - 1],
+                                .scattered = gathers ? job->fetch_source : job->fetch_destination};
         rsti_cpu_table_move(job, &rows, &table, batch->holes, batch->n_holes);
     } else if (!row || (row->src_stride == mover->bytes && row->dst_stride == mover->bytes)) {
         rsti_cpu_move_rows(mover, &rows);
@@ -187,9 +189,11 @@ bool rsti_cpu_run_lists(const rsti_cpu_job *job, int64_t first, int64_t end, voi
     int32_t short_table[2 * RSTI_CPU_SHORT_TABLE];
     batch.job = job;
     batch.addresses = addresses;
-    batch.offsets = job->scratch_bytes ? scratch : short_table;
-    batch.holes = batch.offsets + (job->scratch_bytes ? job->scratch_bytes : sizeof short_table) /
-                                      2 / sizeof(int32_t);
+    batch.scratch = scratch;
+    bool is_long = job->scratch_bytes && !job->strip;
+    batch.offsets = is_long ? scratch : short_table;
+    batch.holes =
+        batch.offsets + (is_long ? job->scratch_bytes : sizeof short_table) / 2 / sizeof(int32_t);
     if (job->strip) {
         move_strips(&batch, first, end);
     } else {

@@ -74,9 +74,25 @@ static void make_table(pass *pass, int64_t row, int64_t column, rsti_cpu_patch p
     pass->kept_rows = job->same_rows && piece.rows > 1 ? piece.rows : 0;
 }
 
+/* Indices that count a row's elements from its start need no table. */
+static bool use_indices(const pass *pass, int64_t row, int64_t column, int64_t count,
+                        rsti_cpu_table *table) {
+    const rsti_cpu_job *job = pass->job;
+    if (!job->reads_indices)
+        return false;
+    int k = __builtin_ctz(job->in_row);
+    const rst_lookup *lookup = &rsti_cpu_lookups(job)[k];
+    uintptr_t indices = place_on(&pass->tracks.indices[k], row, column);
+    if (!job->mover.loops->check(indices, count, lookup->index_type | RST_INDEX_UNSIGNED,
+                                 lookup->length, false))
+        return false;
+    table->indices = (const char *)indices;
+    table->index_bytes = lookup->index_type & RST_INDEX_SIZE;
+    return true;
+}
+
 static void move_piece(pass *pass, int64_t row, int64_t column, rsti_cpu_patch piece) {
     const rsti_cpu_job *job = pass->job;
-    make_table(pass, row, column, piece);
     int64_t count = piece.rows * piece.columns;
     uintptr_t to = place_on(&pass->sides[RST_SIDE_DESTINATION], row, column);
     uintptr_t from = place_on(&pass->sides[RST_SIDE_SOURCE], row, column);
@@ -91,6 +107,11 @@ static void move_piece(pass *pass, int64_t row, int64_t column, rsti_cpu_patch p
         .next = place_on(&pass->tracks.side, row + pass->rows_ahead, -pass->first_column),
         .scattered = job->fetch_source || job->fetch_destination,
         .continues = pass->rows_in_piece > 1};
+    if (use_indices(pass, row, column, count, &table)) {
+        job->mover.loops->gather(&rows, &table);
+        return;
+    }
+    make_table(pass, row, column, piece);
     rsti_cpu_table_move(job, &rows, &table, pass->holes, pass->n_holes);
 }
 

@@ -22,7 +22,7 @@ RSTI_CPU_TEMPLATE int64_t find_in_line(const rsti_cpu_job *job, uintptr_t indice
     uint32_t type = check->index_type;
     if (count >= LEAST_VECTOR_COUNT && step == (type & RST_INDEX_SIZE) &&
         !(type & RST_INDEX_SWAPPED) &&
-        !job->mover.loops->suspect(indices, count, type, check->length))
+        job->mover.loops->check(indices, count, type, check->length, true))
         return count;
     if (type == 8)
         return find_of_type(indices, step, count, 8, check->length);

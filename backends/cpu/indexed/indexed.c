@@ -48,7 +48,9 @@ static void divide_ordered(rsti_cpu_job *job, int threads, int64_t wanted, int w
     int64_t span = rsti_cpu_cost(move->dst_places, move->dst_grain);
     int64_t owners = rsti_cpu_min(rsti_cpu_min(threads, most_owners), RSTI_CPU_STRIPES);
     owners = rsti_cpu_min(owners, rsti_cpu_min(wanted, span / (RSTI_CPU_STRIPES * RSTI_CPU_LINE)));
-    if (owners > best) {
+    /* Whole rows stream better than pieces of them. */
+    bool cuts_rows = best > 1 && division->dim >= division->rank;
+    if (owners > best || (cuts_rows && owners >= threads)) {
         int64_t stripe = rsti_cpu_max(span / (RSTI_CPU_STRIPES * STRIPE_TURNS), RSTI_CPU_LINE);
         division->stripe_bits = 63 - __builtin_clzll((uint64_t)stripe);
         set_tasks(division, RSTI_CPU_BY_OWNER, RSTI_CPU_STRIPES, owners);

@@ -39,6 +39,7 @@ struct rsti_cpu_job {
     bool same_rows;                    /* none of those changes from row to row */
     bool even_rows;                    /* nor does any other, from one row to the next */
     bool joins_rows;                   /* one table may cover several */
+    bool reads_indices;                /* a gather may do without it */
     rst_link fill;                     /* of all its guards */
     int64_t fetch_offset, fetch_bytes; /* the part of a row that a table can reach */
 

@@ -51,14 +51,21 @@ void rsti_cpu_mover_choose(rsti_cpu_mover *mover, const rsti_strided_machine *ma
 }
 
 #define COMBINE_LIST(name, type, result)                                                           \
-    static void list_##name(const uintptr_t *to, const uintptr_t *from, int64_t count) {           \
-        for (int64_t k = 0; k < count; k++)                                                        \
-            rsti_apply_##name((char *)to[k], (const char *)from[k]);                               \
+    static void list_##name(const uintptr_t *to, const uintptr_t *from, int64_t count,             \
+                            int64_t bytes) {                                                       \
+        for (int64_t k = 0; k < count; k++) {                                                      \
+            char *target = (char *)to[k];                                                          \
+            const char *source = (const char *)from[k], *end = source + bytes;                     \
+            do {                                                                                   \
+                rsti_apply_##name(target, source);                                                 \
+                target += sizeof(type);                                                            \
+            } while ((source += sizeof(type)) < end);                                              \
+        }                                                                                          \
     }
 RSTI_CPU_EACH_OPERATION(COMBINE_LIST)
 
 #define LIST_ENTRY(name, type, result) list_##name,
-static void (*const combine_list[])(const uintptr_t *, const uintptr_t *,
+static void (*const combine_list[])(const uintptr_t *, const uintptr_t *, int64_t,
                                     int64_t) = {RSTI_CPU_EACH_OPERATION(LIST_ENTRY)};
 
 static void copy_swapped(const rsti_cpu_mover *mover, char *to, const char *from) {
@@ -70,7 +77,8 @@ static void combine_swapped(const rsti_cpu_mover *mover, uintptr_t to, uintptr_t
     char a[sizeof(rsti_cpu_complex64)], b[sizeof a];
     copy_swapped(mover, a, (const char *)to);
     copy_swapped(mover, b, (const char *)from);
-    combine_list[mover->operation](&(uintptr_t){(uintptr_t)a}, &(uintptr_t){(uintptr_t)b}, 1);
+    combine_list[mover->operation](&(uintptr_t){(uintptr_t)a}, &(uintptr_t){(uintptr_t)b}, 1,
+                                   mover->bytes);
     copy_swapped(mover, (char *)to, a);
 }
 
@@ -103,7 +111,7 @@ void rsti_cpu_move_list(const rsti_cpu_mover *mover, const uintptr_t *to, const 
         for (int64_t k = 0; k < count; k++)
             combine_swapped(mover, to[k], from[k]);
     } else {
-        combine_list[mover->operation](to, from, count);
+        combine_list[mover->operation](to, from, count, mover->bytes);
     }
 }
 
@@ -114,8 +122,8 @@ void rsti_cpu_move_rows(const rsti_cpu_mover *mover, const rsti_cpu_rows *rows) 
         for (int64_t row = 0; row < rows->count; row++)
             for (int64_t at = 0; at < rows->bytes; at += mover->bytes)
                 combine_swapped(mover, rows->to[row] + at, rows->from[row] + at);
-    } else if (rows->bytes == mover->bytes) {
-        combine_list[mover->operation](rows->to, rows->from, rows->count);
+    } else if (rows->bytes < RSTI_CPU_LINE) {
+        combine_list[mover->operation](rows->to, rows->from, rows->count, rows->bytes);
     } else {
         mover->loops->combine(rows, mover->operation);
     }

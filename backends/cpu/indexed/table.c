@@ -91,3 +91,56 @@ void rsti_cpu_table_move(const rsti_cpu_job *job, const rsti_cpu_rows *rows,
             fill_holes(rows->to[k], fill, holes, n_holes, table->width);
     }
 }
+
+/* Reads each column into a line of the tile. False if the rows are too far apart for a table. */
+static bool fill_tile(const rsti_cpu_job *job, const rsti_cpu_rows *rows, const int32_t *offsets,
+                      uintptr_t tile, int64_t pitch) {
+    int64_t width = job->unit_bytes, columns = rows->bytes / width;
+    int32_t across[RSTI_CPU_SHORT_TABLE];
+    bool fits = true, dense = true;
+    for (int64_t k = 0; k < rows->count; k++) {
+        int64_t distance = (int64_t)(rows->from[k] - rows->from[0]);
+        across[k] = (int32_t)distance;
+        fits &= distance == across[k];
+        dense &= distance == k * width;
+    }
+    if (!fits)
+        return false;
+    uintptr_t to[RSTI_CPU_STRIP_COLUMNS], from[RSTI_CPU_STRIP_COLUMNS];
+    for (int64_t k = 0; k < columns; k++) {
+        to[k] = tile + (uintptr_t)(k * pitch);
+        from[k] = rows->from[0] + (uintptr_t)offsets[k];
+    }
+    rsti_cpu_rows lines = {to, from, columns, rows->count * width, .fetch_source = true};
+    if (dense)
+        job->mover.loops->copy(&lines);
+    else
+        job->mover.loops->gather(&lines, &(rsti_cpu_table){.offsets = across, .width = width});
+    return true;
+}
+
+void rsti_cpu_table_move_strip(const rsti_cpu_job *job, const rsti_cpu_rows *rows,
+                               const int32_t *offsets, const int32_t *holes, int64_t n_holes,
+                               void *tile) {
+    /* An odd number of cache lines spreads a row's elements over the cache's sets. */
+    int64_t pitch = ((RSTI_CPU_TILE_BYTES / job->strip / RSTI_CPU_LINE - 1) | 1) * RSTI_CPU_LINE;
+    int64_t most = rsti_cpu_min(pitch / job->unit_bytes, RSTI_CPU_SHORT_TABLE);
+    int32_t in_tile[RSTI_CPU_STRIP_COLUMNS];
+    uintptr_t starts[RSTI_CPU_SHORT_TABLE];
+    rsti_cpu_table_start(&(rsti_cpu_track){.step = pitch}, (rsti_cpu_patch){1, job->strip},
+                         in_tile);
+    for (int64_t k = 0; k < most; k++)
+        starts[k] = (uintptr_t)tile + (uintptr_t)(k * job->unit_bytes);
+    for (int64_t done = 0; done < rows->count; done += most) {
+        rsti_cpu_rows some = *rows;
+        some.to += done;
+        some.from += done;
+        some.count = rsti_cpu_min(rows->count - done, most);
+        rsti_cpu_table table = {.offsets = offsets, .width = job->unit_bytes};
+        if (fill_tile(job, &some, offsets, (uintptr_t)tile, pitch)) {
+            some.from = starts;
+            table.offsets = in_tile;
+        }
+        rsti_cpu_table_move(job, &some, &table, holes, n_holes);
+    }
+}

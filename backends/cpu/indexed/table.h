@@ -24,4 +24,9 @@ int64_t rsti_cpu_table_finish(const rsti_cpu_job *job, const rsti_cpu_table_trac
 void rsti_cpu_table_move(const rsti_cpu_job *job, const rsti_cpu_rows *rows,
                          const rsti_cpu_table *table, const int32_t *holes, int64_t n_holes);
 
+/* The same for a gather whose rows are close together in the source, and whose columns are not. */
+void rsti_cpu_table_move_strip(const rsti_cpu_job *job, const rsti_cpu_rows *rows,
+                               const int32_t *offsets, const int32_t *holes, int64_t n_holes,
+                               void *tile);
+
 #endif

@@ -1,0 +1,132 @@
+/* The loops that copy and combine listed rows, for loops_body.h. */
+#include "cpu/indexed/loops.h"
+#include "cpu/indexed/numbers.h"
+
+/* Prefetches run this far ahead, which covers memory's latency at one core's bandwidth. */
+enum { AHEAD_BYTES = 2048 };
+
+static int64_t rows_ahead(const rsti_cpu_rows *rows) {
+    if (!rows->fetch_source && !rows->fetch_destination)
+        return rows->count;
+    return rows->bytes >= AHEAD_BYTES ? 1 : AHEAD_BYTES / rsti_cpu_max(rows->bytes, RSTI_CPU_LINE);
+}
+
+/* The start of a row. The processor follows a long one by itself. */
+RSTI_CPU_TEMPLATE void fetch_row(const rsti_cpu_rows *rows, int64_t row) {
+    if (row >= rows->count)
+        return;
+    uintptr_t bytes = (uintptr_t)rsti_cpu_min(rows->bytes, AHEAD_BYTES / 4);
+    uintptr_t from = rows->from[row], to = rows->to[row];
+    if (rows->fetch_source)
+        for (uintptr_t at = from & -RSTI_CPU_LINE; at < from + bytes; at += RSTI_CPU_LINE)
+            __builtin_prefetch((const void *)at);
+    if (rows->fetch_destination)
+        for (uintptr_t at = to & -RSTI_CPU_LINE; at < to + bytes; at += RSTI_CPU_LINE)
+            __builtin_prefetch((const void *)at, 1);
+}
+
+/* In pieces that may overlap. Needs bytes >= piece. */
+RSTI_CPU_TEMPLATE void copy_in_pieces(const rsti_cpu_rows *rows, int64_t piece) {
+    int64_t ahead = rows_ahead(rows), last = rows->bytes - piece;
+    for (int64_t row = 0; row < rows->count; row++) {
+        fetch_row(rows, row + ahead);
+        char *to = (char *)rows->to[row];
+        const char *from = (const char *)rows->from[row];
+        memcpy(to, from, (size_t)piece);
+        for (int64_t at = piece; piece == VECTOR_BYTES && at < last; at += piece) {
+            memcpy(to + at, from + at, (size_t)piece);
+            __asm__ volatile(""); /* keeps the loop from becoming a call */
+        }
+        memcpy(to + last, from + last, (size_t)piece);
+    }
+}
+
+/* Streams whole lines only: part of one is slower than plain stores. */
+static void stream_row(char *to, const char *from, int64_t bytes) {
+    int64_t at = (int64_t)(-(uintptr_t)to % RSTI_CPU_LINE);
+    if (at)
+        memcpy(to, from, (size_t)at);
+    for (; at + RSTI_CPU_LINE <= bytes; at += RSTI_CPU_LINE)
+        for (int k = 0; k < RSTI_CPU_LINE; k += VECTOR_BYTES)
+            stream_vector(to + at + k, from + at + k);
+    if (at < bytes)
+        memcpy(to + at, from + at, (size_t)(bytes - at));
+}
+
+/* Rows that follow one another in the destination fill its lines between them. */
+static bool is_one_stream(const rsti_cpu_rows *rows, int64_t alignment) {
+    uintptr_t gaps = (rows->to[0] | (uintptr_t)rows->bytes) % (uintptr_t)alignment;
+    for (int64_t row = 1; row < rows->count; row++)
+        gaps |= rows->to[row] - rows->to[row - 1] - (uintptr_t)rows->bytes;
+    return gaps == 0 && rows->count * rows->bytes >= 8 * RSTI_CPU_LINE;
+}
+
+static bool try_streaming(const rsti_cpu_rows *rows) {
+    bool by_lanes = rows->bytes < AHEAD_BYTES && is_one_stream(rows, LANE_BYTES);
+    bool whole_lines = (rows->to[0] | (uintptr_t)rows->bytes) % RSTI_CPU_LINE == 0;
+    if (!by_lanes && !whole_lines && rows->bytes < 8 * RSTI_CPU_LINE)
+        return false;
+    rsti_cpu_rows sources = *rows;
+    sources.fetch_destination = false;
+    int64_t ahead = rows_ahead(&sources);
+    for (int64_t row = 0; row < sources.count; row++) {
+        fetch_row(&sources, row + ahead);
+        char *to = (char *)sources.to[row];
+        const char *from = (const char *)sources.from[row];
+        if (by_lanes)
+            for (int64_t at = 0; at < sources.bytes; at += LANE_BYTES)
+                stream_lane(to + at, from + at);
+        else
+            stream_row(to, from, sources.bytes);
+    }
+    return true;
+}
+
+static void copy(const rsti_cpu_rows *given) {
+    if (CAN_STREAM && given->stream && try_streaming(given))
+        return;
+    const rsti_cpu_rows rows = *given; /* a copy that stores cannot alias */
+    if (rows.bytes > 16 * VECTOR_BYTES || rows.bytes == 1) {
+        int64_t ahead = rows_ahead(&rows);
+        for (int64_t row = 0; row < rows.count; row++) {
+            fetch_row(&rows, row + ahead);
+            memcpy((void *)rows.to[row], (const void *)rows.from[row], (size_t)rows.bytes);
+        }
+    } else if (rows.bytes >= VECTOR_BYTES) {
+        copy_in_pieces(&rows, VECTOR_BYTES);
+    } else if (rows.bytes >= 16) {
+        copy_in_pieces(&rows, 16);
+    } else if (rows.bytes >= 8) {
+        copy_in_pieces(&rows, 8);
+    } else if (rows.bytes >= 4) {
+        copy_in_pieces(&rows, 4);
+    } else {
+        copy_in_pieces(&rows, 2);
+    }
+}
+
+#define COMBINE_ROWS(name, type, result)                                                           \
+    static void combine_##name(char *restrict to, const char *restrict from, size_t bytes) {       \
+        for (; bytes >= RSTI_CPU_LINE; bytes -= RSTI_CPU_LINE) {                                   \
+            for (size_t k = 0; k < RSTI_CPU_LINE / sizeof(type); k++)                              \
+                rsti_apply_##name(to + k * sizeof(type), from + k * sizeof(type));                 \
+            to += RSTI_CPU_LINE;                                                                   \
+            from += RSTI_CPU_LINE;                                                                 \
+        }                                                                                          \
+        for (size_t at = 0; at < bytes; at += sizeof(type))                                        \
+            rsti_apply_##name(to + at, from + at);                                                 \
+    }
+RSTI_CPU_EACH_OPERATION(COMBINE_ROWS)
+
+static void combine(const rsti_cpu_rows *given, int operation) {
+#define COMBINE_ENTRY(name, type, result) combine_##name,
+    static void (*const functions[])(char *, const char *,
+                                     size_t) = {RSTI_CPU_EACH_OPERATION(COMBINE_ENTRY)};
+    const rsti_cpu_rows rows = *given;
+    int64_t ahead = rows_ahead(&rows);
+    for (int64_t row = 0; row < rows.count; row++) {
+        fetch_row(&rows, row + ahead);
+        functions[operation]((char *)rows.to[row], (const char *)rows.from[row],
+                             (size_t)rows.bytes);
+    }
+}
