@@ -110,10 +110,10 @@ INLINE ulong load_number(ulong address, uint bytes, bool swapped) {
     if (bytes == 1 || ((uint)address & (bytes - 1))) {
         for (uint left = bytes; left > 0; left--)
             bits = bits << 8 | AT(uchar, address + left - 1);
-    } else if (bytes == 8) {
+    } else if (bytes > 4) {
         bits = AT(ulong, address);
     } else {
-        bits = bytes == 4 ? AT(uint, address) : AT(ushort, address);
+        bits = bytes > 2 ? AT(uint, address) : AT(ushort, address);
     }
     return swapped ? swap_bytes(bits, bytes) : bits;
 }

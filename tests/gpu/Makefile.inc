@@ -20,9 +20,15 @@ tests_gpu_restride_opencl_la_CPPFLAGS = $(AM_CPPFLAGS) -include gpu/rigging.h
 tests_gpu_restride_opencl_la_LIBADD = libgpu.la $(OPENCL_LIBS)
 tests_gpu_restride_opencl_la_LDFLAGS = $(test_module_ldflags) \
     -export-symbols-regex '^(rst_backend_entry|rigging_countdown)$$'
+
+## For ./dev races.
+check_LTLIBRARIES += tests/gpu/oclgrind.la
+tests_gpu_oclgrind_la_SOURCES = tests/gpu/oclgrind.c
+tests_gpu_oclgrind_la_LDFLAGS = $(test_module_ldflags)
 endif
 endif
 
 script_tests += tests/gpu/opencl.sh
+dist_doc_DATA += docs/gpu-kernels.md
 EXTRA_DIST += tests/gpu/listings.sh tests/gpu/speed.py
 clean_folders += tests/gpu/cache

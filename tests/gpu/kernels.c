@@ -1,4 +1,5 @@
-/* The kernels' own edges, bit for bit against the CPU backend. usage: kernels SELECTOR */
+/* The kernels' own edges, bit for bit against the CPU backend.
+ * usage: kernels SELECTOR [PATTERN OF TESTS] */
 #include "support/random.h"
 #include "support/testing.h"
 
@@ -11,6 +12,7 @@ static random_state generator = {7};
 static char x_data[MOST_BYTES], v_data[MOST_BYTES];
 static int64_t i_data[MOST_INDICES];
 static char *device_memory;
+static char *explained; /* the latest plan */
 
 struct array {
     rst_dtype dtype;
@@ -22,6 +24,8 @@ static rst_status run_on(rst_queue *queue, rst_expr *expr, char *const *addresse
     rst_plan *plan = NULL;
     assert_ok(rst_plan_create(NULL, rst_queue_device(queue), 1, &(rst_output){.expr = expr}, NULL,
                               &plan));
+    free(explained);
+    assert_ok(rst_plan_explain(plan, RST_FORMAT_TEXT, &explained));
     rst_buffer buffers[4] = {{0}};
     for (size_t k = 0; k < COUNT_OF(buffers); k++)
         buffers[k].data = addresses[k];
@@ -106,6 +110,27 @@ static void tiles_of_every_width_and_edge_transpose(void **state) {
     }
 }
 
+static void assert_ran(const char *kernel) {
+    if (!strstr(explained, kernel))
+        fail_msg("no %s in: %s", kernel, explained);
+}
+
+/* These two kernels pick the width of each access from its addresses. */
+static void maps_and_scatters_take_elements_at_any_alignment(void **state) {
+    (void)state;
+    choose_indices(0, 34);
+    for (int64_t bytes = 2; bytes <= 16; bytes *= 2) {
+        for (size_t shift = 1; shift <= 16; shift *= 2) {
+            struct array x = {RST_DTYPE(RST_KIND_OPAQUE, bytes), 2, {35, 17}};
+            compare("x.T.reshape(-1, 17)[i].T.reshape(-1, 7)[i].T", x, 21, shift);
+            assert_ran(strstr(explained, "map64") ? "map64" : "map32");
+            x.shape[1] = 3;
+            compare("at(x)[i].set(v)", x, 50, shift);
+            assert_ran("assign, ");
+        }
+    }
+}
+
 static void a_fill_value_fills_whole_rows_of_any_element(void **state) {
     (void)state;
     choose_indices(-5, 25);
@@ -136,6 +161,17 @@ static void repeated_places_give_the_serial_result(void **state) {
         choose_indices(0, arrays[k].shape[0] - 1);
         for (size_t op = 0; op < COUNT_OF(texts); op++)
             compare(texts[op], arrays[k], 3000, op == k % COUNT_OF(texts));
+    }
+}
+
+static void atomics_lose_no_update(void **state) {
+    (void)state;
+    choose_indices(0, 4);
+    compare("at(x)[i].add(v)", (struct array){RST_I64, 1, {5}}, 2000, 0);
+    const char *const texts[] = {"at(x)[i].add(v)", "at(x)[i].max(v)"};
+    for (size_t op = 0; op < COUNT_OF(texts); op++) {
+        compare(texts[op], (struct array){RST_I32, 1, {5}}, 2000, 0);
+        assert_ran("atomic32");
     }
 }
 
@@ -201,13 +237,18 @@ int main(int argc, char **argv) {
     device_memory = memory;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tiles_of_every_width_and_edge_transpose),
+        cmocka_unit_test(maps_and_scatters_take_elements_at_any_alignment),
         cmocka_unit_test(a_fill_value_fills_whole_rows_of_any_element),
         cmocka_unit_test(the_first_of_many_bad_indices_is_reported_and_nothing_moves),
         cmocka_unit_test(repeated_places_give_the_serial_result),
+        cmocka_unit_test(atomics_lose_no_update),
         cmocka_unit_test(sums_and_products_round_once_and_keep_denormals),
         cmocka_unit_test(minimum_and_maximum_pick_the_same_nan_and_the_same_zero),
     };
+    if (argc > 2)
+        cmocka_set_test_filter(argv[2]);
     int failed = cmocka_run_group_tests(tests, fill_at_random, NULL);
+    free(explained);
     rst_free(gpu, memory);
     rst_queue_release(gpu);
     rst_queue_release(cpu);

@@ -19,7 +19,7 @@ widest() {
                 [[ $kind == d ]] && bits=32 || bits=64
                 echo $((bits / 8 << (descriptor >> 10 & 3)))
             done
-    } | sort -n | tail -n 1
+    } | sort -n | tail -n 1 | grep . || echo -
 }
 
 # KERNEL | SIMD width, instructions, widest load/store
