@@ -1,19 +1,33 @@
 /* Combining into aligned 4-byte numbers whose order does not matter, by atomics. */
 
+INLINE void combine_natively(uint combine, bool is_signed, volatile global uint *to, uint value) {
+    if (combine == RST_COMBINE_ADD)
+        atomic_add(to, value);
+    else if (combine == RST_COMBINE_MIN && is_signed)
+        atomic_min((volatile global int *)to, (int)value);
+    else if (combine == RST_COMBINE_MIN)
+        atomic_min(to, value);
+    else if (is_signed)
+        atomic_max((volatile global int *)to, (int)value);
+    else
+        atomic_max(to, value);
+}
+
 INLINE void combine_atomically(context_t context, job_t job, place_t place) {
     global const rst_move *move = FOLLOW(rst_move, job->record);
     uint combine = move->combine;
     uint number = move->number;
     volatile global uint *to = &AT(uint, place.to);
     uint value = load_number(source_of(context, place.key, place.src_offset), 4, false);
-    if (is_integer(number) && combine == RST_COMBINE_ADD) {
-        atomic_add(to, value);
+    if (is_integer(number) && combine != RST_COMBINE_MULTIPLY) {
+        combine_natively(combine, number == RST_NUMBER_INT, to, value);
         return;
     }
-    for (uint seen = *to;;) {
-        uint wanted = is_integer(number) ? combine_integers(combine, number, 4, seen, value)
-                                         : combine_reals(combine, number, 4, seen, value);
-        uint found = wanted == seen ? seen : atomic_cmpxchg(to, seen, wanted);
+    /* The first turn guesses, since a plain read would race with the others' atomics. */
+    for (uint seen = 0;;) {
+        uint wanted =
+            is_integer(number) ? seen * value : combine_reals(combine, number, 4, seen, value);
+        uint found = atomic_cmpxchg(to, seen, wanted);
         if (found == seen)
             return;
         seen = found;

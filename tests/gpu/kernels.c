@@ -168,9 +168,12 @@ static void atomics_lose_no_update(void **state) {
     (void)state;
     choose_indices(0, 4);
     compare("at(x)[i].add(v)", (struct array){RST_I64, 1, {5}}, 2000, 0);
-    const char *const texts[] = {"at(x)[i].add(v)", "at(x)[i].max(v)"};
-    for (size_t op = 0; op < COUNT_OF(texts); op++) {
-        compare(texts[op], (struct array){RST_I32, 1, {5}}, 2000, 0);
+    const char *const texts[] = {"at(x)[i].add(v)", "at(x)[i].min(v)", "at(x)[i].max(v)",
+                                 "at(x)[i].multiply(v)"};
+    for (size_t at = 0; at < sizeof v_data; at += 4)
+        v_data[at] |= 1; /* or the products would soon be 0 */
+    for (size_t k = 0; k < 2 * COUNT_OF(texts); k++) {
+        compare(texts[k / 2], (struct array){k % 2 ? RST_I32 : RST_U32, 1, {5}}, 500, 0);
         assert_ran("atomic32");
     }
 }
