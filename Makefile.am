@@ -200,6 +200,7 @@ include tests/guest/Makefile.inc
 include tests/gpu/Makefile.inc
 include tests/ze_driver/Makefile.inc
 include tests/level_zero/Makefile.inc
+include tests/dlpack/Makefile.inc
 include tests/cli/Makefile.inc
 include tests/sycl/Makefile.inc
 include tests/mpi/Makefile.inc

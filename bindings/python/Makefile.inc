@@ -45,3 +45,18 @@ python: $(BUILT_SOURCES)
 CLEANFILES += bindings/python/_core.la
 clean_folders += python
 EXTRA_DIST += $(python_modules) bindings/python/extension/exports.map pyproject.toml setup.py
+EXTRA_DIST += examples/image_batches.py \
+    bindings/python/tests/conftest.py \
+    bindings/python/tests/onnx_operators.py \
+    bindings/python/tests/support.py \
+    bindings/python/tests/test_devices.py \
+    bindings/python/tests/test_docs.py \
+    bindings/python/tests/test_evaluate.py \
+    bindings/python/tests/test_exchange.py \
+    bindings/python/tests/test_jax.py \
+    bindings/python/tests/test_lazy.py \
+    bindings/python/tests/test_onnx.py \
+    bindings/python/tests/test_plan.py \
+    bindings/python/tests/test_properties.py \
+    bindings/python/tests/test_threads.py \
+    bindings/python/tests/test_torch.py

@@ -3,6 +3,7 @@
 import functools
 import math
 import operator
+import sys
 from collections.abc import Callable, Iterable
 from typing import Any, SupportsIndex
 
@@ -12,6 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 from . import _core
 from ._devices import Device, DeviceLike, device_at, handle_of, queue_of
 from ._dtypes import DType, code_of, name_of, numpy_dtype, size_of
+from ._errors import LimitError
 from ._layout import Shape, layout_of
 from ._libraries import Library, register
 from ._routines import Program, runner_for
@@ -22,6 +24,8 @@ class DeviceArray:
 
     def __init__(self, code: int, shape: Shape, device: int) -> None:
         nbytes = math.prod(shape) * size_of(code)
+        if nbytes > sys.maxsize:
+            raise LimitError(f"an array of shape {shape} is too large")
         self._view = _core.allocate(queue_of(device), code, shape, nbytes, _LIBRARY)
         self._layout = layout_of(self._view)
 

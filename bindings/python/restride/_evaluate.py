@@ -15,9 +15,11 @@ from ._routines import CACHE_SIZE, Program, Runner, gives_one_array, results_of,
 _UNIQUE_INDICES, _VALID_INDICES = 1, 2
 
 
+def _not_text(text: object) -> TypeError:
+    return TypeError(f"the expression must be a string, not {type(text).__name__}")
+
+
 def _program(text: str, names: tuple[str, ...], device: DeviceLike | None) -> Program:
-    if not isinstance(text, str):
-        raise TypeError(f"the expression must be a string, not {type(text).__name__}")
     return Program(text, names, 0 if device is None else handle_of(device))
 
 
@@ -35,6 +37,8 @@ def evaluate(text: str, /, out: Any = None, device: DeviceLike | None = None, **
     >>> evaluate("roll(x, 1, axis=1).T", x=np.arange(4).reshape(2, 2)).tolist()
     [[1, 3], [0, 2]]
     """
+    if not isinstance(text, str):
+        raise _not_text(text)
     return _runner(text, device, *inputs)(*inputs.values(), out=out)
 
 
@@ -65,6 +69,8 @@ class Plan(Runner):
         valid_indices: bool = False,
         **inputs: Any,
     ) -> None:
+        if not isinstance(text, str):
+            raise _not_text(text)
         flags = _UNIQUE_INDICES * bool(unique_indices) | _VALID_INDICES * bool(valid_indices)
         program = _program(text, tuple(inputs), device)
         super().__init__(program._replace(flags=flags, threads=operator.index(threads)))

@@ -54,6 +54,8 @@ class _Jax(Library):
 
     def finish(self, written: Any) -> Any:
         jax = importlib.import_module("jax")
+        if jax.dtypes.canonicalize_dtype(written.dtype) != written.dtype:
+            raise TypeError(f"JAX would narrow {written.dtype}: set jax_enable_x64, or pass out")
         return jax.device_put(written, jax.local_devices(backend="cpu")[0], may_alias=True)
 
 

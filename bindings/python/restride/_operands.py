@@ -27,7 +27,7 @@ def _from_numpy(array: Any) -> object:
     return plain
 
 
-def _from_torch(tensor: Any) -> _core.View:
+def _from_torch(tensor: Any, written: bool) -> _core.View:
     torch = sys.modules["torch"]
     if not tensor.is_cpu:
         raise TypeError(f"the tensor is on {tensor.device}, which restride cannot reach")
@@ -39,6 +39,9 @@ def _from_torch(tensor: Any) -> _core.View:
         raise ValueError(
             "the tensor's memory does not hold its values: use .resolve_conj().resolve_neg()"
         )
+    if written:
+        # Or a backward pass that saved the old values would go on with the new ones.
+        torch.autograd.graph.increment_version(tensor)
     # Many times quicker than __dlpack__(), and older releases export the same.
     return _core.borrow(torch.utils.dlpack.to_dlpack(tensor), TORCH, False)
 
@@ -72,7 +75,7 @@ def _adapt(array: Any, written: bool) -> object:
     if isinstance(array, np.ndarray):
         return _from_numpy(array)
     if _is_from(array, "torch", "Tensor"):
-        return _from_torch(array)
+        return _from_torch(array, written)
     if isinstance(array, DeviceArray):
         return array._view
     if isinstance(array, LazyArray | np.generic) and written:
@@ -81,6 +84,8 @@ def _adapt(array: Any, written: bool) -> object:
         return _adapt(array.evaluate(), written)
     if isinstance(array, np.generic):
         return _from_numpy(array)
+    if _is_from(array, "jax.core", "Tracer"):
+        raise TypeError("it is being traced by JAX, and has no data: use jax.pure_callback")
     if hasattr(array, "__dlpack__"):
         return _from_dlpack(array)
     if type(array).__name__ == "PyCapsule":
