@@ -157,6 +157,44 @@ void a_plan_outlives_its_queue_and_serves_others_of_its_context_only() {
     REQUIRE(throws(RST_ERROR_VALUE, "another SYCL context", [&] { p.transpose({}); }));
 }
 
+void an_empty_plan_and_one_in_place_keep_the_order_and_do_not_block() {
+    for (bool in_order : {true, false}) {
+        pipeline p(in_order);
+        const restride::plan empty = plan_text(p.queue, "x[:0]");
+        gate closed(p.sycl_queue.get_context());
+        const sycl::event nothing =
+            p.queue.submit(empty, {p.x, nullptr}, {p.produce(9, closed.after)});
+        const sycl::event moved = p.queue.submit(p.plan, {p.x, p.x}, {nothing});
+        sycl::event consumed = p.consume(p.sycl_queue, {p.sycl_queue.copy(p.x, p.y, COUNT, moved)});
+        closed.open_late();
+        consumed.wait();
+        REQUIRE(p.is_right(9));
+    }
+}
+
+/* With a context of its own, so that restride's native events really are destroyed. */
+void sycl_goes_on_when_all_of_restride_is_gone() {
+    const sycl::device device;
+    const sycl::context context(device);
+    std::vector<sycl::queue> queues = {{context, device},
+                                       {context, device, sycl::property::queue::in_order()}};
+    int *x = sycl::malloc_shared<int>(2 * COUNT, queues[0]);
+    events moved;
+    {
+        const restride::plan plan = plan_text(restride::queue(queues[0]), "x.T");
+        for (sycl::queue &queue : queues)
+            moved.push_back(restride::queue(queue).submit(plan, {x, x + COUNT},
+                                                          {queue.fill(x, 3, COUNT, moved)}));
+    }
+    for (sycl::queue &queue : queues) {
+        queue.single_task(moved, [x] { x[COUNT] += 1; }).wait();
+        queue.wait_and_throw();
+    }
+    REQUIRE(x[COUNT] == 5 &&
+            std::all_of(moved.begin(), moved.end(), restride::detail::is_complete));
+    sycl::free(x, context);
+}
+
 void threads_share_a_queue() {
     pipeline p(false);
     const sycl::event produced = p.produce(8, {});
@@ -233,6 +271,8 @@ int main(int argc, char **argv) {
         TEST(events_may_be_empty_finished_or_of_another_context),
         TEST(plain_memory_is_staged_without_blocking_the_caller),
         TEST(a_plan_outlives_its_queue_and_serves_others_of_its_context_only),
+        TEST(an_empty_plan_and_one_in_place_keep_the_order_and_do_not_block),
+        TEST(sycl_goes_on_when_all_of_restride_is_gone),
         TEST(threads_share_a_queue),
         TEST(refused_work_throws_at_once),
         TEST(a_bad_index_is_thrown_once_or_else_reaches_the_async_handler),
