@@ -12,6 +12,7 @@ endif
 
 librestride_mpi_la_SOURCES = \
     src/mpi/block.c src/mpi/block.h \
+    src/mpi/bundles.c \
     src/mpi/census.c \
     src/mpi/constants.c \
     src/mpi/errors.c src/mpi/errors.h \

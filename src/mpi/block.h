@@ -11,6 +11,9 @@ typedef struct rsti_mpi_block {
     rsti_mpi_dim dims[RST_MAX_RANK];
 } rsti_mpi_block;
 
+/* The dimension that has picks on one side, or -1. */
+int rsti_mpi_picked_dim(const rsti_mpi_block *block, unsigned side);
+
 /* Counts a broadcast element once, unless `written`. */
 int64_t rsti_mpi_block_bytes(const rsti_mpi_block *block, bool written);
 
@@ -29,7 +32,8 @@ void rsti_mpi_stage(rsti_mpi_block *block, unsigned side, int64_t offset);
 /* Whether one plan would do for both. */
 bool rsti_mpi_same_shape(const rsti_mpi_block *a, const rsti_mpi_block *b);
 
-/* Its buffers are the blocks' sources, and then their destinations. */
+/* Its inputs are each block's source, followed by its destination if that has picks. Its outputs
+ * are the destinations. */
 rst_status rsti_mpi_plan_blocks(const rst_mpi_plan *owner, size_t count,
                                 const rsti_mpi_block *blocks, rst_plan **plan);
 

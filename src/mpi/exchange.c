@@ -28,14 +28,16 @@ static void finish(rst_mpi_plan *plan, rst_event *event) {
 }
 
 /* On the CPU the step is done on return. A device gives an event, so that many can be launched. */
-static rst_event *launch(rst_mpi_plan *plan, const rsti_mpi_step *step, char *staged) {
+static rst_event *launch(rst_mpi_plan *plan, const rsti_mpi_step *step, char *staged,
+                         rst_event *after) {
     if (!is_well(plan) || plan->buffers[step->idle_for].in_place)
         return NULL;
     const rsti_mpi_place *places = (const rsti_mpi_place *)plan->places.items + step->first_place;
     plan->buffers[RSTI_MPI_STAGING].data = staged;
     for (size_t k = 0; k < step->n_places; k++)
         plan->arguments[k].data = address_of(plan, places[k]);
-    rst_arguments arguments = {sizeof arguments, step->n_places, plan->arguments, 0, NULL};
+    rst_arguments arguments = {sizeof arguments, step->n_places, plan->arguments, after != NULL,
+                               &after};
     rst_event *event = NULL;
     rst_status status = plan->on_host ? rst_run(plan->queue, step->plan, &arguments)
                                       : rst_submit(plan->queue, step->plan, &arguments, &event);
@@ -119,8 +121,9 @@ static void post_sends(rst_mpi_plan *plan) {
                 break;
             const rsti_mpi_message *next = message_at(lane, launched);
             packing[launched++ % RSTI_MPI_WINDOW] =
-                is_direct(plan, next) ? NULL
-                                      : launch(plan, &next->step, lane->ring + next->staged_at);
+                is_direct(plan, next)
+                    ? NULL
+                    : launch(plan, &next->step, lane->ring + next->staged_at, NULL);
         } while (!plan->on_host);
         finish(plan, packing[lane->posted % RSTI_MPI_WINDOW]);
         send_packed(plan, lane);
@@ -144,7 +147,7 @@ static const rsti_mpi_message *retire(rst_mpi_plan *plan, rsti_mpi_lane *lane, M
 
 static bool unpack_arrivals(rst_mpi_plan *plan) {
     rsti_mpi_lane *lane = &plan->lanes[RSTI_MPI_TO];
-    rst_event *unpacking[RSTI_MPI_WINDOW];
+    rst_event *unpacking[RSTI_MPI_WINDOW], *latest = NULL;
     size_t count = 0;
     MPI_Status status;
     for (const rsti_mpi_message *message; (message = retire(plan, lane, &status)); count++) {
@@ -153,7 +156,9 @@ static bool unpack_arrivals(rst_mpi_plan *plan) {
             MPI_Get_count(&status, message->shared ? MPI_INT64_T : MPI_BYTE, &arrived);
         char *staged = message->shared ? message->peer_ring + message->peer_staged_at
                                        : lane->ring + message->staged_at;
-        unpacking[count] = arrived ? launch(plan, &message->step, staged) : NULL;
+        /* In order, since a device may stage a scatter's whole destination. */
+        unpacking[count] = arrived ? launch(plan, &message->step, staged, latest) : NULL;
+        latest = unpacking[count] ? unpacking[count] : latest;
         if (message->shared)
             send_note(plan, message, 0, RECEIPT_TAG);
     }
@@ -172,7 +177,8 @@ static bool advance(rst_mpi_plan *plan) {
     if (moved || plan->copied == plan->copies.count)
         return moved;
     /* Local copies fill the time spent waiting for others. */
-    finish(plan, launch(plan, (const rsti_mpi_step *)plan->copies.items + plan->copied++, NULL));
+    finish(plan,
+           launch(plan, (const rsti_mpi_step *)plan->copies.items + plan->copied++, NULL, NULL));
     return true;
 }
 

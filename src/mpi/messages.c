@@ -29,6 +29,7 @@ typedef struct batch {
         rst_plan *plan;
     } recent[16];
     size_t n_recent;
+    bool scatters; /* in any step so far */
 } batch;
 
 static rst_status find_plan(batch *b, rst_plan **plan) {
@@ -47,13 +48,21 @@ static rst_status find_plan(batch *b, rst_plan **plan) {
 }
 
 static rst_status make_step(batch *b, rsti_mpi_step *step) {
-    size_t first = b->plan->places.count;
-    rsti_mpi_place *places = rsti_mpi_append(&b->plan->places, 2 * b->count, sizeof *places);
+    size_t first = b->plan->places.count, count = 2 * b->count;
+    for (size_t k = 0; k < b->count; k++)
+        count += rsti_mpi_picked_dim(&b->blocks[k], RSTI_MPI_TO) >= 0;
+    b->scatters |= count > 2 * b->count;
+    rsti_mpi_place *places = rsti_mpi_append(&b->plan->places, count, sizeof *places);
     if (!step || !places)
         return rsti_mpi_no_memory();
-    for (size_t k = 0; k < 2 * b->count; k++)
-        places[k] = b->blocks[k % b->count].places[k / b->count];
-    *step = (rsti_mpi_step){NULL, first, 2 * b->count, b->idle_for};
+    for (size_t k = 0; k < b->count; k++) {
+        *places++ = b->blocks[k].places[RSTI_MPI_FROM];
+        if (rsti_mpi_picked_dim(&b->blocks[k], RSTI_MPI_TO) >= 0)
+            *places++ = b->blocks[k].places[RSTI_MPI_TO];
+    }
+    for (size_t k = 0; k < b->count; k++)
+        *places++ = b->blocks[k].places[RSTI_MPI_TO];
+    *step = (rsti_mpi_step){NULL, first, count, b->idle_for};
     return find_plan(b, &step->plan);
 }
 
@@ -115,7 +124,8 @@ static bool is_stationary(rst_mpi_plan *plan, const rsti_mpi_block *block) {
     bool same = from.buffer != RSTI_MPI_CONSTANTS && from.offset == to.offset &&
                 (input->twin == 0 || input->twin == to.buffer);
     for (int d = 0; d < block->rank; d++)
-        same &= block->dims[d].strides[RSTI_MPI_FROM] == block->dims[d].strides[RSTI_MPI_TO];
+        same &= block->dims[d].strides[RSTI_MPI_FROM] == block->dims[d].strides[RSTI_MPI_TO] &&
+                !block->dims[d].picks[RSTI_MPI_FROM] && !block->dims[d].picks[RSTI_MPI_TO];
     if (same) {
         input->twin = to.buffer;
         input->moving_elements -= rsti_mpi_block_bytes(block, true) / RST_DTYPE_SIZE(block->dtype);
@@ -143,19 +153,6 @@ static rst_status add_transfer(batch *b, const rsti_mpi_planner *planner,
     b->peer = peer;
     b->idle_for = idle_for;
     return status == RST_OK ? add_block(b, &block) : status;
-}
-
-static int64_t turn_of(const rsti_mpi_planner *planner, const rsti_mpi_transfer *transfer) {
-    int from = transfer->processes[RSTI_MPI_FROM], to = transfer->processes[RSTI_MPI_TO];
-    return 2 * rsti_floor_mod(to - from, planner->processes) + (from != planner->process);
-}
-
-static int compare_transfers(const void *first, const void *second, void *planner) {
-    const rsti_mpi_transfer *a = first, *b = second;
-    int64_t difference = turn_of(planner, a) - turn_of(planner, b);
-    for (size_t k = 0; difference == 0 && k < sizeof a->order / sizeof *a->order; k++)
-        difference = a->order[k] - b->order[k];
-    return (difference > 0) - (difference < 0);
 }
 
 /* Gives each message its place in a ring of staging memory, and gives the ring's size. */
@@ -189,7 +186,7 @@ static rst_status summarise(rst_mpi_plan *plan) {
     info->sends = plan->lanes[SENT].messages.count;
     info->receives = plan->lanes[RECEIVED].messages.count;
     int *peers = calloc(info->sends + info->receives + 1, sizeof *peers);
-    plan->arguments = calloc(2 * MOST_BLOCKS, sizeof *plan->arguments);
+    plan->arguments = calloc(3 * MOST_BLOCKS, sizeof *plan->arguments);
     size_t count = 0;
     for (rsti_mpi_lane *lane = plan->lanes; peers && lane < plan->lanes + 2; lane++) {
         lane->ring_bytes = (size_t)lay_out_ring(lane, (int64_t)plan->options.chunk_bytes);
@@ -207,9 +204,7 @@ static rst_status summarise(rst_mpi_plan *plan) {
 }
 
 rst_status rsti_mpi_make_messages(rsti_mpi_planner *planner) {
-    rsti_mpi_transfer *transfers = planner->transfers.items;
-    if (transfers)
-        qsort_r(transfers, planner->transfers.count, sizeof *transfers, compare_transfers, planner);
+    const rsti_mpi_transfer *transfers = planner->transfers.items;
     batch *b = calloc(1, sizeof *b);
     if (!b)
         return rsti_mpi_no_memory();
@@ -219,6 +214,10 @@ rst_status rsti_mpi_make_messages(rsti_mpi_planner *planner) {
         status = add_transfer(b, planner, &transfers[k]);
     if (status == RST_OK)
         status = flush(b);
+    /* A device that stages a scatter's destination would write back over what MPI put there. */
+    rsti_mpi_list *receives = &planner->plan->lanes[RECEIVED].messages;
+    for (size_t k = 0; b->scatters && !planner->plan->on_host && k < receives->count; k++)
+        ((rsti_mpi_message *)receives->items)[k].direct.buffer = 0;
     free(b);
     return status == RST_OK ? summarise(planner->plan) : status;
 }

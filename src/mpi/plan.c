@@ -258,6 +258,8 @@ static rst_status build(rsti_mpi_planner *planner) {
     if (status == RST_OK)
         status = rsti_mpi_find_pieces(planner);
     if (status == RST_OK)
+        status = rsti_mpi_bundle_transfers(planner);
+    if (status == RST_OK)
         status = rsti_mpi_make_messages(planner);
     return status == RST_OK ? upload_constants(planner) : status;
 }
@@ -358,6 +360,7 @@ rst_status rst_mpi_plan_create(MPI_Comm comm, rst_queue *queue, size_t n_inputs,
     free(planner.buffer_of_slot);
     free(planner.transfers.items);
     free(planner.dims.items);
+    free(planner.picks);
     rst_plan_release(planner.global);
     return status;
 }

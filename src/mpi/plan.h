@@ -39,7 +39,7 @@ typedef struct rsti_mpi_buffer {
 /* One run of the core. */
 typedef struct rsti_mpi_step {
     rst_plan *plan;
-    size_t first_place, n_places; /* its sources, then as many destinations */
+    size_t first_place, n_places; /* the buffers of the plan */
     size_t idle_for;              /* the input that makes it needless by being in place, or 0 */
 } rsti_mpi_step;
 
@@ -90,6 +90,8 @@ struct rst_mpi_plan {
 
 typedef struct rsti_mpi_dim {
     int64_t extent, strides[2];
+    /* If not NULL, position i lies picks[i] strides along, not i. At most one dimension has any. */
+    const int64_t *picks[2];
 } rsti_mpi_dim;
 
 /* A strided block between one box of an input, or the constants, and one box of an output. */
@@ -114,6 +116,7 @@ typedef struct rsti_mpi_planner {
     rst_mpi_layout *layouts; /* for each buffer from RSTI_MPI_ARRAYS on */
     size_t n_gathered;       /* the layouts before this one own their rows */
     rsti_mpi_list transfers, dims;
+    int64_t *picks; /* of the dims */
 } rsti_mpi_planner;
 
 /* Positions at which each side's coordinates are linear. Constants have one: the byte offset. */
@@ -131,6 +134,8 @@ rst_status rsti_mpi_compute_constants(rsti_mpi_planner *planner);
 rst_status rsti_mpi_find_pieces(rsti_mpi_planner *planner);
 /* transfers.c: adds the transfers of a piece that this process takes part in. */
 rst_status rsti_mpi_add_transfers(rsti_mpi_planner *planner, const rsti_mpi_piece *piece);
+/* bundles.c: puts the transfers in the order of the exchange, and joins those that it can. */
+rst_status rsti_mpi_bundle_transfers(rsti_mpi_planner *planner);
 /* messages.c: turns the transfers into the plan's messages and copies. */
 rst_status rsti_mpi_make_messages(rsti_mpi_planner *planner);
 /* node.c: both collective. The first may put the ring for sends in a window, and marks the messages

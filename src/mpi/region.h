@@ -4,6 +4,9 @@
 
 #include <restride.h>
 
+/* Fewer evenly spaced places than this may be chance, and are treated as a list. */
+enum { RSTI_MPI_LEAST_RUN = 8 };
+
 /* The positions begin[d] <= i[d] < end[d]. Never empty. */
 typedef struct rsti_mpi_region {
     int rank;

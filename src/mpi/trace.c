@@ -185,7 +185,7 @@ static bool look_up(rsti_mpi_tracer *t, const rst_term *term, rsti_mpi_form *for
     for (int64_t i = 2; i < region->end[along]; i++) {
         int64_t index = index_at(t, term, offset + i * stride);
         if (index - previous != form->weights[along])
-            return cut_dimension(t, RSTI_MPI_CUT_HEAD, along, i);
+            return cut_dimension(t, RSTI_MPI_CUT_HEAD, along, i < RSTI_MPI_LEAST_RUN ? 1 : i);
         previous = index;
     }
     return true;

@@ -5,8 +5,8 @@
 #include "base/checked.h"
 #include "mpi/plan.h"
 
-/* Each costs about a kilobyte of plans. */
-enum { MOST_TRANSFERS = 1 << 21 };
+/* Each takes about 200 bytes while planning, and a kilobyte of plans if it joins no other. */
+enum { MOST_TRANSFERS = 1 << 22 };
 
 typedef struct pairing {
     rsti_mpi_planner *planner;

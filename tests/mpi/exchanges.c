@@ -148,6 +148,31 @@ static void a_run_is_sent_from_where_it_lies(void **state) {
     conclude(e, output);
 }
 
+/* Each process has 6 GiB of addresses, and touches four pages. */
+static void positions_and_offsets_pass_32_bits(void **state) {
+    (void)state;
+    int64_t step = (int64_t)3 << 29, count = 4 * suite.processes, length = count * step;
+    rst_graph *graph = rst_graph_new();
+    rst_expr *x = rst_input(graph, "x", RST_U8, 1, &length, NULL);
+    rst_mpi_layout *from = rst_mpi_slabs(MPI_COMM_WORLD, RST_U8, 1, &length, 0, NULL);
+    rst_mpi_layout *to = rst_mpi_slabs(MPI_COMM_WORLD, RST_U8, 1, &count, 0, NULL);
+    rst_mpi_plan *plan;
+    assert_mpi_ok(plan_pair(x, from, rst_slice(x, 0, RST_NONE, RST_NONE, -step), to, NULL, &plan));
+    char output[4], *input = mmap(NULL, rst_mpi_layout_bytes(from), PROT_READ | PROT_WRITE,
+                                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    assert_ptr_not_equal(input, MAP_FAILED);
+    for (int k = 1; k <= 4; k++)
+        input[k * step - 1] = (char)(4 * suite.process + k);
+    assert_mpi_ok(rst_mpi_run(plan, TWO_BUFFERS(input, output)));
+    for (int k = 0; k < 4; k++)
+        assert_int_equal(output[k], count - 4 * suite.process - k);
+    munmap(input, rst_mpi_layout_bytes(from));
+    rst_mpi_plan_free(plan);
+    rst_mpi_layout_free(from);
+    rst_mpi_layout_free(to);
+    rst_graph_free(graph);
+}
+
 /* Process 0 starts only after the others have, so none of their starts may wait for it. */
 static void two_plans_run_while_the_caller_does_other_things_on_any_device(void **state) {
     (void)state;
@@ -181,6 +206,7 @@ int test_exchanges(void) {
         cmocka_unit_test(a_large_transpose_is_right),
         cmocka_unit_test(reshapes_whose_factors_do_not_align_are_right),
         cmocka_unit_test(a_run_is_sent_from_where_it_lies),
+        cmocka_unit_test(positions_and_offsets_pass_32_bits),
         cmocka_unit_test(two_plans_run_while_the_caller_does_other_things_on_any_device),
     };
     for (size_t k = 0; k < COUNT_OF(tests); k++)

@@ -107,6 +107,25 @@ static void a_broadcast_element_travels_once(void **state) {
     assert_int_equal(info.received_bytes, 5 * 16);
 }
 
+/* Apart, the blocks would fill a message for every 128 of them. */
+static void thousands_of_small_blocks_make_one_message(void **state) {
+    (void)state;
+    suite.pretended_processes = 2;
+    tuple shape = TUPLE(200, 200);
+    rst_mpi_layout *cyclic[2];
+    for (int k = 0; k < 2; k++)
+        cyclic[k] = rst_mpi_block_cyclic(MPI_COMM_SELF, RST_C128, 2, shape.at,
+                                         TUPLE(2 + k, 2 + k).at, (int[]){2 - k, 1 + k}, NULL);
+    assert_int_equal(info_of("x", shape, cyclic[0], cyclic[1], 0).sends, 1);
+
+    static char text[8 * 2000] = "take(x, [0";
+    for (int k = 1, at = 10; k < 2000; k++)
+        at += sprintf(text + at, k < 1999 ? ",%d" : ",%d])", k * k % 1999);
+    shape = TUPLE(2000);
+    assert_int_equal(
+        info_of(text, shape, pencils(shape, 1, NULL), pencils(shape, 1, NULL), 0).sends, 1);
+}
+
 int test_layouts(void) {
     struct CMUnitTest tests[] = {
         cmocka_unit_test(earlier_slabs_are_longer_and_the_last_may_be_empty),
@@ -114,6 +133,7 @@ int test_layouts(void) {
         cmocka_unit_test(a_transpose_on_16384_processes_involves_one_row_of_them),
         cmocka_unit_test(a_periodic_halo_has_one_message_for_each_of_26_neighbours),
         cmocka_unit_test(shares_of_many_gigabytes_go_in_bounded_messages),
+        cmocka_unit_test(thousands_of_small_blocks_make_one_message),
         cmocka_unit_test(a_broadcast_element_travels_once),
     };
     for (size_t k = 0; k < COUNT_OF(tests); k++)

@@ -65,7 +65,8 @@ static rst_mpi_layout *random_distribution(const oracle_array *x, bool is_output
     for (int d = 0, left = suite.processes; d < rank; left /= grid[d++]) {
         before.at[d] = random_one_in(random, 4);
         after.at[d] = random_one_in(random, 4) ? 2 : 0;
-        blocks.at[d] = random_between(random, 1, x->shape.at[d] / 2 + 2);
+        blocks.at[d] =
+            random_between(random, 1, random_one_in(random, 2) ? 3 : x->shape.at[d] / 2 + 2);
         grid[d] = (int)random_between(random, 1, left);
     }
     rst_mpi_storage chosen = {sizeof chosen, tuple_axes(chain, order), before.at, after.at};
@@ -168,8 +169,37 @@ static void random_expressions_and_layouts_match_the_oracle_on_any_device(void *
     assert_in_range(refused, 0, 1 + suite.chains / 50);
 }
 
+/* Long enough that transfers are joined into lists and patterns. */
+static void long_lists_of_indices_and_of_blocks_match_the_oracle_on_any_device(void **state) {
+    (void)state;
+    for (uint64_t k = 0; k < suite.chains / 4; k++) {
+        oracle_chain *chain = oracle_new(suite.first_seed + k);
+        random_state *random = &chain->random;
+        tuple shape = TUPLE(0, 0, 0);
+        shape.count = (int)random_between(random, 1, 3);
+        for (int d = 0; d < shape.count; d++)
+            shape.at[d] = random_between(random, 1, d < 2 ? 90 : 3);
+        oracle_array *y =
+            oracle_input(oracle_values(chain, RST_I16, shape, ORACLE_DATA), ORACLE_DENSE);
+        for (int64_t takes = random_below(random, 3); takes > 0; takes--) {
+            int axis = (int)random_below(random, shape.count);
+            tuple count = TUPLE(random_between(random, 20, 70));
+            oracle_array *indices =
+                oracle_values(chain, RST_I32, count, (oracle_domain){y->shape.at[axis], false});
+            rst_mode mode = random_one_in(random, 4) ? RST_MODE_FILL : RST_MODE_WRAP;
+            y = oracle_take(y, oracle_constant(indices), axis, mode, NULL);
+        }
+        oracle_add_output(random_one_in(random, 2) ? oracle_permute(y, NO_TUPLE) : y, ORACLE_DENSE);
+        assert_true(try_chain(chain));
+        oracle_free(chain);
+    }
+}
+
 int test_random(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test_teardown(
-        random_expressions_and_layouts_match_the_oracle_on_any_device, stop_pretending)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(
+            long_lists_of_indices_and_of_blocks_match_the_oracle_on_any_device, stop_pretending),
+        cmocka_unit_test_teardown(random_expressions_and_layouts_match_the_oracle_on_any_device,
+                                  stop_pretending)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
