@@ -13,7 +13,8 @@ else
 fi
 need_packages python3-dev
 configure_default
-quietly "$builds/default/make.log" make_in default bench/timers.la all-local python "PYTHON=$python"
+quietly "$builds/default/make.log" make_in default bench/timers.la all-local
+quietly "$builds/default/make.log" make_in default python "PYTHON=$python"
 
 export RESTRIDE_BUILD=$builds/default
 export PYTHONPATH=bench:$builds/default/python

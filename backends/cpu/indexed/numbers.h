@@ -84,8 +84,8 @@ RSTI_COMPLEX_PRODUCT(64, double)
 #define RSTI_FLOAT_OPERATIONS(X, type)                                                             \
     X(add_##type, type, (a + b))                                                                   \
     X(multiply_##type, type, (a * b))                                                              \
-    X(min_##type, type, ((a < b) | (a != a) ? a : b))                                              \
-    X(max_##type, type, ((a > b) | (a != a) ? a : b))
+    X(min_##type, type, (((a < b) | (a != a)) ? a : b))                                            \
+    X(max_##type, type, (((a > b) | (a != a)) ? a : b))
 
 #define RSTI_SHORT_FLOAT_OPERATIONS(X, name, widen)                                                \
     X(add_##name, uint16_t, rsti_to_##name(widen(a) + widen(b)))                                   \
