@@ -3,15 +3,15 @@
 ##
 ## Includes     <restride.h>, and "base/status.h" (src), "cpu/pool.h" (backends), "support/x.h"
 ##              (tests). Every file gets _GNU_SOURCE, config.h (PACKAGE_VERSION, RST_HAVE_AVX2,
-##              RST_HAVE_NEON) and the include paths of all dependencies. A target's own
-##              _CPPFLAGS or _CFLAGS must start with $(AM_CPPFLAGS) or $(AM_CFLAGS).
+##              RST_HAVE_AVX512, RST_HAVE_NEON) and the include paths of all dependencies. A target's
+##              own _CPPFLAGS or _CFLAGS must start with $(AM_CPPFLAGS) or $(AM_CFLAGS).
 ##
 ## The core     core_sources += src/base/status.c src/base/status.h
 ##              A file that reads RST_PLUGIN_DIR (the configured plugin folder) or RST_BUILTIN_CPU
 ##              goes in loader_sources instead. Those are compiled twice: for librestride.so, and
 ##              with RST_BUILTIN_CPU for librestride.a, where rst_backend_entry is the CPU backend.
 ##
-## CPU backend  cpu_sources, cpu_avx2_sources and cpu_neon_sources, with no conditional. They make
+## CPU backend  cpu_sources and cpu_{avx2,avx512,neon}_sources, with no conditional. They make
 ##              libcpu.la, which is the plugin and also part of librestride.a. So its global names
 ##              need a prefix that neither the core nor a user's program has, such as rsti_cpu_.
 ##
@@ -37,9 +37,9 @@
 ##              which builds only the plugins and that test. Tests that are also listed in
 ##              thread_tests run once more under ThreadSanitizer.
 ##
-## Conditionals HAVE_AVX2 HAVE_NEON HAVE_LEVEL_ZERO HAVE_OPENCL HAVE_MPI HAVE_FORTRAN HAVE_CMOCKA
-##              HAVE_SPIRV_COMPILER, and HAVE_SPIRV (a compiler, or backends/kernels/*.spv in a
-##              release; both GPU conditionals imply it).
+## Conditionals HAVE_AVX2 HAVE_AVX512 HAVE_NEON HAVE_LEVEL_ZERO HAVE_OPENCL HAVE_MPI HAVE_FORTRAN
+##              HAVE_CMOCKA HAVE_SPIRV_COMPILER, and HAVE_SPIRV (a compiler, or backends/kernels/*.spv
+##              in a release; both GPU conditionals imply it).
 ## Variables    {HWLOC,FFI,LEVEL_ZERO,OPENCL,MPI,CMOCKA}_LIBS MPI_CFLAGS MPIEXEC
 ##              SPIRV_CLANG LLVM_SPIRV SPIRV_VAL OCLOC
 
@@ -66,6 +66,7 @@ core_sources =
 loader_sources =
 cpu_sources =
 cpu_avx2_sources =
+cpu_avx512_sources =
 cpu_neon_sources =
 unit_tests =
 script_tests =
@@ -117,6 +118,12 @@ noinst_LTLIBRARIES += libcpu_avx2.la
 libcpu_avx2_la_SOURCES = $(cpu_avx2_sources)
 libcpu_avx2_la_CFLAGS = $(AM_CFLAGS) $(AVX2_CFLAGS)
 libcpu_la_LIBADD += libcpu_avx2.la
+endif
+if HAVE_AVX512
+noinst_LTLIBRARIES += libcpu_avx512.la
+libcpu_avx512_la_SOURCES = $(cpu_avx512_sources)
+libcpu_avx512_la_CFLAGS = $(AM_CFLAGS) $(AVX512_CFLAGS)
+libcpu_la_LIBADD += libcpu_avx512.la
 endif
 if HAVE_NEON
 libcpu_la_SOURCES += $(cpu_neon_sources)

@@ -45,6 +45,12 @@ AS_IF([test -n "$AVX2_CFLAGS"],
      AC_DEFINE([RST_HAVE_NEON], [1], [The NEON kernels are built.])])
 AM_CONDITIONAL([HAVE_AVX2], [test "$vector_kernels" = AVX2])
 AM_CONDITIONAL([HAVE_NEON], [test "$vector_kernels" = NEON])
+AS_IF([test -n "$AVX2_CFLAGS"],
+    [RST_COMPILER_FLAG([AVX512_CFLAGS], [-mavx512bw -mavx512vl -mavx512vbmi])])
+AS_IF([test -n "$AVX512_CFLAGS"],
+    [vector_kernels="AVX2, AVX-512"
+     AC_DEFINE([RST_HAVE_AVX512], [1], [The AVX-512 kernels are built.])])
+AM_CONDITIONAL([HAVE_AVX512], [test -n "$AVX512_CFLAGS"])
 
 RST_REQUIRED([hwloc 2 (libhwloc-dev, hwloc-devel)],
     [RST_PROBE_LIBRARY([HWLOC], [hwloc], [hwloc.h], [hwloc_topology_set_type_filter], [-lhwloc])])

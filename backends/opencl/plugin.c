@@ -59,7 +59,6 @@ rst_status checked(cl_int code, const char *call) {
     return services->fail(RST_ERROR_DEVICE, "opencl: %s failed with error %d", call, code);
 }
 
-/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): it would hide the global */
 const rst_backend *rst_backend_entry(const rst_services *given) {
     static const rst_backend table = {
         .abi = RST_BACKEND_ABI,

@@ -45,9 +45,10 @@ typedef struct rst_services {
 
 typedef struct rst_found_device {
     rst_backend_device *device;
-    rst_backend_device *parent;  /* listed earlier; NULL for a root device */
-    const rst_device_info *info; /* the core fills `backend`, `index` and `parent` in its own copy */
-    void *platform;              /* devices can share a context only if this is equal */
+    rst_backend_device *parent; /* listed earlier; NULL for a root device */
+    const rst_device_info
+        *info;      /* the core fills `backend`, `index` and `parent` in its own copy */
+    void *platform; /* devices can share a context only if this is equal */
 } rst_found_device;
 
 /* An argument of a user's kernel, with its size worked out. */
@@ -58,9 +59,9 @@ typedef struct rst_command_arg {
 
 typedef enum rst_command_kind {
     RST_COMMAND_PLAN = 0,
-    RST_COMMAND_COPY = 1,   /* either side may be plain host memory */
+    RST_COMMAND_COPY = 1, /* either side may be plain host memory */
     RST_COMMAND_KERNEL = 2,
-    RST_COMMAND_MARKER = 3  /* does nothing, after its dependencies */
+    RST_COMMAND_MARKER = 3 /* does nothing, after its dependencies */
 } rst_command_kind;
 
 /* One piece of work, never an empty copy or range. The struct and its arrays last for the call. */
@@ -158,8 +159,8 @@ typedef struct rst_backend {
     void *(*event_get_native)(const rst_backend_event *event);
 } rst_backend;
 
-/* Starts no driver. `services` outlives the plugin. */
-const rst_backend *rst_backend_entry(const rst_services *services);
+/* Starts no driver. The services outlive the plugin. */
+const rst_backend *rst_backend_entry(const rst_services *);
 
 #ifdef __cplusplus
 }

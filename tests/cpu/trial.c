@@ -59,8 +59,10 @@ static void substitute(const trial *trial, const char *from, char *to) {
 static double read_input(const char **text, int *rank, int64_t *shape, int64_t *below) {
     char *next = (char *)*text + 1;
     double count = 1;
-    for (*rank = 0; *next != ']'; count *= (double)shape[(*rank)++])
+    for (*rank = 0; *next != ']'; ++*rank) {
         shape[*rank] = strtoll(next + 1, &next, 10);
+        count *= (double)shape[*rank];
+    }
     *below = *++next == '<' ? strtoll(next + 1, &next, 10) : 0;
     *text = next + (*next == ' ');
     return count;

@@ -75,12 +75,39 @@ static void many_axes_of_two_are_transposed_in_tiles(void **state) {
 
 static void long_runs_are_cut_and_streamed_only_beyond_the_cache(void **state) {
     (void)state;
-    sketch box = {.rank = 2, .axes = {{3, 1, 20011}, {20001, 1, 1}}};
+    sketch box = {.rank = 2, .axes = {{3, 1, 200011}, {200001, 1, 1}}};
     trial_report streamed = trial_run(1, 1, &box, TRIAL_NO_LAST_CACHE);
     trial_report cached = trial_run(1, 1, &box, TRIAL_SMALL_CACHES);
     trial_expect_kernel(streamed, "streamed");
     assert_true(streamed.needs.tasks > 3 && cached.needs.tasks > 3);
     assert_int_equal(cached.needs.scratch_bytes, 0);
+}
+
+static void long_elements_are_poured_whatever_their_seams(void **state) {
+    (void)state;
+    for (int round = 0; round < 60; round++) {
+        int64_t width = round % 3 ? trial_random(256, 1400) : 64 * trial_random(4, 9);
+        sketch box = random_permutation((int)trial_random(2, 5), 400000 / width, true);
+        for (int axis = 0; round % 4 == 0 && axis < box.rank; axis++)
+            box.axes[axis].to *= box.axes[axis].to > 1 ? 2 : 1;
+        trial_expect_kernel(trial_run(width, 1, &box, TRIAL_NO_LAST_CACHE), "from the source");
+    }
+}
+
+static void large_transpositions_are_swept_whatever_their_edges(void **state) {
+    (void)state;
+    for (int round = 0; round < 24; round++) {
+        int64_t width = (int64_t)1 << round % 4, columns = trial_random(330, 600) / width;
+        int64_t rows = trial_random(130, 280), split = round % 5 ? 1 : 5;
+        columns = round % 3 ? columns : columns / (64 / width) * (64 / width);
+        int64_t extents[] = {3000000 / (columns * rows * width), columns / split, split, rows};
+        sketch box = trial_permutation(4, extents, (int[]){0, 3, 2, 1});
+        box.axes[1].from *= round % 7 ? 1 : -1;
+        box.axes[3].to *= round % 11 ? 1 : -1;
+        trial_report report = trial_run(width, 1, &box, TRIAL_NO_LAST_CACHE);
+        if (rsti_isa_best() == RSTI_ISA_AVX512)
+            trial_expect_kernel(report, "sweep");
+    }
 }
 
 static void a_tiny_job_is_one_task_without_scratch(void **state) {
@@ -206,6 +233,8 @@ int main(void) {
         cmocka_unit_test(steps_flips_broadcasts_and_gaps_are_right_in_every_block),
         cmocka_unit_test(many_axes_of_two_are_transposed_in_tiles),
         cmocka_unit_test(long_runs_are_cut_and_streamed_only_beyond_the_cache),
+        cmocka_unit_test(long_elements_are_poured_whatever_their_seams),
+        cmocka_unit_test(large_transpositions_are_swept_whatever_their_edges),
         cmocka_unit_test(a_tiny_job_is_one_task_without_scratch),
         cmocka_unit_test(boxes_that_tile_an_output_or_leave_holes_are_right),
         cmocka_unit_test(tiny_boxes_are_right_alone_and_as_one_list_of_moves),

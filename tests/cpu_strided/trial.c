@@ -203,9 +203,10 @@ static trial_report check(const scene *all, rsti_isa isa, trial_caches caches, b
 
 trial_report trial_run(int64_t width, size_t count, const sketch *boxes, trial_caches caches) {
     scene all = build_scene(width, count, boxes);
-    check(&all, RSTI_ISA_GENERIC, caches, trial_random(0, 1));
-    check(&all, rsti_isa_best(), caches, false);
-    trial_report report = check(&all, rsti_isa_best(), caches, true);
+    trial_report report = check(&all, RSTI_ISA_GENERIC, caches, trial_random(0, 1));
+    for (int isa = RSTI_ISA_GENERIC + 1; isa < RSTI_ISA_COUNT; isa++)
+        for (int at_end = 0; at_end < 2 && rsti_isa_usable((rsti_isa)isa); at_end++)
+            report = check(&all, (rsti_isa)isa, caches, at_end);
     free_scene(&all);
     return report;
 }

@@ -61,7 +61,7 @@ RSTI_CPU_TEMPLATE void gather_lines(char *to, elements row, int64_t lines, uintp
                                     int64_t fetch_step, bool stream) {
     for (uintptr_t goal = fetch; lines > 0; lines--) {
         for (goal += (uintptr_t)fetch_step; fetch < goal; fetch += RSTI_CPU_LINE)
-            __builtin_prefetch((const void *)fetch);
+            __builtin_prefetch((const void *)fetch, 0, 2);
 #pragma GCC unroll 8
         for (unsigned k = 0; k < row.index_bytes * RSTI_CPU_LINE / row.width; k += RSTI_CPU_LINE)
             __builtin_prefetch((const void *)((uintptr_t)row.list + INDEX_AHEAD_BYTES + k), 0, 2);
@@ -136,8 +136,7 @@ RSTI_CPU_TEMPLATE void gather_in_pieces(const rsti_cpu_rows *rows, const rsti_cp
 #define EACH_GATHER(X)                                                                             \
     X(1, 0)                                                                                        \
     X(2, 0)                                                                                        \
-    X(4, 0) X(8, 0) X(16, 0) X(1, 1) X(2, 1) X(4, 1) X(2, 4) X(4, 4) X(8, 4) X(2, 8) X(4, 8)       \
-        X(8, 8)
+    X(4, 0) X(8, 0) X(16, 0) X(1, 1) X(2, 1) X(4, 1) X(2, 4) X(4, 4) X(8, 4) X(2, 8) X(4, 8) X(8, 8)
 EACH_GATHER(GATHER)
 
 static void (*const gathers[17][9])(const rsti_cpu_rows *, const rsti_cpu_table *) = {

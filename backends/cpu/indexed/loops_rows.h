@@ -3,7 +3,7 @@
 #include "cpu/indexed/numbers.h"
 
 /* Prefetches run this far ahead, which covers memory's latency at one core's bandwidth. */
-enum { AHEAD_BYTES = 2048 };
+enum { AHEAD_BYTES = 4096, LONG_ROW_BYTES = 2048 };
 
 static int64_t rows_ahead(const rsti_cpu_rows *rows) {
     if (!rows->fetch_source && !rows->fetch_destination)
@@ -11,18 +11,19 @@ static int64_t rows_ahead(const rsti_cpu_rows *rows) {
     return rows->bytes >= AHEAD_BYTES ? 1 : AHEAD_BYTES / rsti_cpu_max(rows->bytes, RSTI_CPU_LINE);
 }
 
-/* The start of a row. The processor follows a long one by itself. */
+/* The start of a row, into the second cache, which takes more requests at once than the first.
+ * The processor follows a long row by itself. */
 RSTI_CPU_TEMPLATE void fetch_row(const rsti_cpu_rows *rows, int64_t row) {
     if (row >= rows->count)
         return;
-    uintptr_t bytes = (uintptr_t)rsti_cpu_min(rows->bytes, AHEAD_BYTES / 4);
+    uintptr_t bytes = (uintptr_t)rsti_cpu_min(rows->bytes, AHEAD_BYTES);
     uintptr_t from = rows->from[row], to = rows->to[row];
     if (rows->fetch_source)
         for (uintptr_t at = from & -RSTI_CPU_LINE; at < from + bytes; at += RSTI_CPU_LINE)
-            __builtin_prefetch((const void *)at);
+            __builtin_prefetch((const void *)at, 0, 2);
     if (rows->fetch_destination)
         for (uintptr_t at = to & -RSTI_CPU_LINE; at < to + bytes; at += RSTI_CPU_LINE)
-            __builtin_prefetch((const void *)at, 1);
+            __builtin_prefetch((const void *)at, 0, 2);
 }
 
 /* In pieces that may overlap. Needs bytes >= piece. */
@@ -62,7 +63,7 @@ static bool is_one_stream(const rsti_cpu_rows *rows, int64_t alignment) {
 }
 
 static bool try_streaming(const rsti_cpu_rows *rows) {
-    bool by_lanes = rows->bytes < AHEAD_BYTES && is_one_stream(rows, LANE_BYTES);
+    bool by_lanes = rows->bytes < LONG_ROW_BYTES && is_one_stream(rows, LANE_BYTES);
     bool whole_lines = (rows->to[0] | (uintptr_t)rows->bytes) % RSTI_CPU_LINE == 0;
     if (!by_lanes && !whole_lines && rows->bytes < 8 * RSTI_CPU_LINE)
         return false;

@@ -11,6 +11,11 @@ bool rsti_isa_usable(rsti_isa isa) {
     case RSTI_ISA_AVX2:
         return __builtin_cpu_supports("avx2");
 #endif
+#ifdef RST_HAVE_AVX512
+    case RSTI_ISA_AVX512:
+        return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&
+               __builtin_cpu_supports("avx512vbmi");
+#endif
 #ifdef RST_HAVE_NEON
     case RSTI_ISA_NEON:
 #endif
@@ -38,6 +43,9 @@ static void build_tables(void) {
         [RSTI_ISA_GENERIC] = rsti_kernels_add_generic,
 #ifdef RST_HAVE_AVX2
         [RSTI_ISA_AVX2] = rsti_kernels_add_avx2,
+#endif
+#ifdef RST_HAVE_AVX512
+        [RSTI_ISA_AVX512] = rsti_kernels_add_avx512,
 #endif
 #ifdef RST_HAVE_NEON
         [RSTI_ISA_NEON] = rsti_kernels_add_neon,

@@ -51,9 +51,20 @@ typedef struct rsti_scout {
     rsti_walk runs;
 } rsti_scout;
 
+/* Where a poured element starts or ends within a line. */
+typedef struct rsti_seam {
+    char *to; /* NULL if nothing waits here */
+    const char *from;
+    bool is_end;
+} rsti_seam;
+
+/* A table of this size has few collisions among the seams of one block. */
+enum { RSTI_SEAM_BITS = 9, RSTI_SEAM_BYTES = sizeof(rsti_seam) << RSTI_SEAM_BITS };
+
 struct rsti_flow {
     int64_t credit; /* bytes assembled, and not yet matched by bytes streamed */
     void (*advance)(rsti_flow *flow);
+    void *scratch; /* a sweep's rows, or the seams */
 
     rsti_drain drain;
     rsti_scout scout;

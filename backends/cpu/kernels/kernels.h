@@ -9,11 +9,14 @@
 
 enum {
     RSTI_LINE_BYTES = 64,
-    RSTI_LANE_BYTES = 16,   /* what one byte shuffle reaches across */
-    RSTI_STREAMS = 8,       /* of the source that a transposition reads at once */
-    RSTI_STRIP_ROWS = 128,  /* the most that are moved in one call */
-    RSTI_MAX_CHANNELS = 4,  /* of an interleaving */
-    RSTI_MAX_TILE_SIDE = 32 /* in elements */
+    RSTI_LANE_BYTES = 16,         /* what one byte shuffle reaches across */
+    RSTI_STREAMS = 8,             /* of the source that a transposition reads at once */
+    RSTI_STRIP_ROWS = 128,        /* the most that are moved in one call */
+    RSTI_SWEEP_COLUMNS = 192,     /* the most that a sweep reads at once */
+    RSTI_SWEEP_BAND_BYTES = 4096, /* the most that it follows each of them for */
+    RSTI_SWEEP_SCRATCH_BYTES = 2 * RSTI_SWEEP_BAND_BYTES * RSTI_LINE_BYTES, /* two lines a row */
+    RSTI_MAX_CHANNELS = 4,                                                  /* of an interleaving */
+    RSTI_MAX_TILE_SIDE = 64                                                 /* in elements */
 };
 
 /* One loop. Strides are in bytes. */
@@ -78,7 +81,7 @@ typedef void rsti_strip_kernel(char *to, const int64_t *offsets, const char *con
 typedef struct rsti_tile {
     int width, columns, rows;
     rsti_strip_kernel *move;
-    rsti_kernel *whole; /* NULL, or for a small patch with all its offsets listed: starts sooner */
+    rsti_kernel *whole; /* NULL, or a kernel for patches whose rows are few */
 } rsti_tile;
 
 /* The kernel for any patch that is at least as large as its `tile`. Rows are dense in the source,
@@ -87,6 +90,22 @@ void rsti_transpose(char *to, const char *from, const rsti_patch *patch, rsti_fl
 
 /* Widths that share a way of being copied: each power of two, and those between it and the next. */
 enum { RSTI_WIDTH_CLASSES = 13 };
+
+static inline int64_t rsti_magnitude(int64_t number) {
+    return number < 0 ? -number : number;
+}
+
+static inline int64_t rsti_least(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static inline int64_t rsti_most(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
+static inline int64_t rsti_divide_up(int64_t a, int64_t b) {
+    return (a + b - 1) / b;
+}
 
 static inline int rsti_log2(int64_t number) {
     return 63 - __builtin_clzll((unsigned long long)number);
@@ -133,6 +152,14 @@ typedef struct rsti_kernels {
     /* Tiles for particular widths, the better first. */
     const rsti_tile *tiles;
     size_t n_tiles;
+    /* By width - 1. Better still, where they fit. */
+    rsti_tile squares[RSTI_LANE_BYTES];
+    /* Like rsti_transpose(), with non-temporal stores. It needs the flow's scratch. */
+    rsti_kernel *sweep[4];
+    /* Copies elements of a line or more with non-temporal stores. The flow's scratch holds seams,
+     * which start zeroed, and must be closed in the end. */
+    rsti_kernel *pour;
+    void (*close_seams)(const rsti_flow *flow);
 
     /* These spend a flow's credit, stream all that a drain has left, and order the non-temporal
      * stores that both make. */
@@ -146,6 +173,7 @@ const rsti_kernels *rsti_kernels_for(rsti_isa isa);
 /* Each sets the entries that it has. */
 void rsti_kernels_add_generic(rsti_kernels *table);
 void rsti_kernels_add_avx2(rsti_kernels *table);
+void rsti_kernels_add_avx512(rsti_kernels *table);
 void rsti_kernels_add_neon(rsti_kernels *table);
 
 #endif

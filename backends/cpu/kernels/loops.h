@@ -24,9 +24,30 @@ RSTI_INLINE void rsti_prefetch(const char *at, int64_t ahead) {
     __builtin_prefetch((const void *)((uintptr_t)at + (uintptr_t)ahead));
 }
 
+/* The same, but only as far as the second cache. */
+RSTI_INLINE void rsti_prefetch_far(const char *at, int64_t ahead) {
+    __builtin_prefetch((const void *)((uintptr_t)at + (uintptr_t)ahead), 0, 2);
+}
+
+/* How far into its line an address is. */
+RSTI_INLINE int64_t rsti_skew(const char *address) {
+    return (int64_t)((uintptr_t)address % RSTI_LINE_BYTES);
+}
+
 /* Steps of `size` cover 0..total-1, and the last is moved back to end there. */
 RSTI_INLINE int64_t rsti_step_start(int64_t at, int64_t size, int64_t total) {
     return at < total - size ? at : total - size;
+}
+
+/* Returns the offsets of `count` positions from `first` on, less what it puts in `*base`. */
+static inline const int64_t *rsti_side_offsets(const rsti_side *side, int64_t first, int64_t count,
+                                               int64_t *base) {
+    *base = 0;
+    if (first + count <= side->listed)
+        return side->offsets + first;
+    int64_t periods = side->period == 1 ? first : first / side->period;
+    *base = periods * side->step;
+    return side->offsets + (first - periods * side->period);
 }
 
 #endif

@@ -5,21 +5,10 @@
  * push each other out half read. The buffer took 8192 x 8192 bytes from 0.29 of a copy to 0.40. */
 enum { CROWDED_SOURCE = 2048 };
 
-/* Returns the offsets of `count` positions from `first` on, less what it puts in `*base`. */
-static inline const int64_t *find_offsets(const rsti_side *side, int64_t first, int64_t count,
-                                          int64_t *base) {
-    *base = 0;
-    if (first + count <= side->listed)
-        return side->offsets + first;
-    int64_t periods = side->period == 1 ? first : first / side->period;
-    *base = periods * side->step;
-    return side->offsets + (first - periods * side->period);
-}
-
 static inline void move_rows(char *to, const char *const *sources, const rsti_patch *patch,
                              int64_t row, int64_t count) {
     int64_t base;
-    const int64_t *offsets = find_offsets(&patch->to_rows, row, count, &base);
+    const int64_t *offsets = rsti_side_offsets(&patch->to_rows, row, count, &base);
     patch->tile->move(to + base, offsets, sources, row * patch->width, (row + count) * patch->width,
                       patch);
 }
@@ -42,7 +31,7 @@ static void move_crowded_rows(char *to, const char *const *sources, const rsti_p
         copies[i] = buffer[i];
     }
     int64_t base;
-    const int64_t *offsets = find_offsets(&patch->to_rows, row, RSTI_STRIP_ROWS, &base);
+    const int64_t *offsets = rsti_side_offsets(&patch->to_rows, row, RSTI_STRIP_ROWS, &base);
     patch->tile->move(to + base, offsets, copies, 0, bytes, patch);
 }
 
@@ -51,11 +40,13 @@ static inline void move_layer(char *to, const char *from, const rsti_patch *patc
     const rsti_tile tile = *patch->tile;
     const int64_t columns = patch->columns.extent, rows = patch->rows.extent;
     const int64_t whole = rows & -tile.rows;
-    const bool crowded = tile.columns > RSTI_STREAMS && patch->width <= 2 &&
+    const bool crowded = tile.columns > RSTI_STREAMS &&
+                         tile.rows * patch->width < RSTI_LINE_BYTES && patch->width <= 2 &&
                          patch->from_columns.offsets[1] % CROWDED_SOURCE == 0;
     for (int64_t next = 0; next < columns; next += tile.columns) {
         int64_t column = rsti_step_start(next, tile.columns, columns), base;
-        const int64_t *offsets = find_offsets(&patch->from_columns, column, tile.columns, &base);
+        const int64_t *offsets =
+            rsti_side_offsets(&patch->from_columns, column, tile.columns, &base);
         const char *sources[RSTI_MAX_TILE_SIDE];
         for (int i = 0; i < tile.columns; i += 2) {
             sources[i] = from + base + offsets[i];

@@ -1,12 +1,19 @@
-/* Drains and scouts: the only code that makes non-temporal stores.
+/* Drains and scouts. Scouts fetch only as far as the second cache: on Zen 4, fetching into the
+ * first was a tenth slower.
  * An instruction set's vector.h comes before this file. */
-#include "cpu/kernels/vector_runs.h"
+#include "cpu/kernels/loops.h"
 
 /* A plain store that misses holds up every store behind it, so its line is fetched this many runs
  * earlier. */
 enum { RUNS_AHEAD = 8 };
 
-enum { NEARBY_BYTES = 1536 };
+enum { NEARBY_BYTES = 1536, LONG_RUN_BYTES = 2048 };
+
+RSTI_INLINE void copy_line(char *to, const char *from) {
+    RSTI_UNROLL
+    for (int at = 0; at < RSTI_LINE_BYTES; at += VECTOR_BYTES)
+        store(to + at, load(from + at));
+}
 
 RSTI_INLINE void stream_lines(char *to, const char *from, int64_t bytes) {
     for (int64_t at = 0; at < bytes; at += RSTI_LINE_BYTES)
@@ -21,27 +28,27 @@ typedef struct middle {
 /* Stores the ragged ends of a run that no other block shares. Runs are `step` apart. */
 RSTI_INLINE middle store_ends(char *to, const char *from, int64_t bytes, int64_t step,
                               bool inherited, bool handed_on) {
-    int64_t skew = (int64_t)((uintptr_t)to % RSTI_LINE_BYTES), head = -skew;
+    int64_t skew = rsti_skew(to), head = -skew;
 
     if (skew && !inherited) {
         head = RSTI_LINE_BYTES - skew < bytes ? RSTI_LINE_BYTES - skew : bytes;
         rsti_prefetch(to, RUNS_AHEAD * step);
-        memcpy(to, from, (size_t)head);
+        store_few(to, from, head);
     }
     int64_t tail = (bytes - head) & (RSTI_LINE_BYTES - 1);
     if (tail && !handed_on) {
         rsti_prefetch(to, RUNS_AHEAD * step + bytes - 1);
-        memcpy(to + bytes - tail, from + bytes - tail, (size_t)tail);
+        store_few(to + bytes - tail, from + bytes - tail, tail);
     }
     return (middle){head, bytes - head - tail};
 }
 
 RSTI_INLINE void hand_on(char *heir, const char *from, int64_t bytes) {
-    move_over_32(heir - RSTI_LINE_BYTES, from + bytes - RSTI_LINE_BYTES, RSTI_LINE_BYTES);
+    copy_line(heir - RSTI_LINE_BYTES, from + bytes - RSTI_LINE_BYTES);
 }
 
-/* Takes the next few runs. Memory serves runs in several pages faster when they are read together,
- * and runs in one page when they are read in order. */
+/* Takes the next few runs. Memory serves short runs in several pages faster when they are read
+ * together, and other runs when they are read in order. */
 RSTI_INLINE bool scout_next_runs(rsti_scout *scout) {
     while (!scout->runs.shape) {
         if (scout->next == scout->last)
@@ -52,7 +59,9 @@ RSTI_INLINE bool scout_next_runs(rsti_scout *scout) {
         scout->next++;
     }
     const rsti_shape *shape = scout->runs.shape;
-    int most = shape->rank && shape->axes[0].from >= NEARBY_BYTES ? RSTI_STREAMS : 1, count = 0;
+    bool together =
+        shape->rank && shape->axes[0].from >= NEARBY_BYTES && shape->width < LONG_RUN_BYTES;
+    int most = together ? RSTI_STREAMS : 1, count = 0;
     uintptr_t skew = 0;
     for (; count < most && scout->runs.shape; count++, rsti_walk_step(&scout->runs)) {
         scout->starts[count] = scout->source + scout->runs.from;
@@ -70,7 +79,7 @@ RSTI_INLINE void scout_rounds(rsti_scout *scout, int count, int lines) {
     for (const int64_t end = scout->end - (lines - 1) * RSTI_LINE_BYTES; at < end && owed > 0;
          at += lines * RSTI_LINE_BYTES, owed -= count * lines * RSTI_SCOUT_UNIT) {
         _Pragma("GCC unroll 8") for (int i = 0; i < count * lines; i++)
-            rsti_prefetch(scout->starts[i / lines], at + i % lines * RSTI_LINE_BYTES);
+            rsti_prefetch_far(scout->starts[i / lines], at + i % lines * RSTI_LINE_BYTES);
     }
     scout->at = at;
     scout->owed = owed;

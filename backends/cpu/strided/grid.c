@@ -6,23 +6,18 @@
 
 #include <string.h>
 
+/* Measured on Zen 4 and Zen 5, for data within the last cache and beyond it. */
+static const rsti_block_goal near_goal = {512, 256, 256, 8 << 10, 32 << 10};
+static const rsti_block_goal far_goal = {4096, 256, 1024, 4 << 10, 256 << 10};
+static const rsti_block_goal swept_goal = {RSTI_SWEEP_BAND_BYTES, 8192, 0, 256 << 10, 0};
+static const rsti_block_goal poured_goal = {16 << 10, 1024, 0, 8 << 10, 256 << 10};
+
 enum {
-    FAR_SOURCE_RUN = 4096,
-    FAR_LEAST_RUN = 256,
-    FAR_AMPLE_RUN = 1024,
-    FAR_LEAST = 4096,
-    FAR_MOST = 256 << 10,
-    NEAR_SOURCE_RUN = 512,
-    NEAR_LEAST_RUN = 256,
-    NEAR_AMPLE_RUN = 256,
-    NEAR_LEAST = 8192,
-    NEAR_MOST = 32 << 10,
-    PIPELINE_SIXTEENTHS = 5,
-};
-enum {
+    LEAST_SWEPT_BLOCKS = 16,
+    LEAST_POURED_BYTES = 256, /* shorter ones have too many seams, unless they are aligned */
+    PIPELINE_SIXTEENTHS = 5,  /* of the second cache, for each of two staging buffers */
     CROWDED_STRIDE = 4096,
     PREFETCH_BYTES = 256,
-
     WIDEST_UNCUT = 1024, /* a wider element may be cut into blocks itself */
     LEAST_STAGED_RUN = 2 * RSTI_LINE_BYTES,
     CALL_COST = 128 /* a kernel's call, in bytes that could be moved meanwhile */
@@ -66,9 +61,7 @@ static int64_t find_cells(draft *plan) {
 }
 
 static rsti_block_goal goal_for(const rsti_grid_setting *setting, int members) {
-    rsti_block_goal goal = {NEAR_SOURCE_RUN, NEAR_LEAST_RUN, NEAR_AMPLE_RUN, NEAR_LEAST, NEAR_MOST};
-    if (setting->beyond_cache)
-        goal = (rsti_block_goal){FAR_SOURCE_RUN, FAR_LEAST_RUN, FAR_AMPLE_RUN, FAR_LEAST, FAR_MOST};
+    rsti_block_goal goal = setting->beyond_cache ? far_goal : near_goal;
     goal.most = rsti_least(goal.most, setting->l2_bytes);
     goal.least = rsti_least(rsti_most(goal.least, members * 1024), goal.most / 2);
     return goal;
@@ -92,6 +85,13 @@ static rsti_route route_for(const draft *plan, int64_t staging_bytes) {
                                                                           : RSTI_ROUTE_DIRECT;
 }
 
+static void write_in_place(draft *plan, rsti_route route, int64_t scratch_bytes) {
+    plan->grid->route = route;
+    plan->grid->scratch_bytes = scratch_bytes;
+    for (int axis = 0; axis < plan->cells.rank; axis++)
+        plan->strides[axis] = plan->cell_axes[axis].to;
+}
+
 /* Lays out a staging buffer, if blocks are long runs in the destination. Each run has a spare line
  * before it. Runs are an odd number of lines apart, so that they spread over a cache's sets. */
 static void plan_staging(draft *plan) {
@@ -111,11 +111,40 @@ static void plan_staging(draft *plan) {
     }
     rsti_route route = long_runs ? route_for(plan, bytes) : RSTI_ROUTE_DIRECT;
     plan->grid->route = route;
-    if (route != RSTI_ROUTE_DIRECT)
-        plan->grid->scratch_bytes = route == RSTI_ROUTE_PIPELINED ? 2 * bytes : bytes;
-    else
-        for (axis = 0; axis < cells->rank; axis++)
-            plan->strides[axis] = cells->axes[axis].to;
+    plan->grid->scratch_bytes = route == RSTI_ROUTE_PIPELINED ? 2 * bytes : bytes;
+    if (route == RSTI_ROUTE_DIRECT)
+        write_in_place(plan, route, 0);
+}
+
+/* Takes a box that is a transposition with long sides. Its blocks need fit no cache. */
+static bool plan_sweep(draft *plan) {
+    rsti_block_goal goal = swept_goal;
+    goal.most = rsti_most(rsti_shape_bytes(&plan->cells) / LEAST_SWEPT_BLOCKS, 1);
+    rsti_choose_block(&plan->cells, plan->cells.width, &goal, plan->extents);
+    rsti_axis axes[RSTI_MAX_AXES];
+    rsti_shape block = {.width = plan->cells.width, .rank = plan->cells.rank, .axes = axes};
+    for (int axis = 0; axis < block.rank; axis++) {
+        axes[axis] = plan->cell_axes[axis];
+        axes[axis].extent = plan->extents[axis];
+    }
+    rsti_shape_tidy(&block);
+    if (!rsti_suits_sweep(&block, plan->setting->kernels))
+        return false;
+    write_in_place(plan, RSTI_ROUTE_SWEPT, RSTI_SWEEP_SCRATCH_BYTES);
+    plan->grid->flows = false;
+    return true;
+}
+
+/* Takes a single box whose kernel can make non-temporal stores itself. */
+static bool plan_unstaged_streams(draft *plan, int64_t width) {
+    plan->run_rank = 0;
+    if (!plan->grid->flows || plan->group->count > 1)
+        return false;
+    if (width < LEAST_POURED_BYTES)
+        return plan_sweep(plan);
+    rsti_choose_block(&plan->cells, plan->cells.width, &poured_goal, plan->extents);
+    write_in_place(plan, RSTI_ROUTE_POURED, RSTI_SEAM_BYTES);
+    return true;
 }
 
 /* The grid's axes are in the destination's order, so a block's runs continue the one's before. */
@@ -174,7 +203,8 @@ static bool plan_share(draft *plan, const rsti_piece *piece, const int64_t *exte
     if (whole)
         plan->source_lines += lines_of(runs);
     rsti_nest *nest = &share->nest;
-    if (!rsti_nest_plan(nest, &shape, plan->setting->kernels, plan->arena))
+    bool streams = plan->grid->route == RSTI_ROUTE_SWEPT || plan->grid->route == RSTI_ROUTE_POURED;
+    if (!rsti_nest_plan(nest, &shape, plan->setting->kernels, streams, plan->arena))
         return false;
     if (nest->kernel == rsti_transpose && plan->setting->beyond_cache && shape.width < 8)
         nest->patch.ahead = PREFETCH_BYTES;
@@ -248,8 +278,10 @@ bool rsti_grid_plan(rsti_grid *grid, const rsti_group *group, const rsti_grid_se
     plan.source_lines = 0;
     int64_t source_bytes = find_cells(&plan);
     rsti_block_goal goal = goal_for(setting, group->count);
-    rsti_choose_block(&plan.cells, source_bytes, &goal, plan.extents);
-    plan_staging(&plan);
+    if (!plan_unstaged_streams(&plan, group->cell_bytes)) {
+        rsti_choose_block(&plan.cells, source_bytes, &goal, plan.extents);
+        plan_staging(&plan);
+    }
     if (!plan_axes(&plan))
         return false;
     unsigned last_form = 0;
@@ -261,6 +293,5 @@ bool rsti_grid_plan(rsti_grid *grid, const rsti_group *group, const rsti_grid_se
     int64_t bytes = grid->forms[0].bytes;
     grid->block_cost =
         rsti_most(bytes, plan.source_lines * RSTI_LINE_BYTES) + group->count * CALL_COST;
-
     return true;
 }

@@ -15,9 +15,11 @@ typedef struct rsti_grid_setting {
     bool beyond_cache; /* whether the job's data is too much for the last level */
 } rsti_grid_setting;
 
-/* How a block reaches the destination. All but the first assemble it in a staging buffer. */
+/* How a block reaches the destination. From RSTI_ROUTE_COPIED on, by a staging buffer. */
 typedef enum rsti_route {
     RSTI_ROUTE_DIRECT,
+    RSTI_ROUTE_SWEPT,    /* by the non-temporal stores of a transposition */
+    RSTI_ROUTE_POURED,   /* or of a copy of long elements */
     RSTI_ROUTE_COPIED,   /* with plain stores */
     RSTI_ROUTE_STREAMED, /* with non-temporal stores */
     RSTI_ROUTE_PIPELINED /* the same, while the next block is assembled in a second buffer */

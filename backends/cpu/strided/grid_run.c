@@ -2,6 +2,8 @@
 #include "cpu/kernels/flow.h"
 #include "cpu/strided/grid.h"
 
+#include <string.h>
+
 /* Where a block is. */
 typedef struct place {
     const rsti_block_form *form;
@@ -96,10 +98,11 @@ static void move_block(const rsti_grid *grid, const rsti_kernels *kernels, const
                        const place *next, char *staging, char *other, rsti_flow *flow) {
     start_scout(&flow->scout, grid, block, next);
     /* With one buffer, the next source is fetched while this block streams out. */
-    bool busy = grid->flows && grid->route != RSTI_ROUTE_STREAMED;
+    bool busy =
+        grid->route == RSTI_ROUTE_SWEPT || (grid->flows && grid->route != RSTI_ROUTE_STREAMED);
     assemble(grid, block, staging ? staging : block->to, busy ? flow : NULL);
 
-    if (grid->route == RSTI_ROUTE_DIRECT)
+    if (!staging)
         return;
     if (grid->route == RSTI_ROUTE_COPIED) {
         copy_out(kernels, block, staging);
@@ -116,16 +119,20 @@ void rsti_grid_run(const rsti_grid *grid, const rsti_kernels *kernels, int64_t f
     rsti_flow flow; /* its walks are too large to clear */
     flow.credit = 0;
     flow.advance = kernels->advance;
+    flow.scratch = scratch;
+    flow.scout.rate = 0;
 
     flow.drain.to = flow.drain.heir = NULL;
     flow.drain.from = NULL;
     flow.drain.bytes = 0;
     flow.drain.runs.shape = NULL;
     char *buffers[2] = {NULL, NULL};
-    if (grid->route != RSTI_ROUTE_DIRECT)
+    if (grid->route >= RSTI_ROUTE_COPIED)
         buffers[0] = buffers[1] = scratch + RSTI_LINE_BYTES;
     if (grid->route == RSTI_ROUTE_PIPELINED)
         buffers[1] += grid->scratch_bytes / 2;
+    if (grid->route == RSTI_ROUTE_POURED)
+        memset(scratch, 0, RSTI_SEAM_BYTES);
 
     int64_t index[RSTI_MAX_AXES];
     place places[2];
@@ -138,4 +145,6 @@ void rsti_grid_run(const rsti_grid *grid, const rsti_kernels *kernels, int64_t f
         move_block(grid, kernels, &places[number & 1], next, buffers[number & 1],
                    buffers[~number & 1], &flow);
     }
+    if (grid->route == RSTI_ROUTE_POURED)
+        kernels->close_seams(&flow);
 }

@@ -101,7 +101,7 @@ static bool prepare_grids(rsti_strided_job *job, const rst_box *const *boxes,
         job->starts[i + 1] = job->starts[i] + grid->blocks * grid->block_cost;
         blocks += grid->blocks;
         scratch_bytes = rsti_most(scratch_bytes, grid->scratch_bytes);
-        job->streams |= grid->route >= RSTI_ROUTE_STREAMED;
+        job->streams |= grid->route != RSTI_ROUTE_DIRECT && grid->route != RSTI_ROUTE_COPIED;
     }
     int64_t cost = job->starts[job->n_grids];
     if (machine->threads > 1 && cost >= machine->l2_bytes / 2)
@@ -192,7 +192,9 @@ void rsti_strided_describe(const rsti_strided_job *job, size_t index, char *text
     const rsti_piece *piece = &job->pieces[index];
     while (piece->heir)
         piece = piece->heir;
-    static const char *const routes[] = {"", ", staged", ", streamed", ", streamed in a pipeline"};
+    static const char *const routes[] = {
+        "",           ", streamed in a sweep",   ", streamed from the source", ", staged",
+        ", streamed", ", streamed in a pipeline"};
     const rsti_grid *grid = piece->grid;
     const rsti_nest *nest = &grid->forms[0].shares[piece->member].nest;
     snprintf(text, capacity, "%s of %lld-byte elements, in %sblocks of %lld bytes%s", nest->name,

@@ -6,19 +6,25 @@ enum {
     LONG_SIDE = 64, /* gains nothing from another axis */
     /* The most of a small patch, whose strips are too short to repay a call each. */
     SMALL_COLUMNS = 128,
-    SMALL_BYTES = 2048
+    SMALL_BYTES = 2048,
+    SHALLOW_BYTES = RSTI_STRIP_ROWS, /* nor are those of any patch with rows this short */
+    /* On Zen 4, staging beat a sweep with wider elements or shorter sides. */
+    WIDEST_SWEPT = 8,
+    LEAST_SWEPT_COLUMN_BYTES = 256,
+    LEAST_SWEPT_ROW_BYTES = 128,
+    LONG_SWEPT_BYTES = 2048
 };
 
 /* Axes that together are dense on one side, innermost first. */
 typedef struct chain {
     int length;
-    int64_t positions;
+    int64_t positions, enough;
     int axes[RSTI_MAX_AXES];
 } chain;
 
 /* Adds the axis that continues a chain on its side, unless `used` has its bit. */
 static bool extend(chain *side, bool in_source, const rsti_shape *shape, uint64_t *used) {
-    if (side->positions >= LONG_SIDE)
+    if (side->positions >= side->enough)
         return false;
     for (int axis = 0; axis < shape->rank; axis++) {
         const rsti_axis *next = &shape->axes[axis];
@@ -33,7 +39,8 @@ static bool extend(chain *side, bool in_source, const rsti_shape *shape, uint64_
     return false;
 }
 
-static void start_chain(chain *side) {
+static void start_chain(chain *side, int64_t enough) {
+    side->enough = enough;
     side->length = 0;
     side->positions = 1;
 }
@@ -69,10 +76,19 @@ static void remove_axes(rsti_shape *shape, uint64_t used) {
     shape->rank = kept;
 }
 
+/* The last square overlaps the one before, and a smaller tile would waste less on a short side. */
+static bool suits_square(int64_t extent, int side, bool has_rivals) {
+    return extent >= side && (!has_rivals || extent % side == 0 || extent >= 16 * side);
+}
+
 static const rsti_tile *find_tile(const rsti_request *ask, int64_t columns, int64_t rows) {
     const rsti_kernels *kernels = ask->kernels;
     int64_t width = ask->shape->width;
-
+    const rsti_tile *square = &kernels->squares[rsti_least(width, RSTI_LANE_BYTES) - 1];
+    bool has_rivals = rsti_is_power_of_two(width);
+    if (square->width == width && suits_square(columns, square->columns, has_rivals) &&
+        suits_square(rows, square->rows, has_rivals))
+        return square;
     for (size_t i = 0; i < kernels->n_tiles; i++) {
         const rsti_tile *tile = &kernels->tiles[i];
         if (tile->width == width && tile->columns <= columns && tile->rows <= rows && rows > 1)
@@ -83,41 +99,80 @@ static const rsti_tile *find_tile(const rsti_request *ask, int64_t columns, int6
     return &kernels->element_tiles[rsti_width_class(width)];
 }
 
-rsti_verdict rsti_try_transpose(const rsti_request *ask) {
-    rsti_shape *shape = ask->shape;
-    if (shape->width > RSTI_LINE_BYTES)
-        return RSTI_DECLINED;
+/* The two sides of a transposition. */
+typedef struct sides {
     chain columns, rows;
-    start_chain(&columns);
-    start_chain(&rows);
+    uint64_t used; /* a bit for each of their axes */
+} sides;
+
+/* An axis that could continue either side goes to the shorter. */
+static void find_sides(const rsti_shape *shape, int64_t enough, sides *found) {
+    chain *columns = &found->columns, *rows = &found->rows;
+    start_chain(columns, enough);
+    start_chain(rows, enough);
     uint64_t used = 0;
-    /* An axis that could continue either side goes to the shorter. */
     for (bool grew = true; grew;) {
-        if (columns.positions <= rows.positions)
-            grew = extend(&columns, false, shape, &used) || extend(&rows, true, shape, &used);
+        if (columns->positions <= rows->positions)
+            grew = extend(columns, false, shape, &used) || extend(rows, true, shape, &used);
         else
-            grew = extend(&rows, true, shape, &used) || extend(&columns, false, shape, &used);
+            grew = extend(rows, true, shape, &used) || extend(columns, false, shape, &used);
     }
-    const rsti_tile *tile = find_tile(ask, columns.positions, rows.positions);
+    found->used = used;
+}
+
+static rsti_verdict take_sides(const rsti_request *ask, const sides *found, const rsti_tile *tile,
+                               int64_t columns_at_once) {
+    rsti_patch *patch = &ask->nest->patch;
+    for (int link = 0; link < found->rows.length; link++)
+        if (ask->shape->axes[found->rows.axes[link]].from < 0)
+            rsti_shape_reverse(ask->shape, found->rows.axes[link]);
+    if (!list_side(ask, &found->columns, true, columns_at_once, &patch->from_columns) ||
+        !list_side(ask, &found->rows, false, RSTI_STRIP_ROWS, &patch->to_rows))
+        return RSTI_NO_MEMORY;
+    patch->columns.extent = found->columns.positions;
+    patch->rows.extent = found->rows.positions;
+    patch->tile = tile;
+    remove_axes(ask->shape, found->used);
+    return RSTI_TAKEN;
+}
+
+rsti_verdict rsti_try_transpose(const rsti_request *ask) {
+    const int64_t width = ask->shape->width;
+    if (width > RSTI_LINE_BYTES)
+        return RSTI_DECLINED;
+    sides found;
+    find_sides(ask->shape, LONG_SIDE, &found);
+    const int64_t columns = found.columns.positions, rows = found.rows.positions;
+    const rsti_tile *tile = find_tile(ask, columns, rows);
     if (!tile)
         return RSTI_DECLINED;
-    for (int link = 0; link < rows.length; link++)
-        if (shape->axes[rows.axes[link]].from < 0)
-            rsti_shape_reverse(shape, rows.axes[link]);
-    rsti_patch *patch = &ask->nest->patch;
-    bool small = tile->whole && columns.positions <= SMALL_COLUMNS &&
-                 columns.positions * rows.positions * shape->width <= SMALL_BYTES &&
-                 rows.positions <= RSTI_STRIP_ROWS;
-    if (!list_side(ask, &columns, true, small ? SMALL_COLUMNS : tile->columns,
-                   &patch->from_columns) ||
-        !list_side(ask, &rows, false, RSTI_STRIP_ROWS, &patch->to_rows))
-        return RSTI_NO_MEMORY;
-    patch->columns.extent = columns.positions;
-    patch->rows.extent = rows.positions;
-    patch->tile = tile;
-    ask->nest->kernel = small ? tile->whole : rsti_transpose;
-    remove_axes(shape, used);
-    return RSTI_TAKEN;
+    bool small = columns <= SMALL_COLUMNS && rows <= RSTI_STRIP_ROWS &&
+                 columns * rows * width <= SMALL_BYTES;
+    bool shallow = rows * width <= SHALLOW_BYTES;
+    ask->nest->kernel = tile->whole && (small || shallow) ? tile->whole : rsti_transpose;
+    return take_sides(ask, &found, tile, small ? SMALL_COLUMNS : tile->columns);
+}
+
+static bool find_swept_sides(const rsti_shape *shape, const rsti_kernels *kernels, sides *found) {
+    if (shape->width > WIDEST_SWEPT || !rsti_is_power_of_two(shape->width) || !kernels->sweep[0] ||
+        shape->rank < 2 || shape->axes[0].from == 0)
+        return false;
+    find_sides(shape, LONG_SWEPT_BYTES / shape->width, found);
+    return found->columns.positions * shape->width >= LEAST_SWEPT_COLUMN_BYTES &&
+           found->rows.positions * shape->width >= LEAST_SWEPT_ROW_BYTES;
+}
+
+bool rsti_suits_sweep(const rsti_shape *shape, const rsti_kernels *kernels) {
+    sides found;
+    return find_swept_sides(shape, kernels, &found);
+}
+
+rsti_verdict rsti_try_sweep(const rsti_request *ask) {
+    sides found;
+    if (!ask->streams || !find_swept_sides(ask->shape, ask->kernels, &found))
+        return RSTI_DECLINED;
+    ask->nest->kernel = ask->kernels->sweep[rsti_log2(ask->shape->width)];
+    return take_sides(ask, &found, NULL, RSTI_SWEEP_COLUMNS);
 }
 
 /* Short inner axes make one long loop, over a list of where each element comes from. */
@@ -126,7 +181,7 @@ rsti_verdict rsti_try_listed(const rsti_request *ask) {
     if (shape->rank < 3 || shape->width > RSTI_LINE_BYTES || shape->axes[0].extent >= LONG_SIDE)
         return RSTI_DECLINED;
     chain columns;
-    start_chain(&columns);
+    start_chain(&columns, LONG_SIDE);
     uint64_t used = 0;
     while (extend(&columns, false, shape, &used))
         continue;

@@ -18,10 +18,32 @@ static rsti_verdict take_elements(const rsti_request *ask) {
     return RSTI_TAKEN;
 }
 
+/* The axes that move least in the source go innermost. */
+static rsti_verdict try_pour(const rsti_request *ask) {
+    rsti_shape *shape = ask->shape;
+    if (!ask->streams || shape->width < RSTI_LINE_BYTES)
+        return RSTI_DECLINED;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        if (shape->axes[axis].from < 0)
+            rsti_shape_reverse(shape, axis);
+        for (rsti_axis *at = shape->axes + axis; at > shape->axes && at[-1].from > at->from; at--) {
+            rsti_axis outer = at[-1];
+            at[-1] = *at;
+            *at = outer;
+        }
+    }
+    ask->nest->kernel = ask->kernels->pour;
+    ask->nest->patch.columns = rsti_shape_remove(shape, 0);
+    ask->nest->patch.rows = rsti_shape_remove(shape, 0);
+    return RSTI_TAKEN;
+}
+
 static const struct {
     const char *name;
     rsti_verdict (*attempt)(const rsti_request *ask);
 } strategies[] = {
+    {"copy", try_pour},
+    {"transpose", rsti_try_sweep},
     {"fill", rsti_try_fill},
     {"deinterleave", rsti_try_deinterleave},
     {"interleave", rsti_try_interleave},
@@ -32,9 +54,9 @@ static const struct {
     {"copy", take_elements},
 };
 
-bool rsti_nest_plan(rsti_nest *nest, rsti_shape *shape, const rsti_kernels *kernels,
+bool rsti_nest_plan(rsti_nest *nest, rsti_shape *shape, const rsti_kernels *kernels, bool streams,
                     rsti_cpu_arena *arena) {
-    const rsti_request ask = {nest, shape, kernels, arena};
+    const rsti_request ask = {nest, shape, kernels, arena, streams};
     rsti_verdict answer = RSTI_DECLINED;
     for (size_t i = 0; answer == RSTI_DECLINED; i++) {
         nest->name = strategies[i].name;

@@ -16,8 +16,11 @@ typedef struct rsti_nest {
 } rsti_nest;
 
 /* Fills a zeroed nest from a tidy shape, which it uses up. False if there is no memory. */
-bool rsti_nest_plan(rsti_nest *nest, rsti_shape *shape, const rsti_kernels *kernels,
+bool rsti_nest_plan(rsti_nest *nest, rsti_shape *shape, const rsti_kernels *kernels, bool streams,
                     rsti_cpu_arena *arena);
+
+/* Whether a nest that `sweeps` would do so for this shape. */
+bool rsti_suits_sweep(const rsti_shape *shape, const rsti_kernels *kernels);
 
 void rsti_nest_run_loops(const rsti_nest *nest, int n_loops, char *to, const char *from,
                          rsti_flow *flow);

@@ -5,22 +5,6 @@
 #include "cpu/kernels/kernels.h"
 #include "cpu/strided/arena.h"
 
-static inline int64_t rsti_magnitude(int64_t number) {
-    return number < 0 ? -number : number;
-}
-
-static inline int64_t rsti_least(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
-static inline int64_t rsti_most(int64_t a, int64_t b) {
-    return a > b ? a : b;
-}
-
-static inline int64_t rsti_divide_up(int64_t a, int64_t b) {
-    return (a + b - 1) / b;
-}
-
 /* Sets all but `axes`, which needs room for the box's rank. The result is tidy. */
 void rsti_shape_from_box(rsti_shape *shape, const rst_box *box);
 

@@ -67,7 +67,7 @@ static bool plan_box(rsti_nest *nest, const rst_box *box, const rsti_kernels *ke
     rsti_axis axes[RSTI_MAX_AXES];
     rsti_shape shape = {.axes = axes};
     rsti_shape_from_box(&shape, box);
-    return rsti_nest_plan(nest, &shape, kernels, arena);
+    return rsti_nest_plan(nest, &shape, kernels, false, arena);
 }
 
 size_t rsti_plan_small_steps(rsti_small_step *steps, size_t count, const rst_box *const *boxes,

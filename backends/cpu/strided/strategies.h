@@ -12,6 +12,7 @@ typedef struct rsti_request {
     rsti_shape *shape;
     const rsti_kernels *kernels;
     rsti_cpu_arena *arena;
+    bool streams; /* whether the nest may stream by itself */
 } rsti_request;
 
 /* Those that work within vectors. */
@@ -22,6 +23,7 @@ rsti_verdict rsti_try_interleave(const rsti_request *ask);
 rsti_verdict rsti_try_shuffle(const rsti_request *ask);
 
 /* Those that work from lists of offsets. */
+rsti_verdict rsti_try_sweep(const rsti_request *ask);
 rsti_verdict rsti_try_transpose(const rsti_request *ask);
 rsti_verdict rsti_try_listed(const rsti_request *ask);
 
