@@ -1,4 +1,3 @@
-## What docs adds to the build.
-dist_doc_DATA += docs/python.md
-dist_doc_DATA += README.md docs/api.md docs/architecture.md docs/language.md docs/runtime.md
-dist_doc_DATA += docs/limits.md
+## The pages that no other folder's fragment installs.
+dist_doc_DATA += README.md docs/api.md docs/architecture.md docs/language.md docs/limits.md
+dist_doc_DATA += docs/mpi.md docs/python.md docs/runtime.md

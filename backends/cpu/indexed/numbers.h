@@ -91,9 +91,9 @@ RSTI_COMPLEX_PRODUCT(64, double)
     X(add_##name, uint16_t, rsti_to_##name(widen(a) + widen(b)))                                   \
     X(multiply_##name, uint16_t, rsti_to_##name(widen(a) * widen(b)))                              \
     X(min_##name, uint16_t,                                                                        \
-      (uint16_t)rsti_pick((widen(a) <= widen(b)) | (widen(a) != widen(a)), a, b))                  \
+      (uint16_t)rsti_pick((int)(widen(a) <= widen(b)) | (widen(a) != widen(a)), a, b))             \
     X(max_##name, uint16_t,                                                                        \
-      (uint16_t)rsti_pick((widen(a) >= widen(b)) | (widen(a) != widen(a)), a, b))
+      (uint16_t)rsti_pick((int)(widen(a) >= widen(b)) | (widen(a) != widen(a)), a, b))
 
 #define RSTI_COMPLEX_OPERATIONS(X, bits)                                                           \
     X(add_complex##bits, rsti_cpu_complex##bits,                                                   \
