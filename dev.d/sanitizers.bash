@@ -10,5 +10,9 @@ configure_sanitizers() {
     # gfortran cannot link clang's sanitizer runtime.
     configure_build sanitizers --with-{level-zero,opencl,mpi,cmocka} --without-fortran \
         CC=clang-14 CPPFLAGS=-DRSTI_EXACT_ARENAS=1 CFLAGS="${flags[*]}"
-    export ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
+    # clang 14 misjudges the size of a plugin's thread-local block, and the leak check then crashes.
+    export ASAN_OPTIONS=allocator_may_return_null=1:intercept_tls_get_addr=0
+    export UBSAN_OPTIONS=print_stacktrace=1
+    # Intel's driver loads libraries in a way that ASan forbids. Its own test turns that off.
+    export ZE_ENABLE_ALT_DRIVERS=absent.so OCL_ICD_VENDORS=pocl.icd
 }

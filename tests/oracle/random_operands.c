@@ -128,7 +128,7 @@ static oracle_array *random_earlier(generator *g, const oracle_array *x) {
 /* Evenly stepped constants matter, because the simplifier turns them into slices. */
 static oracle_array *random_constant(generator *g, const oracle_array *x, tuple shape) {
     oracle_array *values = oracle_values(g->chain, x->dtype, shape, x->domain);
-    int64_t length = integer_within(x->dtype, x->domain.length);
+    int64_t length = x->domain.length > 0 ? integer_within(x->dtype, x->domain.length) : 0;
     if (length > 0 && one_in(g, 3)) {
         int64_t step = between(g, -2, 2), start = step < 0 ? length - 1 : between(g, 0, 1);
         for (int64_t k = 0; k < values->count; k++)
