@@ -186,6 +186,14 @@ static void the_boxes_of_a_pad_share_streamed_blocks(void **state) {
     trial_expect_kernel(report, "streamed");
 }
 
+static void a_wide_transposition_keeps_its_tiles_beside_other_boxes(void **state) {
+    (void)state;
+    sketch parts[2] = {trial_permutation(2, (int64_t[]){700, 300}, (int[]){1, 0})};
+    cut(&parts[0], &parts[1], 0, 695, true);
+    trial_report report = trial_run(4, 2, parts, TRIAL_LARGE_CACHES);
+    trial_expect_kernel(report, "transpose of 4-byte elements, in blocks");
+}
+
 static void boxes_that_read_the_same_lines_become_one(void **state) {
     (void)state;
     sketch quarters[4];
@@ -239,6 +247,7 @@ int main(void) {
         cmocka_unit_test(boxes_that_tile_an_output_or_leave_holes_are_right),
         cmocka_unit_test(tiny_boxes_are_right_alone_and_as_one_list_of_moves),
         cmocka_unit_test(the_boxes_of_a_pad_share_streamed_blocks),
+        cmocka_unit_test(a_wide_transposition_keeps_its_tiles_beside_other_boxes),
         cmocka_unit_test(boxes_that_read_the_same_lines_become_one),
         cmocka_unit_test(ten_thousand_boxes_are_right_side_by_side_and_end_to_end),
         cmocka_unit_test(planning_survives_the_failure_of_any_allocation),

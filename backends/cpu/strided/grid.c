@@ -41,16 +41,22 @@ static const rsti_axis *shared_axes(const rsti_piece *piece) {
     return piece->shape.axes + piece->own_rank;
 }
 
-/* Returns the bytes that the largest member has in a cell. */
+/* Returns the bytes that the largest member has in a cell. One that jumps from cell to cell
+ * counts a line more, since it gains most from blocks of its own shape. */
 static int64_t find_cells(draft *plan) {
     const rsti_piece *largest = NULL;
-    int64_t most = 0;
+    int64_t most = 0, heaviest = 0;
     for (int i = 0; i < plan->group->count; i++) {
-        rsti_shape own = plan->group->members[i]->shape;
-        own.rank = plan->group->members[i]->own_rank;
-        if (rsti_shape_bytes(&own) > most) {
-            most = rsti_shape_bytes(&own);
-            largest = plan->group->members[i];
+        const rsti_piece *member = plan->group->members[i];
+        rsti_shape own = member->shape;
+        own.rank = member->own_rank;
+        int64_t bytes = rsti_shape_bytes(&own);
+        bool jumps = own.rank < member->shape.rank &&
+                     rsti_magnitude(shared_axes(member)->from) >= bytes + RSTI_LINE_BYTES;
+        if (bytes + jumps * RSTI_LINE_BYTES > heaviest) {
+            heaviest = bytes + jumps * RSTI_LINE_BYTES;
+            most = bytes;
+            largest = member;
         }
     }
     plan->cells = (rsti_shape){.width = plan->group->cell_bytes,

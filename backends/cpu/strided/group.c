@@ -7,6 +7,9 @@
 /* Each level of the search is a smaller tangle of boxes. Deeper ones are run box by box. */
 enum { MOST_DEPTH = 8 };
 
+/* On Zen 4, sharing blocks lost to going alone from about this width. */
+enum { WIDEST_SHARED_TILE = 1024 };
+
 typedef struct search {
     int64_t most_cell_bytes;
     rsti_group *groups;
@@ -90,11 +93,29 @@ static void add_alone(search *state, rsti_piece **piece) {
     state->groups[state->n_groups++] = (rsti_group){piece, 1, (*piece)->shape.width};
 }
 
+/* Whether the piece is a transposition, whose tiles would be wider than a shared block allows. */
+static bool needs_own_tiles(const rsti_piece *piece) {
+    rsti_shape own = piece->shape;
+    own.rank = piece->own_rank;
+    if (own.width >= RSTI_LINE_BYTES || rsti_shape_bytes(&own) <= WIDEST_SHARED_TILE)
+        return false;
+    bool scattered = false, crossed = false;
+    for (int axis = 0; axis < piece->shape.rank; axis++) {
+        int64_t stride = rsti_magnitude(piece->shape.axes[axis].from);
+        scattered |= axis < own.rank && stride >= RSTI_LINE_BYTES;
+        crossed |= axis >= own.rank && stride > 0 && stride < RSTI_LINE_BYTES;
+    }
+    return scattered && crossed;
+}
+
 /* Adds the tangle as a group, if it has any piece, and empties it. */
 static void close_cell(search *state, tangle *cell) {
-    if (cell->count == 1)
-        add_alone(state, cell->pieces);
-    else if (cell->count > 1)
+    bool shares = cell->count > 1;
+    for (size_t i = 0; shares && i < cell->count; i++)
+        shares = !needs_own_tiles(cell->pieces[i]);
+    for (size_t i = 0; !shares && i < cell->count; i++)
+        add_alone(state, &cell->pieces[i]);
+    if (shares)
         state->groups[state->n_groups++] =
             (rsti_group){cell->pieces, (int)cell->count, cell->bytes};
     cell->count = 0;
