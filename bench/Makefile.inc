@@ -7,4 +7,4 @@ bench_timers_la_LDFLAGS = $(test_module_ldflags)
 CLEANFILES += bench/timers.la
 
 EXTRA_DIST += bench/cases.json $(srcdir)/bench/speed/*.py
-dist_doc_DATA += docs/performance.md
+dist_doc_DATA += docs/performance.md docs/speed.svg
