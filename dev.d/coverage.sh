@@ -11,7 +11,7 @@ status=0
 LLVM_PROFILE_FILE=$folder/counts/%m.profraw check_in coverage "$@" || status=$?
 
 llvm-profdata-14 merge -sparse -o "$folder/counts/all" "$folder"/counts/*.profraw
-measured=(-instr-profile="$folder/counts/all" -ignore-filename-regex='/(tests|bench|examples|build)/')
+measured=(-instr-profile="$folder/counts/all" -ignore-filename-regex='/(tests|bench|examples)/|^/usr/')
 for file in "$folder"/{.,plugins}/.libs/*.so "$folder"/bin/.libs/restride*; do
     measured+=(-object "$file")
 done
@@ -19,7 +19,12 @@ llvm-cov-14 show -format=html -show-branches=count -output-dir="$folder/html" "$
 llvm-cov-14 export -format=lcov "${measured[@]}" >"$folder/coverage.info"
 
 awk -F: -v root="$root/" '
-    $1 == "SF" { split(substr($2, length(root) + 1), path, "/"); part = path[1] "/" path[2] }
+    $1 == "SF" {
+        $2 = substr($2, length(root) + 1)
+        sub(/.*\.\.\//, "", $2)
+        split($2, path, "/")
+        part = path[1] "/" path[2]
+    }
     $1 ~ /^(LF|LH|BRF|BRH)$/ { parts[part]; sum[part, $1] += $2; sum["total", $1] += $2 }
     function row(p) {
         return sprintf("%-24s %6d %6.1f%% %9d %6.1f%%", p, sum[p, "LF"], 100 * sum[p, "LH"] / sum[p, "LF"],
@@ -27,7 +32,7 @@ awk -F: -v root="$root/" '
     }
     END {
         printf "%31s %7s %9s %7s\n", "lines", "reached", "branches", "reached"
-        for (p in parts) print row(p) | "sort"
+        for (p in parts) if (sum[p, "LF"]) print row(p) | "sort"
         close("sort")
         print row("total")
     }' "$folder/coverage.info"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# `restride info` and `restride selftest` on the test driver.
+# `restride info`, `bench` and `selftest` on the test driver.
 # shellcheck source=tests/cli/harness.bash
 source "${abs_top_srcdir:?}/tests/cli/harness.bash"
 # shellcheck source=tests/ze_driver/require.sh
@@ -24,6 +24,22 @@ test_info_says_that_the_loader_is_unusable() {
     touch libze_loader.so.1
     LD_LIBRARY_PATH=$PWD exits 0 restride info
     says '* cpu:0' 'libze_loader.so.1'
+}
+
+test_bench_times_the_gpu_beside_its_own_copy() {
+    exits 0 restride bench x.T x='float32[64,64]' --time 0
+    says 'level_zero:0' 'of the copy ceiling'
+}
+
+test_binaries_are_cached_in_the_users_cache_folder() {
+    local bench=("$abs_top_builddir/tests/with-ze-test-driver" env -u RESTRIDE_CACHE_DIR
+        "HOME=$PWD/home" "$abs_top_builddir/bin/restride" bench x.T 'x=float32[64,64]' --time 0)
+    XDG_CACHE_HOME=$PWD/xdg exits 0 "${bench[@]}"
+    exits 0 ls xdg/restride
+    says level_zero-
+    XDG_CACHE_HOME=relative exits 0 "${bench[@]}"
+    exits 0 ls home/.cache/restride
+    says level_zero-
 }
 
 test_the_selftest_passes_and_launches_every_kernel() {
