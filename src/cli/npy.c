@@ -191,5 +191,7 @@ bool npy_describe_output(const rst_expr *expr, size_t count, const npy_header *i
     for (int axis = 0; axis < header->rank; axis++)
         header->shape[axis] = rst_expr_shape(expr)[axis];
     return find_type(rst_expr_dtype(expr), count, inputs, &header->type) && npy_lay_out(header) &&
-           format_header(header, text);
+           format_header(header, text) &&
+           (header->data_bytes <= INT64_MAX - header->data_offset ||
+            failure("the size of the file overflows 64 bits"));
 }

@@ -14,10 +14,11 @@ static void check_round_trip(npy_header *header) {
     /* Elements of no bytes count as one byte, so their number may be too large for the library. */
     rst_status status = rst_expr_status(x);
     require(status == RST_OK || (status == RST_ERROR_LIMIT && header->type.item_bytes == 0));
-    if (status == RST_OK) {
-        npy_header written, again;
-        char *text;
-        require(npy_describe_output(x, 1, header, &written, &text));
+    npy_header written = {0}, again;
+    char *text = NULL;
+    if (status == RST_OK && !npy_describe_output(x, 1, header, &written, &text)) {
+        require(written.data_offset > INT64_MAX - header->data_bytes);
+    } else if (status == RST_OK) {
         require(written.data_offset % 64 == 0);
         require(npy_parse(text, written.data_offset, INT64_MAX, &again));
         require(npy_tag_inputs(1, &again) && again.type.dtype == header->type.dtype);
@@ -25,9 +26,9 @@ static void check_round_trip(npy_header *header) {
         require(again.data_bytes == header->data_bytes && again.rank == header->rank);
         require(memcmp(again.shape, header->shape, again.rank * sizeof *again.shape) == 0);
         npy_header_free(&again);
-        npy_header_free(&written);
-        free(text);
     }
+    npy_header_free(&written);
+    free(text);
     rst_graph_free(graph);
 }
 

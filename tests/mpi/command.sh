@@ -51,5 +51,6 @@ head -c 5000 x.npy >short.npy
 fails 1 short.npy run x x=short.npy -o got1.npy
 fails 1 'index 6' run 'take(f, i, axis=0)' f=f:1.npy i=i.npy -o got1.npy
 fails 1 assignments run 'at(x)[1:].add(x[:-1])' x=x.npy -o got1.npy
+fails 1 'file overflows' run 'broadcast_to(i[0, 0], (9223372036854775800,))' i=i.npy -o got1.npy
 fails 1 'missing/out.npy' run 'x, x' x=x.npy -o got1.npy -o missing/out.npy
 fails 2 'needs -o' run x x=x.npy
