@@ -41,8 +41,8 @@ static const rsti_axis *shared_axes(const rsti_piece *piece) {
     return piece->shape.axes + piece->own_rank;
 }
 
-/* Returns the bytes that the largest member has in a cell. One that jumps from cell to cell
- * counts a line more, since it gains most from blocks of its own shape. */
+/* Returns the bytes that the largest member reads in one run in a cell. One that jumps from cell to
+ * cell counts a line more, since it gains most from blocks of its own shape. */
 static int64_t find_cells(draft *plan) {
     const rsti_piece *largest = NULL;
     int64_t most = 0, heaviest = 0;
@@ -63,7 +63,11 @@ static int64_t find_cells(draft *plan) {
                                .rank = largest->shape.rank - largest->own_rank,
                                .axes = plan->cell_axes};
     memcpy(plan->cell_axes, shared_axes(largest), (size_t)plan->cells.rank * sizeof(rsti_axis));
-    return most;
+    rsti_axis run_axes[RSTI_MAX_AXES];
+    rsti_shape own = largest->shape, runs = {.axes = run_axes};
+    own.rank = largest->own_rank;
+    rsti_shape_source_runs(&own, &runs);
+    return rsti_least(most, runs.width);
 }
 
 static rsti_block_goal goal_for(const rsti_grid_setting *setting, int members) {

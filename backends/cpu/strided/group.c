@@ -7,8 +7,8 @@
 /* Each level of the search is a smaller tangle of boxes. Deeper ones are run box by box. */
 enum { MOST_DEPTH = 8 };
 
-/* On Zen 4, sharing blocks lost to going alone from about this width. */
-enum { WIDEST_SHARED_TILE = 1024 };
+/* In bytes. On Zen 4, a transposition with longer runs was faster alone. */
+enum { LONGEST_SHARED_RUN = 1024, LARGEST_BLOCK = 256 << 10 };
 
 typedef struct search {
     int64_t most_cell_bytes;
@@ -93,19 +93,24 @@ static void add_alone(search *state, rsti_piece **piece) {
     state->groups[state->n_groups++] = (rsti_group){piece, 1, (*piece)->shape.width};
 }
 
-/* Whether the piece is a transposition, whose tiles would be wider than a shared block allows. */
+/* Whether the piece is a transposition that is better off alone: its runs in the destination are
+ * long, or no shared block could use a whole line of its source. */
 static bool needs_own_tiles(const rsti_piece *piece) {
     rsti_shape own = piece->shape;
     own.rank = piece->own_rank;
-    if (own.width >= RSTI_LINE_BYTES || rsti_shape_bytes(&own) <= WIDEST_SHARED_TILE)
-        return false;
-    bool scattered = false, crossed = false;
-    for (int axis = 0; axis < piece->shape.rank; axis++) {
-        int64_t stride = rsti_magnitude(piece->shape.axes[axis].from);
-        scattered |= axis < own.rank && stride >= RSTI_LINE_BYTES;
-        crossed |= axis >= own.rank && stride > 0 && stride < RSTI_LINE_BYTES;
+    bool scattered = false;
+    int64_t run = own.width, cells_in_line = 0;
+    for (int axis = 0; axis < piece->shape.rank && own.width < RSTI_LINE_BYTES; axis++) {
+        int64_t stride = rsti_magnitude(own.axes[axis].from);
+        if (axis < own.rank) {
+            scattered |= stride >= RSTI_LINE_BYTES;
+            run *= own.axes[axis].to == run ? own.axes[axis].extent : 1;
+        } else if (stride) {
+            cells_in_line = rsti_most(cells_in_line, RSTI_LINE_BYTES / stride);
+        }
     }
-    return scattered && crossed;
+    return scattered && cells_in_line > 1 &&
+           (run > LONGEST_SHARED_RUN || rsti_shape_bytes(&own) > LARGEST_BLOCK / cells_in_line);
 }
 
 /* Adds the tangle as a group, if it has any piece, and empties it. */
