@@ -66,11 +66,10 @@ static bool is_beyond_cache(const rsti_group *groups, size_t count, int64_t last
     for (const rsti_group *group = groups; group < groups + count && room >= 0; group++) {
         for (int i = 0; i < group->count && room >= 0; i++) {
             const rsti_shape *shape = &group->members[i]->shape;
-            int64_t written = rsti_shape_bytes(shape), read = written;
-            for (int axis = 0; axis < shape->rank; axis++)
-                if (shape->axes[axis].from == 0)
-                    read /= shape->axes[axis].extent;
-            room -= written + read;
+            rsti_axis axes[RSTI_MAX_AXES];
+            rsti_shape runs = {.axes = axes}; /* with the short gaps that a step leaves */
+            rsti_shape_source_runs(shape, &runs);
+            room -= rsti_shape_bytes(shape) + rsti_shape_bytes(&runs);
         }
     }
     return room < 0;
