@@ -8,6 +8,7 @@ cpu_sources += \
     backends/cpu/kernels/tiles.h \
     backends/cpu/kernels/transpose.c \
     backends/cpu/kernels/vector_flow.h \
+    backends/cpu/kernels/vector_parts.h \
     backends/cpu/kernels/vector_pour.h \
     backends/cpu/kernels/vector_runs.h \
     backends/cpu/kernels/vector_shuffles.h \

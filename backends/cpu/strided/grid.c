@@ -8,7 +8,7 @@
 
 /* Measured on Zen 4 and Zen 5, for data within the last cache and beyond it. */
 static const rsti_block_goal near_goal = {512, 256, 256, 8 << 10, 32 << 10};
-static const rsti_block_goal far_goal = {4096, 256, 1024, 4 << 10, 256 << 10};
+static const rsti_block_goal far_goal = {4096, 256, 1024, 4 << 10, RSTI_LARGEST_STAGED_BLOCK};
 static const rsti_block_goal swept_goal = {RSTI_SWEEP_BAND_BYTES, 8192, 0, 256 << 10, 0};
 static const rsti_block_goal poured_goal = {16 << 10, 1024, 0, 8 << 10, 256 << 10};
 
@@ -48,8 +48,7 @@ static int64_t find_cells(draft *plan) {
     int64_t most = 0, heaviest = 0;
     for (int i = 0; i < plan->group->count; i++) {
         const rsti_piece *member = plan->group->members[i];
-        rsti_shape own = member->shape;
-        own.rank = member->own_rank;
+        rsti_shape own = rsti_own_shape(member);
         int64_t bytes = rsti_shape_bytes(&own);
         bool jumps = own.rank < member->shape.rank &&
                      rsti_magnitude(shared_axes(member)->from) >= bytes + RSTI_LINE_BYTES;
@@ -64,8 +63,7 @@ static int64_t find_cells(draft *plan) {
                                .axes = plan->cell_axes};
     memcpy(plan->cell_axes, shared_axes(largest), (size_t)plan->cells.rank * sizeof(rsti_axis));
     rsti_axis run_axes[RSTI_MAX_AXES];
-    rsti_shape own = largest->shape, runs = {.axes = run_axes};
-    own.rank = largest->own_rank;
+    rsti_shape own = rsti_own_shape(largest), runs = {.axes = run_axes};
     rsti_shape_source_runs(&own, &runs);
     return rsti_least(most, runs.width);
 }

@@ -8,7 +8,7 @@
 enum { MOST_DEPTH = 8 };
 
 /* In bytes. On Zen 4, a transposition with longer runs was faster alone. */
-enum { LONGEST_SHARED_RUN = 1024, LARGEST_BLOCK = 256 << 10 };
+enum { LONGEST_SHARED_RUN = 1024 };
 
 typedef struct search {
     int64_t most_cell_bytes;
@@ -37,8 +37,7 @@ static int64_t end_of(const rsti_shape *shape, int rank) {
 static tangle first_tangle(rsti_piece **pieces, size_t count) {
     tangle found = {.pieces = pieces, .low = pieces[0]->shape.to, .high = pieces[0]->shape.to + 1};
     for (; found.count < count && pieces[found.count]->shape.to < found.high; found.count++) {
-        rsti_shape own = pieces[found.count]->shape;
-        own.rank = pieces[found.count]->own_rank;
+        rsti_shape own = rsti_own_shape(pieces[found.count]);
         found.high = rsti_most(found.high, end_of(&own, own.rank));
         found.bytes += rsti_shape_bytes(&own);
     }
@@ -96,8 +95,7 @@ static void add_alone(search *state, rsti_piece **piece) {
 /* Whether the piece is a transposition that is better off alone: its runs in the destination are
  * long, or no shared block could use a whole line of its source. */
 static bool needs_own_tiles(const rsti_piece *piece) {
-    rsti_shape own = piece->shape;
-    own.rank = piece->own_rank;
+    rsti_shape own = rsti_own_shape(piece);
     bool scattered = false;
     int64_t run = own.width, cells_in_line = 0;
     for (int axis = 0; axis < piece->shape.rank && own.width < RSTI_LINE_BYTES; axis++) {
@@ -110,7 +108,8 @@ static bool needs_own_tiles(const rsti_piece *piece) {
         }
     }
     return scattered && cells_in_line > 1 &&
-           (run > LONGEST_SHARED_RUN || rsti_shape_bytes(&own) > LARGEST_BLOCK / cells_in_line);
+           (run > LONGEST_SHARED_RUN ||
+            rsti_shape_bytes(&own) > RSTI_LARGEST_STAGED_BLOCK / cells_in_line);
 }
 
 /* Adds the tangle as a group, if it has any piece, and empties it. */

@@ -4,7 +4,7 @@
 
 #include "cpu/strided/shape.h"
 
-enum { RSTI_MAX_MEMBERS = 128 };
+enum { RSTI_MAX_MEMBERS = 128, RSTI_LARGEST_STAGED_BLOCK = 256 << 10 /* bytes */ };
 
 /* A box on its way through the planner. */
 typedef struct rsti_piece {
@@ -15,6 +15,13 @@ typedef struct rsti_piece {
     const struct rsti_grid *grid; /* where it ended up, for describing it */
     int member;
 } rsti_piece;
+
+/* What the piece has in one cell. */
+static inline rsti_shape rsti_own_shape(const rsti_piece *piece) {
+    rsti_shape own = piece->shape;
+    own.rank = piece->own_rank;
+    return own;
+}
 
 /* Pieces whose shared axes have equal extents and destination strides. At each position of those,
  * the pieces together fill `cell_bytes` of the destination without a gap, starting with the first.

@@ -1,5 +1,6 @@
 /* The vector kernels, compiled for AVX2. */
 #include "cpu/kernels/avx2/vector.h"
+#include "cpu/kernels/vector_parts.h"
 
 #include "cpu/kernels/vector_flow.h"
 #include "cpu/kernels/vector_pour.h"

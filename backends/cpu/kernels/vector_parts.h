@@ -1,0 +1,19 @@
+/* Parts of lines, for instruction sets that have no masked stores. Their vector.h comes before this
+ * file, and the kernels after it. */
+#include "cpu/kernels/loops.h"
+
+/* Streams the `bytes` before `end`, and then the rest of a line from `start`. A whole line can be
+ * read at both. */
+RSTI_INLINE void stream_joined(char *to, const char *end, const char *start, int64_t bytes) {
+    char both[2 * RSTI_LINE_BYTES];
+    for (int at = 0; at < RSTI_LINE_BYTES; at += VECTOR_BYTES) {
+        store(both + at, load(end - RSTI_LINE_BYTES + at));
+        store(both + RSTI_LINE_BYTES + at, load(start + at));
+    }
+    stream_line(to, both + RSTI_LINE_BYTES - bytes);
+}
+
+/* Copies less than a line. */
+RSTI_INLINE void store_few(char *to, const char *from, int64_t bytes) {
+    memcpy(to, from, (size_t)bytes);
+}
