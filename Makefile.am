@@ -38,7 +38,7 @@
 ##              thread_tests run once more under ThreadSanitizer.
 ##
 ## Conditionals HAVE_AVX2 HAVE_AVX512 HAVE_NEON HAVE_LEVEL_ZERO HAVE_OPENCL HAVE_MPI HAVE_FORTRAN
-##              HAVE_CMOCKA HAVE_SPIRV_COMPILER, and HAVE_SPIRV (a compiler, or backends/kernels/*.spv
+##              HAVE_CMOCKA HAVE_SPIRV_COMPILER, and HAVE_SPIRV (a compiler, or backends/gpu/*.spv
 ##              in a release; both GPU conditionals imply it).
 ## Variables    {HWLOC,FFI,LEVEL_ZERO,OPENCL,MPI,CMOCKA}_LIBS MPI_CFLAGS MPIEXEC
 ##              SPIRV_CLANG LLVM_SPIRV SPIRV_VAL OCLOC
@@ -103,36 +103,12 @@ libcore_la_SOURCES = $(loader_sources)
 libcore_la_CPPFLAGS = $(AM_CPPFLAGS) -DRST_PLUGIN_DIR='"$(plugindir)"'
 libcore_la_LIBADD = libcommon.la
 
+plugin_LTLIBRARIES =
 lib_LTLIBRARIES = librestride.la
 librestride_la_SOURCES =
 librestride_la_LIBADD = libcore.la
 librestride_la_LDFLAGS = -version-info $(LIBRARY_VERSION) \
     -Wl,--version-script=$(srcdir)/packaging/librestride.map
-
-## The CPU backend. Instruction-set flags touch only the kernels written for them.
-noinst_LTLIBRARIES += libcpu.la
-libcpu_la_SOURCES = $(cpu_sources)
-libcpu_la_LIBADD = $(HWLOC_LIBS) $(FFI_LIBS)
-if HAVE_AVX2
-noinst_LTLIBRARIES += libcpu_avx2.la
-libcpu_avx2_la_SOURCES = $(cpu_avx2_sources)
-libcpu_avx2_la_CFLAGS = $(AM_CFLAGS) $(AVX2_CFLAGS)
-libcpu_la_LIBADD += libcpu_avx2.la
-endif
-if HAVE_AVX512
-noinst_LTLIBRARIES += libcpu_avx512.la
-libcpu_avx512_la_SOURCES = $(cpu_avx512_sources)
-libcpu_avx512_la_CFLAGS = $(AM_CFLAGS) $(AVX512_CFLAGS)
-libcpu_la_LIBADD += libcpu_avx512.la
-endif
-if HAVE_NEON
-libcpu_la_SOURCES += $(cpu_neon_sources)
-endif
-
-plugin_LTLIBRARIES = plugins/restride-cpu.la
-plugins_restride_cpu_la_SOURCES =
-plugins_restride_cpu_la_LIBADD = libcpu.la
-plugins_restride_cpu_la_LDFLAGS = $(plugin_ldflags)
 
 ## The static library: the core with the CPU backend built in.
 noinst_LTLIBRARIES += libbuiltin.la
@@ -187,9 +163,7 @@ include src/dlpack/Makefile.inc
 include src/cli/Makefile.inc
 include src/mpi/Makefile.inc
 include backends/cpu/Makefile.inc
-include backends/cpu/strided/Makefile.inc
-include backends/cpu/kernels/Makefile.inc
-include backends/kernels/Makefile.inc
+include backends/gpu/Makefile.inc
 include backends/level_zero/Makefile.inc
 include backends/opencl/Makefile.inc
 include bindings/fortran/Makefile.inc
@@ -202,7 +176,6 @@ include tests/plan/Makefile.inc
 include tests/runtime/Makefile.inc
 include tests/conformance/Makefile.inc
 include tests/cpu/Makefile.inc
-include tests/cpu_strided/Makefile.inc
 include tests/guest/Makefile.inc
 include tests/gpu/Makefile.inc
 include tests/ze_driver/Makefile.inc

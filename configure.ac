@@ -28,29 +28,15 @@ AS_IF([test "$have_fortran" = no], [FC=no])
 # Every object is compiled once, as PIC. Makefile.am builds the static library from them.
 LT_INIT([disable-static pic-only])
 
-RST_COMPILER_FLAG([OWN_CFLAGS], [-fno-semantic-interposition])
+# Each arithmetic operation rounds once, so that every backend gives the same bits.
+RST_COMPILER_FLAG([OWN_CFLAGS], [-fno-semantic-interposition -ffp-contract=off])
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [OWN_CFLAGS="$OWN_CFLAGS -Werror"])
 
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([ldexp], [m])
 
-AS_CASE([$host_cpu], [x86_64], [RST_COMPILER_FLAG([AVX2_CFLAGS], [-mavx2])])
-vector_kernels=none
-AS_IF([test -n "$AVX2_CFLAGS"],
-    [vector_kernels=AVX2
-     AC_DEFINE([RST_HAVE_AVX2], [1], [The AVX2 kernels are built.])],
-    [test "$host_cpu" = aarch64],
-    [vector_kernels=NEON
-     AC_DEFINE([RST_HAVE_NEON], [1], [The NEON kernels are built.])])
-AM_CONDITIONAL([HAVE_AVX2], [test "$vector_kernels" = AVX2])
-AM_CONDITIONAL([HAVE_NEON], [test "$vector_kernels" = NEON])
-AS_IF([test -n "$AVX2_CFLAGS"],
-    [RST_COMPILER_FLAG([AVX512_CFLAGS], [-mavx512bw -mavx512vl -mavx512vbmi])])
-AS_IF([test -n "$AVX512_CFLAGS"],
-    [vector_kernels="AVX2, AVX-512"
-     AC_DEFINE([RST_HAVE_AVX512], [1], [The AVX-512 kernels are built.])])
-AM_CONDITIONAL([HAVE_AVX512], [test -n "$AVX512_CFLAGS"])
+RST_VECTOR_KERNELS
 
 RST_REQUIRED([hwloc 2 (libhwloc-dev, hwloc-devel)],
     [RST_PROBE_LIBRARY([HWLOC], [hwloc], [hwloc.h], [hwloc_topology_set_type_filter], [-lhwloc])])
@@ -67,8 +53,7 @@ RST_OPTIONAL([opencl], [the OpenCL plugin],
     [the OpenCL loader and headers (ocl-icd-opencl-dev, ocl-icd-devel)],
     [RST_PROBE_LIBRARY([OPENCL], [OpenCL], [CL/cl.h], [clGetPlatformIDs], [-lOpenCL])
      RST_PROBE_SPIRV])
-RST_OPTIONAL([mpi], [librestride-mpi], [an MPI library (libopenmpi-dev, libmpich-dev)],
-    [RST_PROBE_MPI])
+RST_MPI
 RST_OPTIONAL([cmocka], [the unit tests], [cmocka (libcmocka-dev, libcmocka-devel)],
     [RST_PROBE_LIBRARY([CMOCKA], [cmocka], [cmocka.h], [_cmocka_run_group_tests], [-lcmocka])])
 

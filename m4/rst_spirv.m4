@@ -15,7 +15,7 @@ AS_IF([test "$with_level_zero,$with_opencl" != no,no], [
         AC_CHECK_PROGS([SPIRV_CLANG], [clang-$rst_llvm clang])])
     AC_CHECK_PROGS([SPIRV_VAL], [spirv-val])
     AC_CHECK_PROGS([OCLOC], [ocloc])
-    for rst_file in "$srcdir"/backends/kernels/*.spv; do
+    for rst_file in "$srcdir"/backends/gpu/*.spv; do
         test -f "$rst_file" && spirv_origin="from the release"
     done
     test -n "$SPIRV_CLANG" && spirv_origin="built by $SPIRV_CLANG and $LLVM_SPIRV"])

@@ -54,3 +54,31 @@ cpu_sources += \
 cpu_avx2_sources += \
     backends/cpu/indexed/loops_avx2.c \
     backends/cpu/indexed/map_block_avx2.c
+
+include backends/cpu/strided/Makefile.inc
+include backends/cpu/kernels/Makefile.inc
+
+## The CPU backend. Instruction-set flags touch only the kernels written for them.
+noinst_LTLIBRARIES += libcpu.la
+libcpu_la_SOURCES = $(cpu_sources)
+libcpu_la_LIBADD = $(HWLOC_LIBS) $(FFI_LIBS)
+if HAVE_AVX2
+noinst_LTLIBRARIES += libcpu_avx2.la
+libcpu_avx2_la_SOURCES = $(cpu_avx2_sources)
+libcpu_avx2_la_CFLAGS = $(AM_CFLAGS) $(AVX2_CFLAGS)
+libcpu_la_LIBADD += libcpu_avx2.la
+endif
+if HAVE_AVX512
+noinst_LTLIBRARIES += libcpu_avx512.la
+libcpu_avx512_la_SOURCES = $(cpu_avx512_sources)
+libcpu_avx512_la_CFLAGS = $(AM_CFLAGS) $(AVX512_CFLAGS)
+libcpu_la_LIBADD += libcpu_avx512.la
+endif
+if HAVE_NEON
+libcpu_la_SOURCES += $(cpu_neon_sources)
+endif
+
+plugin_LTLIBRARIES += plugins/restride-cpu.la
+plugins_restride_cpu_la_SOURCES =
+plugins_restride_cpu_la_LIBADD = libcpu.la
+plugins_restride_cpu_la_LDFLAGS = $(plugin_ldflags)

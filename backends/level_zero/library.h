@@ -2,7 +2,7 @@
 #ifndef RESTRIDE_LEVEL_ZERO_LIBRARY_H
 #define RESTRIDE_LEVEL_ZERO_LIBRARY_H
 
-#include "kernels/launches.h"
+#include "gpu/launches.h"
 #include "level_zero/plugin.h"
 
 struct library *library_create(void);

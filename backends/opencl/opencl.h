@@ -6,7 +6,7 @@
 #include <CL/cl.h>
 #include <CL/cl_ext.h>
 
-#include "kernels/launches.h"
+#include "gpu/launches.h"
 
 #include <pthread.h>
 

@@ -14,3 +14,5 @@ tests_cpu_memory_SOURCES = tests/cpu/memory.c
 tests_cpu_memory_LDADD = libbuiltin.la $(CMOCKA_LIBS)
 tests_cpu_memory_LDFLAGS = \
     -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=posix_memalign
+
+include tests/cpu_strided/Makefile.inc

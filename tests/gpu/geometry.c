@@ -1,5 +1,5 @@
 /* The launches that plans become, for devices and arrays that need not exist. */
-#include "kernels/shape.h"
+#include "gpu/shape.h"
 #include "support/testing.h"
 
 #include <stdio.h>

@@ -47,8 +47,8 @@ test_the_selftest_passes_and_launches_every_kernel() {
     ZE_TEST_TRACE=1 restride selftest --time 0 >report 2>trace || fail "$(cat report)"
     output=$(cat report)
     says 'level_zero:0' 'families agree'
-    local modules=("$abs_top_builddir"/backends/kernels/*.spv) shipped
-    [[ -e ${modules[0]} ]] || modules=("$abs_top_srcdir"/backends/kernels/*.spv)
+    local modules=("$abs_top_builddir"/backends/gpu/*.spv) shipped
+    [[ -e ${modules[0]} ]] || modules=("$abs_top_srcdir"/backends/gpu/*.spv)
     shipped=$(printf '%s\0' "${modules[@]}" | xargs -0 -n 1 spirv-dis |
         sed -n 's/.*OpEntryPoint [^"]*"\([^"]*\)".*/\1/p' | sort)
     equal "$(sed -n 's/^ze test driver: kernel //p' trace | sort -u)" "$shipped"

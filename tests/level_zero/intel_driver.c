@@ -1,6 +1,6 @@
 /* Intel's own driver, simulating the GPU that intel_driver.sh names. It compiles and validates, but
  * executes nothing, so no result is looked at. */
-#include "kernels/launches.h"
+#include "gpu/launches.h"
 #include "level_zero/fixture.h"
 #include "level_zero/workloads.h"
 

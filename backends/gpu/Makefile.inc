@@ -1,0 +1,66 @@
+## The GPU kernels and their launch geometry, which both GPU plugins link as libgpu.la.
+
+## A module's source is these files, joined. Those after narrow.cl or wide.cl come in both forms.
+gpu_shared_cl = backends/gpu/prelude.cl include/restride/params.h \
+    include/restride/positions.h backends/gpu/jobs.h \
+    backends/gpu/common.cl backends/gpu/rows.cl
+gpu_sized_cl = backends/gpu/copy.cl backends/gpu/map.cl
+gpu_main_cl = $(gpu_shared_cl) backends/gpu/check.cl backends/gpu/scatter.cl \
+    backends/gpu/numbers.cl backends/gpu/combine.cl backends/gpu/atomic32.cl \
+    backends/gpu/narrow.cl $(gpu_sized_cl) backends/gpu/gather.cl backends/gpu/tile.cl \
+    backends/gpu/wide.cl $(gpu_sized_cl) backends/gpu/gather_wide.cl
+gpu_float64_cl = $(gpu_shared_cl) backends/gpu/float64.cl backends/gpu/numbers.cl \
+    backends/gpu/combine.cl
+gpu_atomic64_cl = $(gpu_shared_cl) backends/gpu/atomic64.cl
+
+gpu_joined = backends/gpu/main.joined backends/gpu/float64.joined \
+    backends/gpu/atomic64.joined
+gpu_spirv = backends/gpu/main.spv backends/gpu/float64.spv backends/gpu/atomic64.spv
+
+gpu_join = $(AM_V_GEN)$(MKDIR_P) $(@D) && cat $+ >$@
+backends/gpu/main.joined: $(gpu_main_cl)
+	$(gpu_join)
+backends/gpu/float64.joined: $(gpu_float64_cl)
+	$(gpu_join)
+backends/gpu/atomic64.joined: $(gpu_atomic64_cl)
+	$(gpu_join)
+
+## Without a compiler there is no rule, and the release's files serve. LLVM's optimised code
+## defeats llvm-spirv, so optimising is left to the driver.
+if HAVE_SPIRV_COMPILER
+gpu_compile = $(AM_V_GEN)$(MKDIR_P) $(@D) && cat $+ | $(SPIRV_CLANG) -c -x cl -cl-std=CL1.2 \
+    -target spir64-unknown-unknown -O2 -Xclang -disable-llvm-passes -emit-llvm - -o $@.bc \
+    && $(LLVM_SPIRV) --spirv-max-version=1.2 $@.bc -o $@ && rm $@.bc
+backends/gpu/main.spv: $(gpu_main_cl)
+	$(gpu_compile)
+backends/gpu/float64.spv: $(gpu_float64_cl)
+	$(gpu_compile)
+backends/gpu/atomic64.spv: $(gpu_atomic64_cl)
+	$(gpu_compile)
+DISTCLEANFILES += $(gpu_spirv)
+endif
+
+backends/gpu/embedded.c: backends/gpu/embed.sh $(gpu_joined) $(gpu_spirv)
+	$(AM_V_GEN)$(SHELL) $^ >$@.new && mv $@.new $@
+
+if HAVE_SPIRV
+noinst_LTLIBRARIES += libgpu.la
+libgpu_la_SOURCES = \
+    backends/gpu/boxes.c \
+    backends/gpu/builder.c \
+    backends/gpu/builder.h \
+    backends/gpu/jobs.h \
+    backends/gpu/launches.h \
+    backends/gpu/modules.c \
+    backends/gpu/plan.c \
+    backends/gpu/scatters.c \
+    backends/gpu/shape.c \
+    backends/gpu/shape.h \
+    backends/gpu/steps.c \
+    backends/gpu/tiles.c
+nodist_libgpu_la_SOURCES = backends/gpu/embedded.c
+endif
+
+EXTRA_DIST += $(gpu_main_cl) $(gpu_float64_cl) $(gpu_atomic64_cl) $(gpu_spirv) \
+    backends/gpu/embed.sh
+CLEANFILES += $(gpu_joined) backends/gpu/embedded.c
