@@ -54,6 +54,7 @@ RST_OPTIONAL([opencl], [the OpenCL plugin],
     [RST_PROBE_LIBRARY([OPENCL], [OpenCL], [CL/cl.h], [clGetPlatformIDs], [-lOpenCL])
      RST_PROBE_SPIRV])
 RST_MPI
+RST_COMMAND_FORMATS
 RST_OPTIONAL([cmocka], [the unit tests], [cmocka (libcmocka-dev, libcmocka-devel)],
     [RST_PROBE_LIBRARY([CMOCKA], [cmocka], [cmocka.h], [_cmocka_run_group_tests], [-lcmocka])])
 

@@ -12,7 +12,7 @@ builds=$root/build
 cd "$root"
 
 build_packages=(gcc make autoconf automake libtool pkg-config libhwloc-dev libffi-dev libze-dev
-    ocl-icd-opencl-dev clang-14 llvm-spirv-14)
+    ocl-icd-opencl-dev clang-14 llvm-spirv-14 libhdf5-dev libzip-dev libjansson-dev)
 test_packages=(libcmocka-dev g++ gfortran cmake spirv-tools pocl-opencl-icd libopenmpi-dev
     openmpi-bin groff-base libdlpack-dev)
 if [[ $(uname -m) == x86_64 ]]; then
@@ -108,7 +108,7 @@ make_in() (
 
 configure_default() {
     need_packages "${build_packages[@]}" "${test_packages[@]}"
-    configure_build default --with-level-zero --with-opencl --with-mpi --with-fortran --with-cmocka
+    configure_build default --with-{level-zero,opencl,mpi,fortran,cmocka,hdf5,zip,json}
 }
 
 # Builds everything in build/default. Use this one where you can: it is built once for all scripts.

@@ -1,4 +1,4 @@
-/* restride: any chain of tensor index operations in one pass over memory.
+/* restride: chains of tensor index operations, conversions and arithmetic in one pass over memory.
  *
  *     graph of expressions  ->  plan  ->  queue  ->  event
  *
@@ -70,7 +70,9 @@ typedef enum rst_kind {
     RST_KIND_COMPLEX = 7, /* two floats, real part first */
     RST_KIND_BYTES = 8,   /* a zero-padded byte string */
     RST_KIND_UNICODE = 9, /* a zero-padded UTF-32 string */
-    RST_KIND_TIME = 10    /* an 8-byte count of some unit: a date or a duration */
+    RST_KIND_TIME = 10,   /* an 8-byte count of some unit: a date or a duration */
+    RST_KIND_FLOAT8_E4M3FN = 11, /* 1 byte; no infinity */
+    RST_KIND_FLOAT8_E5M2 = 12    /* 1 byte */
 } rst_kind;
 
 /* A kind, a size in bytes from 1 to 2^31 - 1, a byte order and a tag. Equal types compare equal.
@@ -98,6 +100,8 @@ typedef uint64_t rst_dtype;
 #define RST_F32 RST_DTYPE(RST_KIND_FLOAT, 4)
 #define RST_F64 RST_DTYPE(RST_KIND_FLOAT, 8)
 #define RST_BF16 RST_DTYPE(RST_KIND_BFLOAT, 2)
+#define RST_F8_E4M3FN RST_DTYPE(RST_KIND_FLOAT8_E4M3FN, 1)
+#define RST_F8_E5M2 RST_DTYPE(RST_KIND_FLOAT8_E5M2, 1)
 #define RST_C64 RST_DTYPE(RST_KIND_COMPLEX, 8)
 #define RST_C128 RST_DTYPE(RST_KIND_COMPLEX, 16)
 
@@ -127,8 +131,32 @@ rst_expr *rst_input(rst_graph *graph, const char *name, rst_dtype dtype, int ran
 rst_expr *rst_constant(rst_graph *graph, rst_dtype dtype, int rank, const int64_t *shape,
                        const void *data);
 
+/* Makes `x` one of Python's numbers, which is weak: in arithmetic it takes the dtype of the array
+ * that it meets, by NumPy's rule. `x` has rank 0, and is a constant of dtype bool, int64, uint64,
+ * float64 or complex128, or an input of dtype bool, float64 or complex128. An integer is a constant
+ * because it must be known to fit. Text may use a weak constant wherever it may use a number, and a
+ * weak int64 constant of rank 1 wherever it may use a tuple of integers. */
+rst_expr *rst_weak(rst_expr *x);
+
 /* Lets text refer to `expr` as `name`, like an input. Gives `expr` back. */
 rst_expr *rst_define(rst_expr *expr, const char *name);
+/* Lets text refer to a list of arrays as `name`, as in "concatenate(name, 1)". */
+rst_status rst_define_list(rst_graph *graph, const char *name, size_t count,
+                           rst_expr *const *exprs);
+
+/* One named part of a record: an element, or a dense array of them. */
+typedef struct rst_member {
+    const char *name;
+    int64_t offset; /* in bytes */
+    rst_dtype dtype;
+    int rank;
+    const int64_t *shape;
+} rst_member;
+
+/* Gives a dtype the caller's own name for it, which messages and explanations then use, and the
+ * members that rst_select_member() and "x['name']" find in it. `name` may be NULL. */
+rst_status rst_define_dtype(rst_graph *graph, rst_dtype dtype, const char *name, size_t n_members,
+                            const rst_member *members);
 
 /* The expression that `text` says, over the graph's named inputs and definitions. */
 rst_expr *rst_parse(rst_graph *graph, const char *text);
@@ -187,6 +215,14 @@ rst_expr *rst_windows(rst_expr *x, int count, const int64_t *lengths, const int 
 /* An einops pattern, as in its rearrange and repeat, with the lengths of `count` named axes. */
 rst_expr *rst_rearrange(rst_expr *x, const char *pattern, int count, const char *const *names,
                         const int64_t *lengths);
+
+/* NumPy's view of the dense array: the same bytes, read as `dtype`. Another size of element
+ * changes the length of the last axis. */
+rst_expr *rst_reinterpret(rst_expr *x, rst_dtype dtype);
+/* One member of each record: see rst_define_dtype(). The member's own axes come last. */
+rst_expr *rst_select_member(rst_expr *x, const char *name);
+rst_expr *rst_real(rst_expr *x);
+rst_expr *rst_imag(rst_expr *x);
 
 /* ---- Shifts, repeats, pads and joins ---- */
 
@@ -279,6 +315,58 @@ rst_expr *rst_assign(rst_expr *x, rst_expr *view, rst_expr *values, rst_op op);
 /* ScatterElements in ONNX. Unlike in rst_take_along_axis(), the indices do not broadcast. */
 rst_expr *rst_scatter_along_axis(rst_expr *x, rst_expr *indices, rst_expr *values, int axis,
                                  rst_op op);
+
+/* ---- Conversions and arithmetic ----
+ *
+ * Operands broadcast and promote as in NumPy 2, and every backend gives the same bits:
+ * - Each operation rounds once, to nearest even. Nothing is fused, and denormals are kept.
+ * - A NaN that is computed may be any NaN. Elements that are only moved or selected keep their
+ * bits.
+ * - Floats become integers by truncation, saturating, and NaN becomes 0. Integers wrap, and
+ *   dividing one by 0 gives 0.
+ * - Results are in the host's byte order, unless a cast asks for the other. */
+
+typedef enum rst_unary_op {
+    RST_UNARY_NEGATE = 0,
+    RST_UNARY_INVERT = 1, /* ~ */
+    RST_UNARY_ABS = 2,
+    RST_UNARY_CONJ = 3,
+    RST_UNARY_RINT = 4,
+    RST_UNARY_ROUND = 5, /* as RST_UNARY_RINT, but integers keep their dtype */
+    RST_UNARY_FLOOR = 6,
+    RST_UNARY_CEIL = 7
+} rst_unary_op;
+
+typedef enum rst_binary_op {
+    RST_BINARY_ADD = 0,
+    RST_BINARY_SUBTRACT = 1,
+    RST_BINARY_MULTIPLY = 2,
+    RST_BINARY_DIVIDE = 3,       /* integers give float64; the divisor is not complex */
+    RST_BINARY_FLOOR_DIVIDE = 4, /* of integers */
+    RST_BINARY_REMAINDER = 5,    /* of integers, with the divisor's sign */
+    RST_BINARY_AND = 6,
+    RST_BINARY_OR = 7,
+    RST_BINARY_XOR = 8,
+    RST_BINARY_SHIFT_LEFT = 9,
+    RST_BINARY_SHIFT_RIGHT = 10,
+    RST_BINARY_LESS = 11,
+    RST_BINARY_LESS_EQUAL = 12,
+    RST_BINARY_GREATER = 13,
+    RST_BINARY_GREATER_EQUAL = 14,
+    RST_BINARY_EQUAL = 15,
+    RST_BINARY_NOT_EQUAL = 16,
+    RST_BINARY_MINIMUM = 17, /* a where a < b or a is NaN, and otherwise b */
+    RST_BINARY_MAXIMUM = 18
+} rst_binary_op;
+
+/* NumPy's astype, among bool, the integers, and real and complex floats but long double. */
+rst_expr *rst_cast(rst_expr *x, rst_dtype dtype);
+rst_expr *rst_unary(rst_unary_op op, rst_expr *x);
+rst_expr *rst_binary(rst_binary_op op, rst_expr *a, rst_expr *b);
+rst_expr *rst_where(rst_expr *condition, rst_expr *a, rst_expr *b);
+/* The int64 numbers start, start + step, and so on, short of `stop`. They take no memory. For an
+ * array that is full of one value, broadcast a constant. */
+rst_expr *rst_arange(rst_graph *graph, int64_t start, int64_t stop, int64_t step);
 
 /* ---- Devices ----
  *
@@ -478,13 +566,19 @@ enum {
     /* No output overlaps another buffer, but for its alias. Skips that test at each submit. */
     RST_PLAN_NO_OVERLAP = 4,
     /* Turns the simplifier off, to tell its faults from a kernel's. Slow. */
-    RST_PLAN_NO_SIMPLIFY = 8
+    RST_PLAN_NO_SIMPLIFY = 8,
+    /* A combining assignment of floats may take repeated positions in any order. That is faster on
+     * a GPU, but the rounding may then differ from run to run. */
+    RST_PLAN_ANY_ORDER = 16
 };
 
 typedef struct rst_plan_options {
     size_t size;
     uint64_t flags;
     int threads; /* the most CPU threads to use; 0 for all that the process may */
+    /* The most bytes of temporaries and workspace that a run may take; 0 for no limit. A job that
+     * cannot keep to it is refused with RST_ERROR_LIMIT before anything is written. */
+    uint64_t workspace_budget;
 } rst_plan_options;
 
 /* Plans `count` outputs of one graph. With neither context nor device, the plan is for no device:
@@ -637,6 +731,11 @@ rst_status rst_copy(rst_queue *queue, const rst_array *to, const rst_array *from
 /* to = from.transpose(axes). NULL axes: reversed. */
 rst_status rst_transpose(rst_queue *queue, const rst_array *to, const rst_array *from,
                          const int *axes);
+enum { RST_AXPBY_CONJ = 1 }; /* takes the complex conjugate of `a` */
+/* b = alpha * a.transpose(axes) + beta * b, in b's dtype. `alpha` and `beta` each point to one host
+ * element of that dtype. Where beta is 0, `b` is not read. NULL axes: reversed. */
+rst_status rst_axpby(rst_queue *queue, const void *alpha, const rst_array *a, const int *axes,
+                     const void *beta, const rst_array *b, uint64_t flags);
 /* outputs = text, over the named inputs. An output that is exactly an input becomes its alias. */
 rst_status rst_evaluate(rst_queue *queue, const char *text, size_t n_inputs,
                         const char *const *names, const rst_array *inputs, size_t n_outputs,
