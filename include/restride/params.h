@@ -9,10 +9,12 @@
  *         for each position in the record's dimensions, in row-major order:
  *             check:    if the index there is bad, report it, and run nothing more
  *             box, map: destination element = op(destination element, source element)
+ *             compute:  destination element = program(each operand's source element)
  *
  * Records with the same `phase` are neighbours in the list and independent: they may run at once,
  * and none writes what another reads or writes. Nor does a record read a source element or an index
- * that it writes. A phase holds checks only, or none. No check comes after a write to an output.
+ * that it writes, except under RST_MOVE_IN_PLACE. A phase holds checks only, or none. No check
+ * comes after a write to an output.
  * No record is empty, and every address that the rules below give lies inside its buffer. Addresses
  * need not be aligned. Partial sums of an offset may leave the buffer, but never overflow. */
 #ifndef RESTRIDE_PARAMS_H
@@ -39,7 +41,8 @@ enum {
     RST_RECORD_BOX = 3,
     RST_RECORD_MAP = 4,
     RST_RECORD_STAGE = 5,
-    RST_RECORD_TABLE = 6 /* plain data that others link into: lists, forms, constants */
+    RST_RECORD_TABLE = 6, /* plain data that others link into: lists, forms, constants */
+    RST_RECORD_COMPUTE = 7
 };
 
 /* Records name buffers by slot, and offsets count bytes from the slot's address. */
@@ -52,6 +55,9 @@ enum {
 #define RST_PARAMS_MAX_RANK 64       /* dimensions of a record: axes may have been split */
 #define RST_PARAMS_MAX_LOOKUPS 8     /* of a box */
 #define RST_PARAMS_MAX_REGISTERS 512 /* of a map; most need fewer than 12 */
+#define RST_PARAMS_MAX_OPERANDS 16   /* of a compute record, constants included */
+#define RST_PARAMS_MAX_INSTRUCTIONS 96
+#define RST_PARAMS_MAX_DEPTH 4 /* of a program's stack */
 
 typedef struct rst_record {
     rst_u32 kind;
@@ -64,7 +70,7 @@ typedef struct rst_header {
     rst_u32 bytes; /* of the whole blob: a multiple of 16, below 2^31 */
     rst_u32 n_slots;
     rst_u32 n_work;
-    rst_link work; /* rst_link[n_work]: checks, boxes and maps */
+    rst_link work; /* rst_link[n_work]: checks, boxes, maps and compute records */
     rst_u64 workspace_bytes;
 } rst_header;
 
@@ -95,7 +101,7 @@ enum {
 /* One dimension of a record. Slices' offsets and steps are already in its offsets and strides. */
 typedef struct rst_dim {
     rst_i64 extent;     /* 2 or more: a single element has rank 0 */
-    rst_i64 src_stride; /* 0 in a map */
+    rst_i64 src_stride; /* 0 in a map and in a compute record */
     rst_i64 dst_stride; /* 0 in a map and in a check */
     rst_u32 flags;
     rst_u32 unused;
@@ -139,10 +145,20 @@ enum {
      * this, any order will do, and a box with no lookup on its destination's side has its
      * dimensions sorted by falling dst_stride, all positive. */
     RST_MOVE_ORDERED = 1,
-    RST_MOVE_SWAPPED = 2 /* numbers are in the other byte order */
+    RST_MOVE_SWAPPED = 2, /* numbers are in the other byte order */
+    /* With RST_MOVE_ORDERED, and an operation other than RST_COMBINE_SET: all positions must take
+     * effect, but in any order. A backend may ignore this. */
+    RST_MOVE_ANY_ORDER = 4,
+    /* Of a compute record: some operand is the destination's element at the same position. So each
+     * element must be written just once, after all of its operands were read. */
+    RST_MOVE_IN_PLACE = 8,
+    /* Of an operand: its element is the source's offset itself, as a 64-bit integer, and no source
+     * slot is read. Its lookups are read as usual. As a box, it has no guard. */
+    RST_MOVE_POSITION = 16
 };
 
-/* What boxes and maps start with. rst_dim[rank] trails the whole record's struct. */
+/* What boxes, maps and compute records start with. rst_dim[rank] trails the whole record's struct.
+ */
 typedef struct rst_move {
     rst_record record;
     rst_u32 phase;
@@ -257,6 +273,123 @@ typedef struct rst_stage {
     rst_u32 unused;
 } rst_stage;
 
+/* What a value of a program is, in the host's byte order. A bool is a byte, and true unless it is
+ * 0. A bool that is computed is 0 or 1. */
+enum {
+    RST_TYPE_BOOL = 0,
+    RST_TYPE_I8 = 1,
+    RST_TYPE_I16 = 2,
+    RST_TYPE_I32 = 3,
+    RST_TYPE_I64 = 4,
+    RST_TYPE_U8 = 5,
+    RST_TYPE_U16 = 6,
+    RST_TYPE_U32 = 7,
+    RST_TYPE_U64 = 8,
+    RST_TYPE_F8_E4M3FN = 9,
+    RST_TYPE_F8_E5M2 = 10,
+    RST_TYPE_F16 = 11,
+    RST_TYPE_BF16 = 12,
+    RST_TYPE_F32 = 13,
+    RST_TYPE_F64 = 14,
+    RST_TYPE_C64 = 15,
+    RST_TYPE_C128 = 16,
+    RST_TYPE_COUNT = 17
+};
+
+static inline rst_u32 rst_type_bytes(rst_u32 type) {
+    /* Two bits for each type: the logarithm of its size. */
+    return type == RST_TYPE_C128 ? 16 : 1U << (0xf9439390U >> 2 * type & 3);
+}
+
+/* What an instruction does, and to which types: I the integers, F float16, bfloat16, float32 and
+ * float64, and C the complex ones. `a` was pushed before `b`.
+ *
+ * Each rounds once, to nearest even, to its result's type. Nothing is fused, denormals are kept,
+ * integers wrap, and nothing traps. A NaN that is computed may be any NaN. Those marked "bits" keep
+ * every bit of what they pass on. */
+enum {
+    /* Pushes the element of `operand`, which has the type's size. Any type; bits. */
+    RST_DO_LOAD = 0,
+    /* Exchanges the top two values, whatever their types. `type` is the one that was on top. */
+    RST_DO_EXCHANGE = 1,
+    /* Pops b, a and a bool, and pushes a if that is true, or else b. Any type; bits. */
+    RST_DO_SELECT = 2,
+
+    /* These replace the top value. */
+    /* Any type to another, but C only to C. To bool: whether it is not 0. A float to an integer:
+     * truncates and saturates, and NaN gives 0. Too large for float8_e4m3fn gives NaN. */
+    RST_DO_CONVERT = 3,
+    RST_DO_REINTERPRET = 4, /* any type to another of its size; bits */
+    RST_DO_SWAP_BYTES = 5,  /* I F C, of 2 bytes or more; each part of C by itself; bits */
+    RST_DO_REAL = 6,        /* C to its float; bits */
+    RST_DO_IMAG = 7,        /* likewise */
+    RST_DO_NEGATE = 8,      /* I F C */
+    RST_DO_INVERT = 9,      /* I */
+    RST_DO_ABS = 10,        /* signed I, F */
+    RST_DO_CONJ = 11,       /* C */
+    RST_DO_RINT = 12,       /* F C */
+    RST_DO_FLOOR = 13,      /* F */
+    RST_DO_CEIL = 14,       /* F */
+
+    /* These pop b and a, both of `type`, and push the result. */
+    RST_DO_ADD = 15,      /* I F C */
+    RST_DO_SUBTRACT = 16, /* I F C */
+    /* I F C. For C, (a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re): six roundings. */
+    RST_DO_MULTIPLY = 17,
+    RST_DO_DIVIDE = 18,       /* F C. For C, (a.re * r, a.im * r), where r = 1 / b.re. */
+    RST_DO_FLOOR_DIVIDE = 19, /* I; 0 if b is 0 */
+    RST_DO_REMAINDER = 20,    /* I; with the sign of b, and 0 if b is 0 */
+    RST_DO_AND = 21,          /* I */
+    RST_DO_OR = 22,           /* I */
+    RST_DO_XOR = 23,          /* I */
+    /* I. A count that is negative, or the width or more, shifts every bit out. To the right, a
+     * signed type shifts its sign in. */
+    RST_DO_SHIFT_LEFT = 24,
+    RST_DO_SHIFT_RIGHT = 25,
+    RST_DO_LESS = 26, /* I F, to bool; likewise the next three */
+    RST_DO_LESS_EQUAL = 27,
+    RST_DO_GREATER = 28,
+    RST_DO_GREATER_EQUAL = 29,
+    RST_DO_EQUAL = 30,     /* I F C, to bool */
+    RST_DO_NOT_EQUAL = 31, /* likewise */
+    RST_DO_MINIMUM = 32,   /* I F: a if a < b or a is NaN, or else b; bits */
+    RST_DO_MAXIMUM = 33,   /* I F: a if a > b or a is NaN, or else b; bits */
+    RST_DO_COUNT = 34
+};
+
+typedef struct rst_instruction {
+    rst_u32 action;  /* RST_DO_... */
+    rst_u32 type;    /* of what it works on */
+    rst_u32 result;  /* the type that is on top afterwards */
+    rst_u32 operand; /* RST_DO_LOAD's; otherwise 0 */
+} rst_instruction;
+
+/* Conversions and arithmetic. At position i, the program runs on an empty stack and leaves one
+ * value, of element_bytes. Its bits go to dst_offset + sum(i[d] * dims[d].dst_stride).
+ *
+ * The operation is RST_COMBINE_SET, and the record is never ordered, so its dimensions are sorted
+ * by falling dst_stride, all positive. (The planner turns a combining assignment into a program
+ * that loads its destination. Computed indices, and computed values for a scatter, reach ordinary
+ * boxes and maps through the workspace.)
+ *
+ * An operand is a box or a map that is not in the work list, and has the same extents. Its element
+ * at position i is what it would move there. Nothing is written to its destination, whose slot
+ * means nothing, but which is laid out as a dense row-major array from offset 0. A constant, a
+ * scalar and a broadcast are boxes with source strides of 0. Each operand is loaded once or more.
+ *
+ * A join or a pad of computed parts becomes a record for each part. Where it cannot be cut, the
+ * program selects, and the operands of the parts that are not chosen read a constant. */
+typedef struct rst_compute {
+    rst_move move;
+    rst_i64 dst_offset;
+    rst_u32 n_operands;
+    rst_link operands; /* rst_link[n_operands] */
+    rst_u32 n_instructions;
+    rst_link instructions; /* rst_instruction[n_instructions] */
+    rst_u32 depth;         /* the most values that the stack holds */
+    rst_u32 types;         /* bit t is set if some instruction names type t */
+} rst_compute;
+
 #ifndef __OPENCL_C_VERSION__
 static_assert(sizeof(rst_header) == 32 && offsetof(rst_header, workspace_bytes) == 24, "header");
 static_assert(sizeof(rst_fault) == 24 && offsetof(rst_fault, position) == 8, "fault");
@@ -269,25 +402,41 @@ static_assert(sizeof(rst_map) == 88 && offsetof(rst_map, src) == 72, "map");
 static_assert(sizeof(rst_addend) == 16 && sizeof(rst_form) == 16 && sizeof(rst_part) == 16, "form");
 static_assert(sizeof(rst_term) == 48 && offsetof(rst_term, fold) == 32, "term");
 static_assert(sizeof(rst_stage) == 48 && offsetof(rst_stage, slot) == 32, "stage");
+static_assert(sizeof(rst_compute) == 104 && offsetof(rst_compute, n_operands) == 80, "compute");
+static_assert(sizeof(rst_instruction) == 16, "instruction");
 
 /* What a link leads to. */
 static inline const void *rst_follow(const void *params, rst_link link) {
     return (const char *)params + link;
 }
 
-/* Entry `index` of the work list. Checks, boxes and maps all have `phase` and `rank` next. */
+/* Entry `index` of the work list. All its kinds have `phase` and `rank` next. */
 static inline const rst_record *rst_work(const void *params, rst_u32 index) {
     const rst_link *work = (const rst_link *)rst_follow(params, ((const rst_header *)params)->work);
     return (const rst_record *)rst_follow(params, work[index]);
 }
 
-/* The dimensions of a check, a box or a map. */
+/* The dimensions of a check, a box, a map or a compute record. */
 static inline const rst_dim *rst_dims(const rst_record *record) {
     if (record->kind == RST_RECORD_CHECK)
         return (const rst_dim *)((const rst_check *)record + 1);
     if (record->kind == RST_RECORD_BOX)
         return (const rst_dim *)((const rst_box *)record + 1);
+    if (record->kind == RST_RECORD_COMPUTE)
+        return (const rst_dim *)((const rst_compute *)record + 1);
     return (const rst_dim *)((const rst_map *)record + 1);
+}
+
+/* The box or map that is operand `index` of a compute record. */
+static inline const rst_move *rst_operand(const void *params, const rst_compute *compute,
+                                          rst_u32 index) {
+    const rst_link *operands = (const rst_link *)rst_follow(params, compute->operands);
+    return (const rst_move *)rst_follow(params, operands[index]);
+}
+
+static inline const rst_instruction *rst_instructions(const void *params,
+                                                      const rst_compute *compute) {
+    return (const rst_instruction *)rst_follow(params, compute->instructions);
 }
 #endif
 
