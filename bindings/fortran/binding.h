@@ -59,7 +59,12 @@ struct translation {
     struct conversion *conversions;
 };
 
+struct CFI_cdesc_t;
+
 #pragma GCC visibility push(hidden)
+
+/* call.c */
+rst_dtype rstf_dtype_of(const struct CFI_cdesc_t *array);
 
 /* message.c */
 rst_status rstf_fail(char *message, rst_status status, const char *format, ...)

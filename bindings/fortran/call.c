@@ -15,7 +15,9 @@ static bool is_integer(CFI_type_t type) {
 }
 
 /* The standard has no codes for the other logicals, nor for most numbers wider than these. */
-static rst_dtype dtype_of(CFI_type_t type, size_t bytes) {
+rst_dtype rstf_dtype_of(const CFI_cdesc_t *array) {
+    CFI_type_t type = array->type;
+    size_t bytes = array->elem_len;
     if (is_integer(type))
         return RST_DTYPE(RST_KIND_INT, bytes);
     if (type == CFI_type_float || type == CFI_type_double)
@@ -48,7 +50,7 @@ static rst_status describe(struct call *call, int k, const CFI_cdesc_t *array) {
         return rstf_fail(call->message, RST_ERROR_VALUE,
                          "the destination has an assumed size: pass a section with an end");
     call->data[k] = array->base_addr;
-    layout->dtype = dtype_of(array->type, array->elem_len);
+    layout->dtype = rstf_dtype_of(array);
     layout->rank = (unsigned char)array->rank;
     /* gfortran gives some empty dimensions a negative extent. */
     for (int d = 0; d < array->rank; d++)
