@@ -60,7 +60,9 @@ struct choice {
 struct plan {
     rsti_gpu_plan public;
     const rst_services *services;
+    rsti_gpu_limits limits;
     bool has_checks;
+    bool *is_atomic;
     bool *is_aligning; /* for each slot: whether its address picks the variant */
     struct choice *choices;
     struct step *steps;
@@ -81,6 +83,7 @@ struct builder {
     struct array tasks;  /* of this phase */
     struct array steps;
 
+    bool atomics;
     uint32_t alignment; /* of the addresses, in this variant */
     uint32_t relied_on; /* the most alignment that a job of this variant needs */
 

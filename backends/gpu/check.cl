@@ -31,8 +31,7 @@ INLINE ulong least_partial(context_t context) {
     return least;
 }
 
-INLINE void report(context_t context, ulong first) {
-    global rst_fault *fault = SCRATCH(rst_fault, 0);
+INLINE void report(context_t context, ulong first, global rst_fault *fault) {
     rst_link check = 0;
     long position = 0;
     long index = 0;
@@ -60,8 +59,11 @@ kernel void check(KERNEL_ARGUMENTS) {
     }
     if (item != 0 || has_failed(context))
         return;
-    if (get_num_groups(0) == 1)
-        report(context, least[0]);
-    else
+    if (get_num_groups(0) > 1) {
         SCRATCH(ulong, context.launch->partials)[get_group_id(0)] = least[0];
+        return;
+    }
+    report(context, least[0], SCRATCH(rst_fault, 0));
+    if (context.launch->mails && least[0] != NONE_BAD)
+        report(context, least[0], mailbox);
 }

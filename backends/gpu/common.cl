@@ -20,8 +20,8 @@
 #define KERNEL_ARGUMENTS                                                                           \
     global const uchar *restrict tables, global uchar *scratch, global uchar *slot1,               \
         global uchar *slot2, global uchar *slot3, global uchar *slot4, global uchar *slot5,        \
-        global uchar *slot6, global uchar *slot7, global uchar *slot8, uint launch,                \
-        local uint4 *shared
+        global uchar *slot6, global uchar *slot7, global uchar *slot8, global rst_fault *mailbox,  \
+        uint launch, local uint4 *shared
 
 #define CONTEXT                                                                                    \
     {                                                                                              \

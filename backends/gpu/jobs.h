@@ -105,7 +105,7 @@ typedef struct rsti_launch {
     rst_u32 entries;  /* rsti_entry[keys] */
     rst_u32 chains;   /* rst_u32[keys] */
     rst_u32 buckets;  /* rst_u32[2 * keys] */
-    rst_u32 unused;
+    rst_u32 mails;    /* a check writes its fault to the mailbox too */
 } rsti_launch;
 
 #endif

@@ -1,7 +1,8 @@
 /* What the GPU plugins share: the kernels, and the steps that run a plan on them.
  *
- * A plugin knows no kernel's purpose. It keeps a copy of a plan's `tables` on the device, and for
- * each submit does this, which allocates nothing:
+ * A plugin knows no kernel's purpose. It keeps a copy of a plan's `tables` on the device. For each
+ * submit it picks the plan's variant, makes that if it is new, and does this, which allocates
+ * nothing:
  *
  *     rsti_gpu_cursor cursor = rsti_gpu_begin(plan, &memory);
  *     for (rsti_gpu_step step; rsti_gpu_next(&cursor, &step);)
@@ -13,6 +14,11 @@
 #include <restride/backend.h>
 
 #include <stdbool.h>
+
+/* The kinds of record that the kernels run, for a plugin's descriptor. */
+#define RSTI_GPU_RECORDS                                                                           \
+    (1U << RST_RECORD_HEADER | 1U << RST_RECORD_STAGE | 1U << RST_RECORD_TABLE |                   \
+     1U << RST_RECORD_CHECK | 1U << RST_RECORD_BOX | 1U << RST_RECORD_MAP)
 
 /* A plan names a kernel of a module other than the main one only if the limits allow it. */
 enum {
@@ -28,6 +34,7 @@ typedef struct rsti_gpu_module {
     size_t spirv_bytes;
     const char *source; /* OpenCL C 1.2 that needs no build option and includes nothing */
     size_t source_bytes;
+    bool needs_float64, needs_int64_atomics;
 } rsti_gpu_module;
 
 typedef struct rsti_gpu_kernel {
@@ -47,6 +54,7 @@ typedef struct rsti_gpu_limits {
     bool float64;
     bool int64_atomics;
     bool flushes_denormals; /* of float32 */
+    bool reaches_mailbox;   /* kernels may store to it, which saves a copy */
 
     /* Plugins leave these 0. With them, tests reach the paths of huge arrays on small ones. */
     bool always_wide;    /* 64-bit arithmetic */
@@ -64,12 +72,23 @@ typedef struct rsti_gpu_plan {
     uint32_t n_slots;
     /* Kernels reach some of the slots' addresses through memory, so the driver must be told. */
     bool indirect;
+    const bool *atomic_slots; /* for each slot: whether atomics change it. NULL if none do. */
 } rsti_gpu_plan;
 
 /* Fails through `services`, as for float64 arithmetic on a device without it. */
 rst_status rsti_gpu_plan_create(const rst_services *services, const rsti_gpu_limits *limits,
                                 const rst_header *params, rsti_gpu_plan **created);
 void rsti_gpu_plan_destroy(rsti_gpu_plan *plan); /* NULL does nothing */
+
+/* That plan is variant 0, for aligned buffers that take atomics. Each other variant is a plan of
+ * its own, with the same scratch_bytes, mailbox_bytes and `indirect`. */
+enum { RSTI_GPU_VARIANT_COUNT = 10 };
+
+/* `atomics` is whether the device has them on the memory of all the atomic_slots. */
+uint32_t rsti_gpu_variant(const rsti_gpu_plan *usual, void *const *addresses, bool atomics);
+rst_status rsti_gpu_plan_vary(const rsti_gpu_plan *usual, uint32_t variant,
+                              rsti_gpu_plan **created);
+
 /* For plan_describe. */
 void rsti_gpu_plan_describe(const rsti_gpu_plan *plan, uint32_t work, char *text, size_t capacity);
 
@@ -79,14 +98,14 @@ typedef struct rsti_gpu_memory {
     void *const *addresses; /* the command's */
     void *scratch;          /* the command's */
     /* `mailbox_bytes` on the host, aligned to 8, and this submit's alone until it has completed.
-     * Only copies touch it, never kernels. */
+     * Kernels touch it only if the limits allow that. */
     void *mailbox;
 } rsti_gpu_memory;
 
 /* Every kernel takes the same arguments: RSTI_GPU_POINTERS pointers, of which any may be NULL, then
  * a uint32_t, then local memory. */
 enum {
-    RSTI_GPU_POINTERS = 10,
+    RSTI_GPU_POINTERS = 11,
     RSTI_GPU_VALUE_ARGUMENT = RSTI_GPU_POINTERS,
     RSTI_GPU_LOCAL_ARGUMENT
 };

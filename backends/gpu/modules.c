@@ -5,9 +5,10 @@
     extern const unsigned char rsti_gpu_##name##_spv[], rsti_gpu_##name##_joined[];                \
     extern const size_t rsti_gpu_##name##_spv_bytes, rsti_gpu_##name##_joined_bytes
 
-#define MODULE(name)                                                                               \
+#define MODULE(name, ...)                                                                          \
     ((rsti_gpu_module){#name, rsti_gpu_##name##_spv, rsti_gpu_##name##_spv_bytes,                  \
-                       (const char *)rsti_gpu_##name##_joined, rsti_gpu_##name##_joined_bytes})
+                       (const char *)rsti_gpu_##name##_joined, rsti_gpu_##name##_joined_bytes,     \
+                       __VA_ARGS__})
 
 DECLARE_MODULE(main);
 DECLARE_MODULE(float64);
@@ -15,8 +16,9 @@ DECLARE_MODULE(atomic64);
 
 rsti_gpu_module rsti_gpu_get_module(uint32_t module) {
     if (module == RSTI_GPU_MODULE_FLOAT64)
-        return MODULE(float64);
-    return module == RSTI_GPU_MODULE_ATOMIC64 ? MODULE(atomic64) : MODULE(main);
+        return MODULE(float64, true, false);
+    return module == RSTI_GPU_MODULE_ATOMIC64 ? MODULE(atomic64, false, true)
+                                              : MODULE(main, false, false);
 }
 
 const rsti_gpu_kernel rsti_gpu_kernels[RSTI_GPU_KERNEL_COUNT] = {

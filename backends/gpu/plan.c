@@ -47,6 +47,7 @@ static void add_step(struct builder *builder, struct step step, const rsti_launc
 
 static void add_check_steps(struct builder *builder, struct step step, rsti_launch launch) {
     step.group_count = least(step.group_count, MOST_CHECK_GROUPS);
+    launch.mails = builder->limits.reaches_mailbox;
     launch.partials = scratch_start(builder);
     use_scratch(builder, launch.partials + step.group_count * sizeof(uint64_t));
     add_step(builder, step, &launch);
@@ -184,7 +185,7 @@ static void build(struct builder *builder) {
     rsti_gpu_plan *public = &plan->public;
     public->n_slots = params->n_slots;
     public->indirect = params->n_work > 0 && params->n_slots > RSTI_LAST_DIRECT_SLOT + 1;
-    public->max_steps += public->indirect + plan->has_checks;
+    public->max_steps += public->indirect + (plan->has_checks && !plan->limits.reaches_mailbox);
     if (public->indirect || plan->has_checks) {
         public->mailbox_bytes = scratch_start(builder);
         use_scratch(builder, public->mailbox_bytes);
@@ -194,18 +195,21 @@ static void build(struct builder *builder) {
     plan->steps = builder->steps.items;
 }
 
-rst_status rsti_gpu_plan_create(const rst_services *services, const rsti_gpu_limits *limits,
-                                const rst_header *params, rsti_gpu_plan **created) {
+static rst_status create(const rst_services *services, const rsti_gpu_limits *limits,
+                         const rst_header *params, uint32_t variant, rsti_gpu_plan **created) {
     /* One allocation holds the plan, its choices and its slots' marks. */
     size_t choices_bytes = params->n_work * sizeof(struct choice);
-    struct plan *plan = services->allocate(1, sizeof *plan + choices_bytes + params->n_slots);
+    struct plan *plan =
+        services->allocate(1, sizeof *plan + choices_bytes + 2 * (size_t)params->n_slots);
     if (!plan)
         return RST_ERROR_MEMORY;
     plan->services = services;
     plan->choices = (struct choice *)(plan + 1);
     plan->is_aligning = (bool *)(plan->choices + params->n_work);
+    plan->is_atomic = plan->is_aligning + params->n_slots;
+    plan->limits = *limits;
 
-    struct builder builder = {services, params, *limits, plan, .status = RST_OK};
+    struct builder builder = {services, params, *limits, plan, .atomics = variant < N_VARIANTS};
     builder.limits.max_group_size = power_of_two_below(least(limits->max_group_size, GROUP_SIZE));
     builder.limits.max_group_count = least(limits->max_group_count, MOST_GROUPS);
     builder.limits.round_keys = limits->round_keys ? limits->round_keys : ROUND_KEYS;
@@ -217,6 +221,17 @@ rst_status rsti_gpu_plan_create(const rst_services *services, const rsti_gpu_lim
     }
     *created = &plan->public;
     return RST_OK;
+}
+
+rst_status rsti_gpu_plan_create(const rst_services *services, const rsti_gpu_limits *limits,
+                                const rst_header *params, rsti_gpu_plan **created) {
+    return create(services, limits, params, 0, created);
+}
+
+rst_status rsti_gpu_plan_vary(const rsti_gpu_plan *usual, uint32_t variant,
+                              rsti_gpu_plan **created) {
+    const struct plan *plan = (const struct plan *)usual;
+    return create(plan->services, &plan->limits, usual->tables, variant, created);
 }
 
 void rsti_gpu_plan_destroy(rsti_gpu_plan *plan) {

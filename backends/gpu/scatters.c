@@ -74,8 +74,8 @@ static bool suits_atomics(const struct builder *builder, const rst_move *move,
                           uint64_t row_length) {
     uint64_t bits = builder->alignment | (uint64_t)move->dst_low |
                     (move->dst_places > 1 ? (uint64_t)move->dst_grain : 0);
-    if (move->flags != RST_MOVE_ORDERED || row_length >= OWNED_ROW ||
-        lowest_bit(bits) < move->element_bytes)
+    if (!builder->atomics || (move->flags & ~RST_MOVE_ANY_ORDER) != RST_MOVE_ORDERED ||
+        row_length >= OWNED_ROW || lowest_bit(bits) < move->element_bytes)
         return false;
     if (move->element_bytes == 4)
         return is_integer(move) || rounds_floats(move);
@@ -90,6 +90,8 @@ static enum kernel choose_writer(struct builder *builder, const rst_move *move,
     if (!suits_atomics(builder, move, row_length))
         return is_float64(move) ? KERNEL_COMBINE_FLOAT64 : KERNEL_COMBINE;
     rsti_gpu_rely_on(builder, move->dst_slot, move->element_bytes);
+    builder->plan->is_atomic[move->dst_slot] = true;
+    builder->plan->public.atomic_slots = builder->plan->is_atomic;
     return move->element_bytes == 4 ? KERNEL_ATOMIC32 : KERNEL_ATOMIC64;
 }
 

@@ -5,15 +5,19 @@
 
 enum { FIRST_TABLE_SLOT = RSTI_LAST_DIRECT_SLOT + 1 };
 
-static_assert(RSTI_GPU_POINTERS == 2 + RSTI_LAST_DIRECT_SLOT, "tables, scratch, slots");
+static_assert(RSTI_GPU_POINTERS == 3 + RSTI_LAST_DIRECT_SLOT, "tables, scratch, slots, mailbox");
+
+uint32_t rsti_gpu_variant(const rsti_gpu_plan *usual, void *const *addresses, bool atomics) {
+    const bool *is_aligning = ((const struct plan *)usual)->is_aligning;
+    uintptr_t bits = WIDEST_ACCESS;
+    for (uint32_t slot = RST_SLOT_BUFFERS; slot < usual->n_slots; slot++)
+        if (is_aligning[slot])
+            bits |= (uintptr_t)addresses[slot];
+    return (uint32_t)__builtin_ctz(WIDEST_ACCESS / lowest_bit(bits)) +
+           (usual->atomic_slots && !atomics ? N_VARIANTS : 0);
+}
 
 rsti_gpu_cursor rsti_gpu_begin(const rsti_gpu_plan *plan, const rsti_gpu_memory *memory) {
-    const bool *is_aligning = ((const struct plan *)plan)->is_aligning;
-    uintptr_t bits = WIDEST_ACCESS;
-    for (uint32_t slot = RST_SLOT_BUFFERS; slot < plan->n_slots; slot++)
-        if (is_aligning[slot])
-            bits |= (uintptr_t)memory->addresses[slot];
-
     if (plan->mailbox_bytes)
         memset(memory->mailbox, 0, plan->mailbox_bytes);
     if (plan->indirect) {
@@ -21,7 +25,7 @@ rsti_gpu_cursor rsti_gpu_begin(const rsti_gpu_plan *plan, const rsti_gpu_memory 
         for (uint32_t slot = FIRST_TABLE_SLOT; slot < plan->n_slots; slot++)
             *table++ = (uintptr_t)memory->addresses[slot];
     }
-    uint32_t variant = (uint32_t)__builtin_ctz(WIDEST_ACCESS / lowest_bit(bits));
+    uint32_t variant = rsti_gpu_variant(plan, memory->addresses, true);
     return (rsti_gpu_cursor){.plan = plan, .memory = *memory, .variant = variant};
 }
 
@@ -39,6 +43,9 @@ static rsti_gpu_step launch_step(const rsti_gpu_cursor *cursor, const struct ste
     };
     for (uint32_t slot = 1; slot < least(cursor->plan->n_slots, FIRST_TABLE_SLOT); slot++)
         step.pointers[1 + slot] = memory->addresses[slot];
+    if (planned->kernel == KERNEL_CHECK &&
+        ((const struct plan *)cursor->plan)->limits.reaches_mailbox)
+        step.pointers[RSTI_GPU_POINTERS - 1] = memory->mailbox;
     return step;
 }
 
@@ -48,7 +55,7 @@ bool rsti_gpu_next(rsti_gpu_cursor *cursor, rsti_gpu_step *step) {
     char *mailbox = cursor->memory.mailbox;
     uint32_t first_launch = plan->public.indirect;
     uint32_t end_of_launches = first_launch + plan->variants[cursor->variant].count;
-    uint32_t count = end_of_launches + plan->has_checks;
+    uint32_t count = end_of_launches + (plan->has_checks && !plan->limits.reaches_mailbox);
     if (cursor->next == count)
         return false;
 

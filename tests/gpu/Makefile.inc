@@ -30,5 +30,5 @@ endif
 
 script_tests += tests/gpu/opencl.sh
 dist_doc_DATA += docs/gpu-kernels.md
-EXTRA_DIST += tests/gpu/listings.sh tests/gpu/speed.py
+EXTRA_DIST += tests/gpu/listings.sh
 clean_folders += tests/gpu/cache
