@@ -82,6 +82,10 @@ typedef struct rst_command {
     const rst_nd_range *range; /* unused dimensions have size 1 */
     size_t n_args;
     const rst_command_arg *args;
+
+    int threads; /* on the host, the most that it may use; 0 for no limit */
+    /* For a plan on a device: the rst_memory kind behind each of `addresses`. */
+    const unsigned char *kinds;
 } rst_command;
 
 /* How a command ended. */
@@ -89,6 +93,16 @@ typedef struct rst_outcome {
     rst_fault fault;
     uint64_t start_ns, end_ns; /* on the device's clock; on a profiling queue only */
 } rst_outcome;
+
+/* Ways of a driver that the core works around. */
+enum {
+    /* A copy from or to plain memory may wait inside `enqueue`. So the core asks for one only when
+     * all that it follows has ended, and not on a thread that was promised no wait. */
+    RST_BACKEND_PLAIN_COPIES_BLOCK = 1,
+    /* A command that waits for an event holds up other queues too. So the core waits on the host
+     * for an imported event that the device might never signal by itself. */
+    RST_BACKEND_WAITS_STALL_DEVICE = 2
+};
 
 typedef struct rst_backend {
     uint32_t abi;
@@ -157,6 +171,10 @@ typedef struct rst_backend {
                                rst_backend_event **event);
     void (*queue_get_native)(const rst_backend_queue *queue, rst_native *native);
     void *(*event_get_native)(const rst_backend_event *event);
+
+    /* Of two backends that have a device of one type, the higher is chosen. */
+    int priority;
+    uint32_t flags;
 } rst_backend;
 
 /* Starts no driver. The services outlive the plugin. */

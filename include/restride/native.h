@@ -32,6 +32,8 @@ typedef struct rst_loan {
     /* If the call succeeds, this is called once, on any thread, when restride has let go. */
     void (*returned)(void *user);
     void *user;
+    /* For an event: not 0 if the command that signals it is already with the driver. */
+    int submitted;
 } rst_loan;
 
 typedef struct rst_native {
@@ -54,7 +56,9 @@ rst_status rst_queue_adopt(rst_context *context, rst_device *device, void *nativ
                            const rst_loan *loan, const rst_queue_options *options,
                            rst_queue **queue);
 
-/* An event that completes with the caller's, which belongs to the context's native one. */
+/* An event that completes with the caller's, which belongs to the context's native one. On Level
+ * Zero a wait on the device holds up all its queues. So unless the loan says `submitted`, work that
+ * follows the event stays on the host until that is signalled, or a native event is asked for. */
 rst_status rst_event_import(rst_context *context, void *native_event, const rst_loan *loan,
                             rst_event **event);
 

@@ -79,7 +79,7 @@ template <typename Owner, typename Borrow>
 void lend(const Owner &owner, sycl::backend backend, Borrow borrow) {
     auto kept = std::make_unique<Owner>(owner);
     const rst_loan loan = {sizeof loan, backend == opencl ? RST_TRANSFER : RST_KEEP,
-                           [](void *user) { delete static_cast<Owner *>(user); }, kept.get()};
+                           [](void *user) { delete static_cast<Owner *>(user); }, kept.get(), 1};
     check(borrow(&loan));
     (void)kept.release();
 }

@@ -12,6 +12,7 @@ core_sources += \
     src/runtime/device.c \
     src/runtime/event.c \
     src/runtime/event.h \
+    src/runtime/foreign_memory.c \
     src/runtime/forked_backend.c \
     src/runtime/forked_backend.h \
     src/runtime/job.c \
@@ -41,6 +42,9 @@ core_sources += \
     src/runtime/settings.c \
     src/runtime/settings.h \
     src/runtime/submit.c \
+    src/runtime/threads.c \
+    src/runtime/trace.c \
+    src/runtime/trace.h \
     src/runtime/work.c \
     src/runtime/workers.c \
     src/runtime/workers.h

@@ -42,9 +42,10 @@ static rst_status bind_one(rsti_job *job, const rst_queue *queue, const rst_buff
         return too_small(use, buffer);
     if (!used)
         return RST_OK;
-    bool plain;
-    rst_status status = rsti_memory_check(queue, buffer->data, use->low, use->high, &plain);
-    if (plain) {
+    rst_memory kind;
+    rst_status status = rsti_memory_check(queue, buffer->data, use->low, use->high, &kind);
+    job->kinds[RST_SLOT_BUFFERS + k] = kind == RST_MEMORY_PLAIN ? RST_MEMORY_DEVICE : kind;
+    if (kind == RST_MEMORY_PLAIN && !(queue->device->info.aspects & RST_ASPECT_HOST_ACCESS)) {
         job->treatments[k] = RSTI_STAGED;
         job->stages = true;
     }
@@ -117,6 +118,7 @@ rst_status rsti_job_bind(rsti_job *job, const rst_queue *queue, const rst_buffer
     const rst_plan *plan = job->plan;
     job->addresses[RST_SLOT_PARAMS] = (void *)plan->program.params;
     job->addresses[RST_SLOT_WORKSPACE] = NULL;
+    job->kinds[RST_SLOT_PARAMS] = job->kinds[RST_SLOT_WORKSPACE] = RST_MEMORY_DEVICE;
     for (size_t k = 0; k < plan->n_buffers; k++) {
         rst_status status = bind_one(job, queue, buffers, k);
         if (status != RST_OK)

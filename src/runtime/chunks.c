@@ -138,7 +138,9 @@ static rst_status run_piece(const staging *s) {
         addresses[SOURCE_SLOT] = s->source.staged ? s->source.staged : s->source.base;
     addresses[DESTINATION_SLOT] =
         s->destination.staged ? s->destination.staged : s->destination.base;
-    rst_command command = {.kind = RST_COMMAND_PLAN, .addresses = addresses};
+    unsigned char kinds[N_SLOTS] = {[SOURCE_SLOT] = s->job->kinds[s->box->src_slot],
+                                    [DESTINATION_SLOT] = s->job->kinds[s->box->move.dst_slot]};
+    rst_command command = {.kind = RST_COMMAND_PLAN, .addresses = addresses, .kinds = kinds};
     uint64_t scratch_bytes = 0;
     rst_status status = queue->backend->plan_create(queue->context->native, queue->device->native,
                                                     s->blob, 0, &command.plan, &scratch_bytes);

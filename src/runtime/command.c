@@ -17,7 +17,8 @@ rst_status rsti_command_finish(const rst_queue *queue, const rst_command *comman
     rst_outcome outcome = {0};
     rst_status status;
     if (backend->execute) {
-        status = backend->execute(queue->native, command, &outcome.fault);
+        rst_command own = *command;
+        status = rsti_command_execute(queue, &own, &outcome.fault);
     } else {
         rst_backend_event *started;
         status = backend->enqueue(queue->native, command, 0, NULL, &started);

@@ -6,6 +6,16 @@
 
 uint64_t rsti_now_ns(void);
 
+/* From rst_set_num_threads(). */
+extern atomic_int rsti_thread_limit;
+
+/* Does a command on a backend that works on the host. */
+static inline rst_status rsti_command_execute(const rst_queue *queue, rst_command *command,
+                                              rst_fault *fault) {
+    command->threads = atomic_load_explicit(&rsti_thread_limit, memory_order_relaxed);
+    return queue->backend->execute(queue->native, command, fault);
+}
+
 /* Runs a command to its end, on either kind of backend. */
 rst_status rsti_command_finish(const rst_queue *queue, const rst_command *command,
                                rst_fault *fault);

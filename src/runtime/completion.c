@@ -1,8 +1,11 @@
 /* How work ends: polling devices, passing failures on, and what a caller asks of an event. */
 #include "runtime/command.h"
 #include "runtime/order.h"
+#include "runtime/trace.h"
 
 void rsti_work_let_go(rst_event *event) {
+    if (event->plan && event->handed_ns && event->queue->traces)
+        rsti_trace(event);
     rsti_lease_return(event->queue, event->lease);
     rst_plan_release(event->plan);
     rst_kernel_release(event->kernel);

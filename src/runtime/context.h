@@ -9,6 +9,8 @@ struct rst_context {
     atomic_size_t references;
     const rst_backend *backend;
     rst_backend_context *native;
+    void *_Atomic handle;   /* the driver's, once it has been adopted or has had a queue */
+    atomic_int n_exporting; /* threads in rst_event_get_native() that wait for work to be handed */
     rst_loan loan;
     size_t n_devices;
     rst_device *devices[];

@@ -75,6 +75,7 @@ struct rst_event {
     size_t n_commands, n_ended;
     rst_backend_event *_Atomic stand_in; /* what it exports, if it has no command */
     rst_loan loan;
+    bool may_stall; /* imported, and its device would hold up all queues while it waited for it */
 
     /* The outcome. */
     rst_status status;

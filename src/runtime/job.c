@@ -132,6 +132,8 @@ rst_status rsti_job_run(rsti_job *job, rst_queue *queue, rst_event *event, rsti_
     if (status != RST_OK)
         return status;
 
+    job->leased_bytes = bytes;
+    job->staged_bytes = staged_bytes;
     char *workspace = bytes ? (*lease)->memory : NULL;
     rst_command command = rsti_job_command(job, workspace);
     char *room = bytes ? workspace + rsti_size_align(plan->lease_bytes) : NULL;

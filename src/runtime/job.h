@@ -22,6 +22,7 @@ static inline rst_command rsti_job_command(rsti_job *job, char *workspace) {
         .kind = RST_COMMAND_PLAN,
         .plan = plan->native,
         .addresses = job->addresses,
+        .kinds = job->kinds,
         .scratch =
             plan->scratch_bytes ? workspace + (plan->lease_bytes - plan->scratch_bytes) : NULL,
     };

@@ -217,9 +217,9 @@ static rst_status check_pointers(const rst_queue *queue, const launch *work) {
     for (size_t k = 0; k < work->n_args; k++) {
         const rst_arg *arg = &work->args[k].arg;
         const void *pointer = arg->kind == RST_ARG_POINTER ? *(void *const *)arg->value : NULL;
-        bool plain;
+        rst_memory kind;
         rst_status status = pointer && rsti_allocation_find(pointer)
-                                ? rsti_memory_check(queue, pointer, 0, 0, &plain)
+                                ? rsti_memory_check(queue, pointer, 0, 0, &kind)
                                 : RST_OK;
         if (status != RST_OK)
             return rsti_fail(status, "kernel argument %zu %s", k, rst_last_error());

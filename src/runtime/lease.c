@@ -13,7 +13,7 @@ bool rsti_leases_trim(rst_queue *queue, size_t most_bytes) {
     for (rsti_lease **link = &queue->leases, *lease; (lease = *link);) {
         if (lease->n_users) {
             link = &lease->next;
-        } else if (lease->bytes <= most_bytes && n_idle++ < MOST_IDLE) {
+        } else if (!lease->outgrown && lease->bytes <= most_bytes && n_idle++ < MOST_IDLE) {
             most_bytes -= lease->bytes;
             link = &lease->next;
         } else {
@@ -38,7 +38,7 @@ static rsti_lease *take_cached(rst_queue *queue, size_t bytes, bool in_turn) {
     rsti_lease *best = NULL;
     rsti_lock();
     for (rsti_lease *lease = queue->leases; lease; lease = lease->next)
-        if ((in_turn || !lease->n_users) && lease->bytes >= bytes &&
+        if ((in_turn || !lease->n_users) && !lease->outgrown && lease->bytes >= bytes &&
             (!best || lease->bytes < best->bytes))
             best = lease;
     if (best)
@@ -47,9 +47,13 @@ static rsti_lease *take_cached(rst_queue *queue, size_t bytes, bool in_turn) {
     return best;
 }
 
-static rst_status allocate(const rst_queue *queue, size_t bytes, void **memory) {
-    return queue->backend->memory_allocate(queue->context->native, queue->device->native,
-                                           RST_MEMORY_DEVICE, bytes, memory);
+/* No block would do, so all that the work could have had are too small. */
+static void drop_outgrown(rst_queue *queue, bool in_turn) {
+    rsti_lock();
+    for (rsti_lease *lease = queue->leases; lease; lease = lease->next)
+        lease->outgrown |= in_turn;
+    rsti_unlock();
+    rsti_leases_trim(queue, 0);
 }
 
 rst_status rsti_lease_take(rst_queue *queue, size_t bytes, bool in_turn, rsti_lease **lease) {
@@ -62,10 +66,10 @@ rst_status rsti_lease_take(rst_queue *queue, size_t bytes, bool in_turn, rsti_le
     if (!made)
         return RST_ERROR_MEMORY;
     bytes = (bytes + GRAIN - 1) / GRAIN * GRAIN;
+    drop_outgrown(queue, in_turn);
     void *memory;
-    rst_status status = allocate(queue, bytes, &memory);
-    if (status == RST_ERROR_MEMORY && rsti_leases_trim(queue, 0))
-        status = allocate(queue, bytes, &memory);
+    rst_status status = queue->backend->memory_allocate(
+        queue->context->native, queue->device->native, RST_MEMORY_DEVICE, bytes, &memory);
     if (status != RST_OK) {
         free(made);
         return rsti_fail(status, "no workspace of %zu bytes: %s", bytes, rst_last_error());
@@ -89,7 +93,7 @@ void rsti_lease_return(rst_queue *queue, rsti_lease *lease) {
     *link = lease->next;
     lease->next = queue->leases;
     queue->leases = lease;
-    bool within_bounds = !lease->next && lease->bytes <= queue->most_idle_bytes;
+    bool within_bounds = !lease->next && !lease->outgrown && lease->bytes <= queue->most_idle_bytes;
     rsti_unlock();
     if (!within_bounds)
         rsti_leases_trim(queue, queue->most_idle_bytes);

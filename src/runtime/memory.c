@@ -147,21 +147,34 @@ static rst_status ask_driver(const rst_context *context, const void *pointer,
     return context->backend->memory_query(context->native, pointer, info, device);
 }
 
+rst_status rsti_memory_query(const rst_context *context, const void *pointer,
+                             rst_pointer_info *info) {
+    rst_backend_device *device;
+    rst_status status = ask_driver(context, pointer, info, &device);
+    if (status == RST_OK && device) {
+        pthread_mutex_lock(&rsti_plugins_lock);
+        info->device = rsti_device_find(context->devices[0]->plugin, device);
+        pthread_mutex_unlock(&rsti_plugins_lock);
+    }
+    return status;
+}
+
+/* Intel's drivers answer for all their contexts, whichever is asked. So for memory that is in the
+ * register, that decides. */
+static bool belongs(const rsti_allocation *known, const rst_context *context) {
+    const void *handle = context->handle;
+    return known->context == context || (handle && known->context->handle == handle);
+}
+
 rst_status rst_pointer_get_info(rst_context *context, const void *pointer, rst_pointer_info *info) {
     rst_pointer_info own = {.size = sizeof own};
     const rsti_allocation *known = rsti_allocation_find(pointer);
-    if (known && (!context || known->context == context)) {
+    rst_status status = RST_OK;
+    if (known && (!context || belongs(known, context)))
         own = (rst_pointer_info){sizeof own, known->kind, known->device, known->base, known->bytes};
-    } else if (context && pointer && !context->backend->execute) {
-        rst_backend_device *device;
-        rst_status status = ask_driver(context, pointer, &own, &device);
-        if (status != RST_OK)
-            return status;
-        pthread_mutex_lock(&rsti_plugins_lock);
-        own.device = device ? rsti_device_find(context->devices[0]->plugin, device) : NULL;
-        pthread_mutex_unlock(&rsti_plugins_lock);
-    }
-    return rsti_write_sized(info, &own, sizeof own, "rst_pointer_info");
+    else if (!known && context && pointer && !context->backend->execute)
+        status = rsti_memory_query(context, pointer, &own);
+    return status ? status : rsti_write_sized(info, &own, sizeof own, "rst_pointer_info");
 }
 
 static rst_status check_bounds(const void *pointer, int64_t low, int64_t high, const void *base,
@@ -174,27 +187,53 @@ static rst_status check_bounds(const void *pointer, int64_t low, int64_t high, c
                      low, high, (size_t)((uintptr_t)pointer - (uintptr_t)base), bytes);
 }
 
+/* To a driver, each mapping of a reserved range of addresses is an allocation, and an array may lie
+ * across several. So this widens `info` towards `byte`, over allocations that adjoin it. */
+static rst_status widen(const rst_context *context, rst_pointer_info *info, uintptr_t byte) {
+    for (uintptr_t base; (base = (uintptr_t)info->base) && byte - base >= info->bytes;) {
+        rst_pointer_info next;
+        rst_backend_device *device;
+        uintptr_t beside = byte < base ? base - 1 : base + info->bytes;
+        rst_status status = ask_driver(context, (void *)beside, &next, &device);
+        if (status != RST_OK || next.kind != info->kind || !next.bytes)
+            return status;
+        info->base = byte < base ? next.base : info->base;
+        info->bytes += next.bytes;
+    }
+    return RST_OK;
+}
+
+/* For memory that is not in the register. */
+static rst_status check_unknown(const rst_queue *queue, const char *pointer, int64_t low,
+                                int64_t high, rst_memory *kind) {
+    uintptr_t first = (uintptr_t)pointer + (uintptr_t)low;
+    if (queue->backend->execute)
+        return rsti_require_host_memory((void *)first);
+    rst_pointer_info info;
+    rst_backend_device *device;
+    rst_status status = ask_driver(queue->context, pointer, &info, &device);
+    if (status == RST_OK)
+        status = widen(queue->context, &info, first);
+    if (status == RST_OK && low < high)
+        status = widen(queue->context, &info, (uintptr_t)pointer + (uintptr_t)high - 1);
+    if (status != RST_OK)
+        return rsti_fail(status, "could not be looked up: %s", rst_last_error());
+    *kind = info.kind;
+    return info.kind == RST_MEMORY_PLAIN ? rsti_require_host_memory((void *)first)
+                                         : check_bounds(pointer, low, high, info.base, info.bytes);
+}
+
 rst_status rsti_memory_check(const rst_queue *queue, const void *pointer, int64_t low, int64_t high,
-                             bool *plain) {
-    *plain = false;
+                             rst_memory *kind) {
+    *kind = RST_MEMORY_PLAIN;
     if ((uintptr_t)pointer + (uintptr_t)low > (uintptr_t)pointer + (uintptr_t)high)
         return rsti_fail(RST_ERROR_VALUE, "reaches beyond the ends of memory");
     const rsti_allocation *known = rsti_allocation_find(pointer);
-    if (known && known->context == queue->context)
-        return check_bounds(pointer, low, high, known->base, known->bytes);
-    if (!queue->backend->execute) {
-        rst_pointer_info info;
-        rst_backend_device *device;
-        rst_status status = ask_driver(queue->context, pointer, &info, &device);
-        if (status != RST_OK)
-            return rsti_fail(status, "could not be looked up: %s", rst_last_error());
-        if (info.kind != RST_MEMORY_PLAIN)
-            return check_bounds(pointer, low, high, info.base, info.bytes);
-        *plain = !(queue->device->info.aspects & RST_ASPECT_HOST_ACCESS);
-    }
     if (!known)
-        return RST_OK;
-    if (known->kind == RST_MEMORY_DEVICE && !known->device->plugin->backend.execute)
+        return check_unknown(queue, pointer, low, high, kind);
+    if (belongs(known, queue->context))
+        *kind = known->kind;
+    else if (known->kind == RST_MEMORY_DEVICE && !known->device->plugin->backend.execute)
         return rsti_fail(RST_ERROR_VALUE,
                          "is device memory of %s in another context, which this queue cannot reach",
                          known->device->info.name);

@@ -19,10 +19,18 @@ extern pthread_mutex_t rsti_allocations_lock;
 const rsti_allocation *rsti_allocation_find(const void *pointer);
 
 /* Refuses bytes `low` up to `high` from `pointer` if they leave an allocation whose size is known,
- * or are device memory that the queue cannot reach. Sets `*plain` if the queue's device needs them
- * staged. The message goes on from a subject, such as "the source". */
+ * or are device memory that the queue cannot reach. `*kind` is plain for all that is not of the
+ * queue's context. The message goes on from a subject, such as "the source". */
 rst_status rsti_memory_check(const rst_queue *queue, const void *pointer, int64_t low, int64_t high,
-                             bool *plain);
+                             rst_memory *kind);
+
+/* What the context's driver says of a pointer. */
+rst_status rsti_memory_query(const rst_context *context, const void *pointer,
+                             rst_pointer_info *info);
+
+/* Refuses a byte that is about to be taken for plain memory, if it is a GPU's that the program got
+ * by itself. Starts no driver unless the host cannot read the byte. The message is as above. */
+rst_status rsti_require_host_memory(const void *byte);
 
 /* Whether those bytes lie within `bytes` bytes from `base`. */
 static inline bool rsti_lies_within(const void *pointer, int64_t low, int64_t high,

@@ -54,6 +54,7 @@ static rst_status adopt(const rst_native *native, rst_context *context) {
     }
     if (status == RST_OK) {
         context->backend = &plugin->backend;
+        context->handle = native->context;
         context->devices[0] = rsti_device_enrol(plugin, &found, &spare);
     }
     pthread_mutex_unlock(&rsti_plugins_lock);
@@ -133,6 +134,7 @@ rst_status rst_event_import(rst_context *context, void *native_event, const rst_
     made->n_commands = 1;
     made->context = rst_context_retain(context);
     made->loan = own;
+    made->may_stall = context->backend->flags & RST_BACKEND_WAITS_STALL_DEVICE && !own.submitted;
     made->stage = RSTI_HANDED;
     *event = made;
     return RST_OK;
@@ -180,8 +182,10 @@ rst_status rst_event_get_native(rst_event *event, void **native_event) {
         return require_handles(NULL);
     rst_event *dropped = NULL;
     rsti_lock();
+    event->context->n_exporting++;
     while (event->stage < RSTI_HANDED)
         rsti_workers_wait();
+    event->context->n_exporting--;
     if (!event->n_commands)
         rsti_order_await(event, &dropped);
     rsti_events_sweep(dropped);

@@ -3,6 +3,8 @@
 
 #include "runtime/command.h"
 
+#include <time.h>
+
 /* A submit looks for finished work on a device once this much is pending. Sooner would cost each
  * submit a call to the driver. */
 enum { PENDING_BEFORE_POLLING = 8 };
@@ -35,11 +37,34 @@ static bool follows_foreign(const rst_event *event) {
     return false;
 }
 
+/* Whether work follows an event that its device had better not wait for. A caller that wants the
+ * work's native event means to wait on the device anyway. */
+static bool would_stall(const rst_event *event, rst_event **dropped) {
+    for (size_t k = 0; k < event->n_edges; k++) {
+        rst_event *before = event->edges[k].before;
+        if (before->may_stall && !is_foreign(event, before) && !before->context->n_exporting &&
+            !rsti_order_settle(before, false, dropped))
+            return true;
+    }
+    return false;
+}
+
+/* It polls, since no driver's wait can be interrupted when such a caller comes. */
+static void hold_back(const rst_event *event, rst_event **dropped) {
+    enum { SHORTEST_NS = 10000, LONGEST_NS = 500000 };
+    for (long pause = SHORTEST_NS; would_stall(event, dropped);) {
+        rsti_unlock();
+        nanosleep(&(struct timespec){.tv_nsec = pause}, NULL);
+        rsti_lock();
+        pause = pause < LONGEST_NS ? pause + pause / 4 : pause;
+    }
+}
+
 static void perform(rst_event *event) {
     running work = {event->queue, innermost};
     innermost = &work;
     rsti_work_inherit_failure(event);
-    if (event->profiled)
+    if (event->profiled || event->queue->traces)
         event->handed_ns = event->times.start_ns = event->times.end_ns = rsti_now_ns();
     if (event->status == RST_OK)
         rsti_event_fail(event, event->perform(event));
@@ -72,6 +97,7 @@ static void run(rst_event *event, rst_event **dropped) {
 
 static void run_errand(void *event) {
     rst_event *dropped = NULL;
+    hold_back(event, &dropped);
     run(event, &dropped);
     rsti_events_sweep(dropped);
 }
@@ -189,7 +215,7 @@ static void reap(rst_queue *queue, const rst_event *next) {
 static rst_status start(rst_event *event, rst_event **dropped) {
     if (event->n_blocking)
         return RST_OK;
-    if (event->manner > RSTI_BRIEF || follows_foreign(event)) {
+    if (event->manner > RSTI_BRIEF || follows_foreign(event) || would_stall(event, dropped)) {
         make_ready(event);
         return RST_OK;
     }
@@ -204,8 +230,10 @@ static rst_status start(rst_event *event, rst_event **dropped) {
 static void run_when_ready(rst_event *event, rst_event **dropped) {
     while (event->stage == RSTI_BLOCKED)
         rsti_workers_wait();
-    if (event->stage == RSTI_READY)
+    if (event->stage == RSTI_READY) {
+        hold_back(event, dropped);
         run(event, dropped);
+    }
     rsti_workers_dispatch();
     rsti_order_await(event, dropped);
 }

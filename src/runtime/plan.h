@@ -30,6 +30,9 @@ typedef struct rsti_job {
     const rst_plan *plan;
     void **addresses;          /* for each slot */
     unsigned char *treatments; /* for each buffer */
+    unsigned char *kinds;      /* for each slot: the rst_memory that the device is given */
+    uint64_t staged_bytes;     /* copied to and from the device so far */
+    uint64_t leased_bytes;
     bool sets_aside;
     bool stages;
     bool stages_overlap; /* some staged input is overwritten */

@@ -1,12 +1,15 @@
 /* Creating queues, waiting for them, and closing them. */
 #include "base/alloc.h"
 #include "runtime/order.h"
+#include "runtime/trace.h"
 
+#include <restride/cache.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-/* A queue keeps idle workspace up to a share of its device's memory, within these bounds. */
-enum { IDLE_SHARE = 16, LEAST_IDLE_BYTES = 64 << 20, MOST_IDLE_BYTES = 1 << 30 };
+/* A GPU's queue keeps idle workspace up to a share of its memory, within these bounds. Any other
+ * keeps the least, since its workspace is host memory. */
+enum { IDLE_SHARE = 16, LEAST_IDLE_BYTES = 32 << 20, MOST_IDLE_BYTES = 1 << 30 };
 
 static rst_queue *queues;
 
@@ -30,7 +33,7 @@ void rsti_list_remove(rsti_event_list *list, rst_event *event) {
 
 static size_t idle_allowance(const rst_device *device) {
     uint64_t share = device->info.memory_bytes / IDLE_SHARE;
-    if (share < LEAST_IDLE_BYTES)
+    if (device->info.type != RST_DEVICE_GPU || share < LEAST_IDLE_BYTES)
         return LEAST_IDLE_BYTES;
     return share < MOST_IDLE_BYTES ? share : MOST_IDLE_BYTES;
 }
@@ -46,6 +49,10 @@ rst_status rsti_queue_create(rst_context *context, rst_device *device, void *nat
         status = rsti_context_resolve(&context, &device);
     if (status != RST_OK)
         return status;
+    /* A caller's own queue may be unable to take times. */
+    bool traces = rsti_trace_is_wanted();
+    if (traces && !native && !context->backend->execute)
+        own.flags |= RST_QUEUE_PROFILING;
     rst_queue *made = rsti_allocate_aligned(1, sizeof *made);
     if (!made)
         return RST_ERROR_MEMORY;
@@ -56,6 +63,7 @@ rst_status rsti_queue_create(rst_context *context, rst_device *device, void *nat
                         .loan = *loan,
                         .in_order = !(own.flags & RST_QUEUE_OUT_OF_ORDER),
                         .profiling = own.flags & RST_QUEUE_PROFILING,
+                        .traces = traces,
                         .most_idle_bytes = idle_allowance(device),
                         .handing = PTHREAD_MUTEX_INITIALIZER};
     status = made->backend->queue_create(context->native, device->native, &made->options, native,
@@ -65,6 +73,11 @@ rst_status rsti_queue_create(rst_context *context, rst_device *device, void *nat
         return status;
     }
     made->context = rst_context_retain(context);
+    if (!made->backend->execute) {
+        rst_native handles = {.size = sizeof handles};
+        made->backend->queue_get_native(made->native, &handles);
+        context->handle = handles.context;
+    }
     rsti_lock();
     made->next = queues;
     queues = made;
@@ -157,6 +170,7 @@ static void close_queue(void *subject) {
     rsti_events_keep_spares(queues);
     rsti_unlock();
 
+    rst_cache_clear(queue);
     rsti_leases_trim(queue, 0);
     queue->backend->queue_destroy(queue->native);
     rsti_loan_return(&queue->loan);

@@ -16,6 +16,7 @@ typedef struct rsti_lease {
     char *memory;
     size_t bytes;
     size_t n_users;
+    bool outgrown; /* later work will use a larger one instead */
 } rsti_lease;
 
 /* Bits of a queue's `activity`, which lets a job on an idle queue run with no lock and no event. */
@@ -31,6 +32,7 @@ struct rst_queue {
     rst_queue_options options;
     rst_loan loan;
     bool in_order, profiling;
+    bool traces;            /* RESTRIDE_VERBOSE was set when it was made */
     size_t most_idle_bytes; /* of workspace */
     /* Held from linking work to enqueuing it, so that work from two threads reaches a device in the
      * queue's order with no help from a third. */

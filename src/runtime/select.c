@@ -12,27 +12,34 @@
 
 #define VISIBILITY "ONEAPI_DEVICE_SELECTOR"
 
-/* From worst to best. Nothing below OWN_CPU is chosen unless it is asked for. */
-enum { OTHER_CPU, ACCELERATOR, OWN_CPU, OTHER_GPU, LEVEL_ZERO_GPU };
+/* From worst to best. Nothing below HOST is chosen unless it is asked for. */
+typedef enum grade { OTHER_CPU, ACCELERATOR, HOST, GPU } grade;
 
-/* The best rank that a backend's device could have. */
-static int best_rank(const char *backend) {
-    if (strcmp(backend, "cpu") == 0)
-        return OWN_CPU;
-    return strcmp(backend, "level_zero") == 0 ? LEVEL_ZERO_GPU : OTHER_GPU;
+typedef struct merit {
+    grade grade;
+    int priority;
+} merit;
+
+static bool exceeds(merit a, merit b) {
+    return a.grade != b.grade ? a.grade > b.grade : a.priority > b.priority;
 }
 
-static int rank(const rst_device_info *device) {
-    int best = best_rank(device->backend);
-    if (best == OWN_CPU || device->type == RST_DEVICE_GPU)
-        return best;
-    return device->type == RST_DEVICE_CPU ? OTHER_CPU : ACCELERATOR;
+/* The most that a loaded plugin's device could have. */
+static merit best_merit(const rsti_plugin *plugin) {
+    return (merit){plugin->backend.execute ? HOST : GPU, plugin->backend.priority};
+}
+
+static merit merit_of(const rst_device *device) {
+    merit own = best_merit(device->plugin);
+    if (own.grade == GPU && device->info.type != RST_DEVICE_GPU)
+        own.grade = device->info.type == RST_DEVICE_CPU ? OTHER_CPU : ACCELERATOR;
+    return own;
 }
 
 /* The filter on a plugin's devices. Sites set the variable for every program, with SYCL's backends
  * in mind, so it does not apply to the CPU backend. */
 static rst_status visibility(const rsti_plugin *plugin, const char **filter) {
-    *filter = best_rank(plugin->info.name) == OWN_CPU ? NULL : rsti_setting(VISIBILITY);
+    *filter = strcmp(plugin->info.name, "cpu") == 0 ? NULL : rsti_setting(VISIBILITY);
     if (*filter)
         return rsti_selector_check(*filter, VISIBILITY);
     *filter = "*:*";
@@ -131,23 +138,68 @@ static rst_status none_matches(const char *given, const char *selector) {
     return RST_ERROR_NO_DEVICE;
 }
 
-static rst_status choose(const char *selector, int least, rst_device **best) {
+static bool is_candidate(const char *selector, const char *filter, const rst_device *device) {
+    const rst_device_info *info = &device->info;
+    return is_reachable(filter, info) && allows(selector, info, allows(filter, info, false));
+}
+
+/* The plugin's best device, or NULL. The ranks of a node take those of equal merit in turn. */
+static rst_status choose_within(rsti_plugin *plugin, const char *selector, rst_device **chosen) {
+    const char *filter;
+    size_t count, n_equals = 0;
+    rst_status status = start(plugin, &filter, &count);
+    *chosen = NULL;
+    for (size_t k = 0; k < count; k++) {
+        rst_device *device = plugin->listed[k];
+        if (!is_candidate(selector, filter, device))
+            continue;
+        if (!*chosen || exceeds(merit_of(device), merit_of(*chosen))) {
+            *chosen = device;
+            n_equals = 0;
+        }
+        n_equals += merit_of(device).grade == merit_of(*chosen).grade;
+    }
+    size_t turn = n_equals > 1 ? rsti_local_rank() % n_equals : 0;
+    for (size_t k = 0; k < count && n_equals > 1; k++) {
+        rst_device *device = plugin->listed[k];
+        if (is_candidate(selector, filter, device) &&
+            merit_of(device).grade == merit_of(*chosen).grade && turn-- == 0)
+            *chosen = device;
+    }
+    return status;
+}
+
+/* Loads the plugins that the selector concerns, which starts no driver, and gives the most
+ * promising of those that rank below `bound`. */
+static rsti_plugin *next_best(const char *selector, const merit *bound) {
+    rsti_plugin *next = NULL;
+    for (rsti_plugin *plugin = rsti_plugins_found(); plugin; plugin = plugin->next)
+        if (rsti_selector_concerns(selector, plugin->info.name) && rsti_plugin_load(plugin) &&
+            (!bound || exceeds(*bound, best_merit(plugin))) &&
+            (!next || exceeds(best_merit(plugin), best_merit(next))))
+            next = plugin;
+    return next;
+}
+
+/* Asks the plugins in order of merit, until none that is left could do better. */
+static rst_status choose(const char *selector, grade least, rst_device **best) {
     rsti_plugin *plugin;
     rst_status status = rsti_plugins_find(&plugin);
-    for (; plugin && status == RST_OK; plugin = plugin->next) {
-        if (best_rank(plugin->info.name) < least ||
-            !rsti_selector_concerns(selector, plugin->info.name))
-            continue;
-        const char *filter;
-        size_t count;
-        status = start(plugin, &filter, &count);
-        for (size_t k = 0; k < count; k++) {
-            const rst_device_info *device = &plugin->listed[k]->info;
-            if (rank(device) >= least && is_reachable(filter, device) &&
-                allows(selector, device, allows(filter, device, false))) {
-                *best = plugin->listed[k];
-                least = rank(device) + 1;
-            }
+    merit level;
+    for (const merit *bound = NULL; status == RST_OK && (plugin = next_best(selector, bound));) {
+        level = best_merit(plugin);
+        bound = &level;
+        for (; plugin && status == RST_OK; plugin = plugin->next) {
+            if (*best && !exceeds(level, merit_of(*best)))
+                return RST_OK;
+            if (!plugin->loaded || !rsti_selector_concerns(selector, plugin->info.name) ||
+                exceeds(level, best_merit(plugin)) || exceeds(best_merit(plugin), level))
+                continue;
+            rst_device *device;
+            status = choose_within(plugin, selector, &device);
+            if (device && merit_of(device).grade >= least &&
+                (!*best || exceeds(merit_of(device), merit_of(*best))))
+                *best = device;
         }
     }
     return status;
@@ -171,7 +223,7 @@ rst_status rst_device_select(const char *selector, rst_device **device) {
 
     rst_device *best = NULL;
     pthread_mutex_lock(&rsti_plugins_lock);
-    status = choose(selector, given ? OTHER_CPU : OWN_CPU, &best);
+    status = choose(selector, given ? OTHER_CPU : HOST, &best);
     if (status == RST_OK && !best)
         status = none_matches(given ? given : "gpu\" or \"cpu", selector);
     pthread_mutex_unlock(&rsti_plugins_lock);

@@ -21,7 +21,7 @@ static rsti_manner manner_of(const rsti_job *job, const rst_queue *queue) {
 static rst_status submit_event(const rsti_request *request, rst_plan *plan,
                                const rst_buffer *buffers) {
     size_t n_slots = RST_SLOT_BUFFERS + plan->n_buffers;
-    rst_event *event = rsti_event_new(sizeof(rsti_job) + n_slots * (sizeof(void *) + 1),
+    rst_event *event = rsti_event_new(sizeof(rsti_job) + n_slots * (sizeof(void *) + 2),
                                       plan->program.n_inputs + 1);
     if (!event)
         return RST_ERROR_MEMORY;
@@ -29,6 +29,7 @@ static rst_status submit_event(const rsti_request *request, rst_plan *plan,
     job->plan = plan;
     job->addresses = (void **)(job + 1);
     job->treatments = (unsigned char *)(job->addresses + n_slots);
+    job->kinds = job->treatments + n_slots;
     rst_status status = rsti_job_bind(job, request->queue, buffers);
     if (status != RST_OK) {
         rst_event_release(event);
@@ -53,7 +54,7 @@ static rst_status run_directly(rsti_job *job, rst_queue *queue) {
     _Alignas(64) char workspace[STACK_WORKSPACE];
     rst_command command = rsti_job_command(job, workspace);
     rst_fault fault = {0};
-    rst_status status = queue->backend->execute(queue->native, &command, &fault);
+    rst_status status = rsti_command_execute(queue, &command, &fault);
     return status == RST_OK && fault.check ? rsti_plan_fail(plan, &fault) : status;
 }
 
@@ -88,12 +89,12 @@ static rst_status submit(rsti_request *request, rst_plan *plan, const rst_argume
     if (rsti_request_check(request) != RST_OK || check_plan(queue, plan, arguments) != RST_OK)
         return RST_ERROR_VALUE;
     if (!queue->backend->execute || plan->n_buffers > DIRECT_BUFFERS ||
-        (queue->profiling && request->event))
+        (queue->profiling && request->event) || queue->traces)
         return submit_event(request, plan, arguments->buffers);
 
     void *addresses[RST_SLOT_BUFFERS + DIRECT_BUFFERS];
-    unsigned char treatments[DIRECT_BUFFERS];
-    rsti_job job = {.plan = plan, .addresses = addresses, .treatments = treatments};
+    unsigned char treatments[DIRECT_BUFFERS], kinds[RST_SLOT_BUFFERS + DIRECT_BUFFERS];
+    rsti_job job = {.plan = plan, .addresses = addresses, .treatments = treatments, .kinds = kinds};
     status = rsti_job_bind(&job, queue, arguments->buffers);
     if (status != RST_OK)
         return status;

@@ -46,14 +46,16 @@ rst_status rst_host_task(rst_queue *queue, int (*task)(void *user), void *user, 
     return rsti_order_submit(&request, work);
 }
 
+/* Sets `*plain` if the range is. */
 static rst_status check_range(const rst_queue *queue, const void *pointer, size_t bytes,
-                              const char *what) {
+                              const char *what, bool *plain) {
     if (!pointer)
         return rsti_missing(what);
     if (bytes > PTRDIFF_MAX)
         return rsti_fail(RST_ERROR_LIMIT, "%s has %zu bytes, beyond any memory", what, bytes);
-    bool plain;
-    rst_status status = rsti_memory_check(queue, pointer, 0, (int64_t)bytes, &plain);
+    rst_memory kind;
+    rst_status status = rsti_memory_check(queue, pointer, 0, (int64_t)bytes, &kind);
+    *plain |= kind == RST_MEMORY_PLAIN;
     return status == RST_OK ? RST_OK : rsti_fail(status, "%s %s", what, rst_last_error());
 }
 
@@ -68,9 +70,10 @@ rst_status rst_memcpy(rst_queue *queue, void *to, const void *from, size_t bytes
         return RST_ERROR_VALUE;
     if (bytes == 0)
         return submit_nothing(&request, false);
-    rst_status status = check_range(queue, to, bytes, "the copy's destination");
+    bool plain = false;
+    rst_status status = check_range(queue, to, bytes, "the copy's destination", &plain);
     if (status == RST_OK)
-        status = check_range(queue, from, bytes, "the copy's source");
+        status = check_range(queue, from, bytes, "the copy's source", &plain);
     if (status != RST_OK)
         return status;
     if ((uintptr_t)to - (uintptr_t)from < bytes || (uintptr_t)from - (uintptr_t)to < bytes)
@@ -81,7 +84,8 @@ rst_status rst_memcpy(rst_queue *queue, void *to, const void *from, size_t bytes
     *(rst_command *)work->rooms.payload.memory =
         (rst_command){.kind = RST_COMMAND_COPY, .to = to, .from = from, .bytes = bytes};
     work->perform = perform_copy;
-    work->manner = rsti_manner_for(queue, bytes);
+    bool blocks = plain && queue->backend->flags & RST_BACKEND_PLAIN_COPIES_BLOCK;
+    work->manner = blocks ? RSTI_MAY_BLOCK : rsti_manner_for(queue, bytes);
     return rsti_order_submit(&request, work);
 }
 
@@ -98,7 +102,8 @@ rst_status rst_fill(rst_queue *queue, void *to, const void *pattern, size_t patt
                          pattern_bytes);
     if (count == 0)
         return submit_nothing(&request, false);
-    rst_status status = check_range(queue, to, count * pattern_bytes, "the fill's destination");
+    rst_status status =
+        check_range(queue, to, count * pattern_bytes, "the fill's destination", &(bool){false});
     if (status != RST_OK)
         return status;
     rst_graph *graph = rst_graph_new();

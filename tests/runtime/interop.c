@@ -11,7 +11,7 @@ static void adopted_handles_order_work_on_the_device_and_come_back(void **state)
     for (rst_ownership ownership = RST_KEEP; ownership <= RST_TRANSFER; ownership++) {
         mock_handle their_context = {0}, their_queue = {0}, their_event = {0}, *ours;
         atomic_int returned = 0;
-        rst_loan loan = {sizeof loan, ownership, count_return, &returned};
+        rst_loan loan = {sizeof loan, ownership, count_return, &returned, 0};
         rst_native native = {sizeof native, "level_zero", NULL, "device", &their_context, NULL};
         rst_context *context;
         rst_device *device;
@@ -46,7 +46,7 @@ static void a_refused_handle_stays_the_callers(void **state) {
     (void)state;
     mock_handle handle = {0};
     atomic_int returned = 0;
-    rst_loan loan = {sizeof loan, RST_TRANSFER, count_return, &returned};
+    rst_loan loan = {sizeof loan, RST_TRANSFER, count_return, &returned, 0};
     rst_native native = {sizeof native, "cuda", NULL, "device", &handle, NULL};
     rst_context *context;
     assert_fails(rst_context_adopt(&native, &loan, &context, NULL), RST_ERROR_NO_DEVICE, "cuda");

@@ -346,13 +346,17 @@ const rst_backend *rst_backend_entry(const rst_services *services) {
                                 context_adopt,
                                 event_import,
                                 queue_get_native,
-                                event_get_native};
+                                event_get_native,
+                                0,
+                                0};
     core = services;
     Dl_info self;
     mock_require(dladdr(name, &self) &&
                      sscanf(strrchr(self.dli_fname, '/'), "/restride-%63[^.]", name) == 1,
                  "its file is named as a plugin");
     add_devices();
+    const char *favourite = getenv("MOCK_FAVOURITE");
+    table.priority = strcmp(name, favourite ? favourite : "level_zero") == 0;
     if (strcmp(name, "future") == 0)
         table.abi = RST_BACKEND_ABI + 1;
     if (strcmp(name, "short") == 0)
