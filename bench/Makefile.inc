@@ -6,5 +6,5 @@ bench_timers_la_LIBADD = librestride.la
 bench_timers_la_LDFLAGS = $(test_module_ldflags)
 CLEANFILES += bench/timers.la
 
-EXTRA_DIST += bench/cases.json $(srcdir)/bench/speed/*.py
+EXTRA_DIST += bench/cases.json bench/families.json $(srcdir)/bench/speed/*.py
 dist_doc_DATA += docs/performance.md docs/speed.svg

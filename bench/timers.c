@@ -2,6 +2,8 @@
 #include "cli/ceiling.h"
 #include "cli/failure.h"
 
+const int ceiling_methods = CEILING_METHODS;
+
 /* The buffers are kept from call to call, so that they stay warm. */
 bool time_ceiling(rst_queue *queue, size_t bytes, int method, long repeats, double *seconds) {
     static ceiling largest;

@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import math
 import os
 from contextlib import closing
 from ctypes import POINTER, byref, c_bool, c_char_p, c_double, c_int, c_int64, c_long, c_size_t
@@ -11,12 +12,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from .cases import Array, Arrays, Case, Row, empty
 
 BUILD = Path(os.environ["RESTRIDE_BUILD"])
-CEILING_METHODS = {"memcpy": 0, "streaming": 1}
 
 _library = ctypes.CDLL(str(BUILD / "bench/.libs/timers.so"))
+CEILING_METHODS = c_int.in_dll(_library, "ceiling_methods").value
 
 
 class DeviceInfo(ctypes.Structure):
@@ -45,6 +48,8 @@ _last_error = _declare("rst_last_error", c_char_p)
 _input = _declare("rst_input", handle, handle, c_char_p, c_dtype, c_int, handle, handle)
 _parse = _declare("rst_parse", handle, handle, c_char_p)
 _shape = _declare("rst_expr_shape", POINTER(c_int64), handle)
+_dtype = _declare("rst_expr_dtype", c_dtype, handle)
+_dtype_name = _declare("rst_dtype_name", c_char_p, c_dtype, c_char_p)
 _graph_new = _declare("rst_graph_new", handle)
 _plan_create = _declare("rst_plan_create", c_int, handle, handle, c_size_t, handle, handle, handle)
 _time_plan = _declare("time_plan", c_bool, handle, handle, handle, c_long, handle)
@@ -79,7 +84,7 @@ def _cpu() -> tuple[handle, handle]:
 
 
 class Job:
-    """A case's plan with default options, bound to its arrays. Without `out`, it makes one."""
+    """A case's plan with default options, bound to its arrays. The output starts at `out`, or is new."""
 
     def __init__(self, case: Case, inputs: Arrays, out: Array | None = None, threads: int = 0):
         device, self._queue = _cpu()
@@ -91,15 +96,22 @@ class Job:
                 graph, name.encode(), dtype, array.ndim, _words(*array.shape), None
             )
         expr = handle(_parse(graph, case.expression.encode()))
-        output = _words(expr.value, 0, 0, exprs.get(case.in_place or ""), 0)
+        _check(_library.rst_expr_status(expr))
+        shape = _shape(expr)[: _library.rst_expr_rank(expr)]
+        result = _dtype_name(_dtype(expr), ctypes.create_string_buffer(24)).decode()
+        # An alias has the output's shape. Otherwise the two just have the same address.
+        is_alias = case.in_place and case.inputs[case.in_place].shape == shape
+        output = _words(expr.value, 0, 0, exprs[case.in_place or ""] if is_alias else 0, 0)
         self._plan = handle()
         _check(_plan_create(None, device, 1, output, _words(24, 0, threads), byref(self._plan)))
-        shape = _shape(expr)[: _library.rst_expr_rank(expr)]
         _library.rst_graph_free(graph)
 
         if case.in_place:
-            out = inputs[case.in_place]
-        self.out = empty(shape, inputs["x"].dtype) if out is None else out
+            out = inputs[case.in_place] if is_alias else inputs[case.in_place].reshape(shape)
+        elif out is not None:
+            size = math.prod(shape) * np.dtype(result).itemsize
+            out = out.reshape(-1).view(np.uint8)[:size].view(result).reshape(shape)
+        self.out = empty(shape, result) if out is None else out
         self._arrays = [*inputs.values(), self.out]
         self._buffers = _words(*(w for a in self._arrays for w in (a.ctypes.data, a.nbytes, 0)))
         self._arguments = _words(40, len(self._arrays), ctypes.addressof(self._buffers), 0, 0)
@@ -116,7 +128,8 @@ class Job:
             "boxes": len(plan["boxes"]),
             "kinds": sorted({box["kind"] for box in plan["boxes"]}),
             "kernels": list(dict.fromkeys(box["kernel"] for box in plan["boxes"])),
-            "scratch_bytes": plan["temporary_bytes"] + plan["workspace_bytes"],
+            "temporary_bytes": plan["temporary_bytes"],
+            "workspace_bytes": plan["workspace_bytes"],
         }
 
     def close(self) -> None:

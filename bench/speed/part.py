@@ -14,6 +14,7 @@ Cells = dict[str, str]
 class Settings:
     peers: dict[str, Peer]
     rounds: int
+    check: bool = True
 
 
 class Part(ABC):
@@ -33,9 +34,9 @@ class Part(ABC):
         """Markdown, printed after the lines."""
         return ""
 
-    def page(self, rows: list[Row]) -> str:
-        """Markdown for docs/performance.md."""
-        return paragraphs(self.summary(rows), table([self.cells(row) for row in rows]))
+    def is_shown(self, row: Row) -> bool:
+        """Whether the row gets a line on the terminal. The JSON has them all."""
+        return True
 
 
 def paragraphs(*texts: str) -> str:
@@ -53,8 +54,12 @@ def table(lines: list[Cells]) -> str:
     return "\n".join(f"| {' | '.join(map(str.ljust, cells, widths))} |" for cells in grid)
 
 
-def fraction(row: Row, contender: str = "restride") -> float:
-    return float(row["seconds"]["ceiling"] / row["seconds"][contender])
+def fraction(row: Row, contender: str = "restride", of: str = "ceiling") -> float:
+    return float(row["seconds"][of] / row["seconds"][contender])
+
+
+def job(row: Row) -> str:
+    return f"`{row['expression']}` of `{row['inputs']}`"
 
 
 def speed(row: Row, contender: str = "restride") -> str:

@@ -1,12 +1,13 @@
-"""The cases from real programs, beside the peers."""
+"""Jobs beside the peers: those from real programs, and the families of harder ones."""
 
+from pathlib import Path
 from statistics import geometric_mean
 
-from . import cases, contest
-from .cases import Case, Row
-from .part import Cells, Part, Settings, fraction, paragraphs, size, speed, table
+from . import cases, contest, drawn
+from .cases import FOLDER, Case, Row
+from .part import Cells, Part, Settings, fraction, job, paragraphs, size, speed, table
 
-BEST = "best peer"
+BEHIND = 0.95  # a lead below this is a loss, and not noise
 
 
 def best_peer(row: Row) -> str | None:
@@ -14,41 +15,42 @@ def best_peer(row: Row) -> str | None:
     return min(right, key=row["seconds"].__getitem__, default=None)
 
 
-def fractions(row: Row) -> dict[str, float]:
-    """Of each contender that gave the right result."""
-    found = {name: fraction(row, name) for name in row["seconds"] if name != "ceiling"}
-    best = best_peer(row)
-    return found | {BEST: found[best]} if best else found
-
-
 def lead(row: Row) -> float:
-    found = fractions(row)
-    return found["restride"] / found[BEST]
+    """restride's speed over that of the best peer."""
+    return float(row["seconds"][best_peer(row)] / row["seconds"]["restride"])
 
 
-def means(rows: list[Row]) -> dict[str, dict[str, float]]:
-    """By family and contender, over the cases that the contender got right."""
-    groups = {row["family"]: [r for r in rows if r["family"] == row["family"]] for row in rows}
-    result = {}
-    for family, members in (groups | {"all": rows}).items():
-        found = [fractions(row) for row in members]
-        result[f"{family} ({len(members)})"] = {
-            name: geometric_mean(f[name] for f in found if name in f)
-            for name in dict.fromkeys(name for f in found for name in f)
-        }
-    return result
+def by_family(rows: list[Row]) -> dict[str, list[Row]]:
+    return {row["family"]: [r for r in rows if r["family"] == row["family"]] for row in rows}
 
 
-def _losses(rows: list[Row]) -> str:
-    behind = sorted((row for row in rows if lead(row) < 1), key=lead)
-    if not behind:
-        closest = min(rows, key=lead)
-        return f"No peer wins a case. The closest is `{closest['name']}`, at {lead(closest):.2f} times."
+def figures(name: str, rows: list[Row]) -> Cells:
+    limits = [fraction(row, of="limit") for row in rows]
+    line = {
+        "family": f"{name} ({len(rows)})",
+        "ceiling": f"{geometric_mean(map(fraction, rows)):.2f}",
+        "limit": f"{geometric_mean(limits):.2f}",
+        "worst": f"{min(limits):.2f}",
+    }
+    if all(map(best_peer, rows)):
+        line["lead"] = f"{geometric_mean(map(lead, rows)):.2f}"
+    return line
+
+
+def losses(rows: list[Row]) -> str:
+    contested = sorted(filter(best_peer, rows), key=lead)
+    if not contested:
+        return ""
     lines = [
-        {"case": row["name"], "to": best_peer(row) or "", "restride / peer": f"{lead(row):.2f}"}
-        for row in behind
+        {"case": row["name"], "to": best_peer(row) or "", "lead": f"{lead(row):.2f}"}
+        for row in contested
+        if lead(row) < BEHIND
     ]
-    return paragraphs(f"restride loses {len(behind)} of {len(rows)} cases:", table(lines))
+    if not lines:
+        closest = f"The least lead is {lead(contested[0]):.2f}, for `{contested[0]['name']}`."
+        return f"None of {len(contested)} cases is over 5% behind a peer. {closest}"
+    heading = f"Of {len(contested)} cases, {len(lines)} are over 5% behind a peer:"
+    return paragraphs(heading, table(lines))
 
 
 def _wrong(rows: list[Row]) -> str:
@@ -61,35 +63,46 @@ def _wrong(rows: list[Row]) -> str:
     return f"Left out for a wrong result: {'; '.join(found)}." if found else ""
 
 
-class RealCases(Part):
-    name = "cases"
+class ListedCases(Part):
+    def __init__(self, name: str, path: Path | None = None):
+        self.name, self.path = name, path or FOLDER / f"{name}.json"
 
     def cases(self) -> list[Case]:
-        return [case for case in cases.load() if case.family != "tiny"]
+        return [case for case in cases.load(self.path) if case.family != "tiny"]
 
     def measure(self, case: Case, settings: Settings) -> Row:
-        return contest.measure(case, settings.peers, settings.rounds)
+        return contest.measure(case, settings.peers, settings.rounds, settings.check)
 
     def cells(self, row: Row) -> Cells:
-        found = fractions(row)
         line = {
             "case": row["name"],
             "size": size(row["bytes"]),
-            "ceiling GB/s": speed(row, "ceiling"),
+            "copy GB/s": speed(row, "ceiling"),
+            "ceiling": f"{fraction(row):.2f}",
+            "limit": f"{fraction(row, of='limit'):.2f}",
         }
-        for name in ["restride", *row["spellings"]]:
-            line[name] = f"{found[name]:.2f}" if name in found else "wrong"
-        if BEST in found:
-            return line | {"lead": f"{lead(row):.2f}"}
+        if peer := best_peer(row):
+            return line | {"lead": f"{lead(row):.2f}", "best peer": peer}
         return line | {"kernel": row["kernels"][0]}
 
     def summary(self, rows: list[Row]) -> str:
-        lines = [
-            {"family": family}
-            | {name: f"{value:.2f}" for name, value in found.items()}
-            | ({"lead": f"{found['restride'] / found[BEST]:.2f}"} if BEST in found else {})
-            for family, found in means(rows).items()
-        ]
-        if not best_peer(rows[0]):
-            return table(lines)
-        return paragraphs(table(lines), _losses(rows), _wrong(rows))
+        lines = [figures(*group) for group in (by_family(rows) | {"all": rows}).items()]
+        return paragraphs(table(lines), losses(rows), _wrong(rows))
+
+
+class DrawnCases(ListedCases):
+    """Cases of the harder families that nobody tuned for. Compilers would take too long."""
+
+    quick_cases = 20
+
+    def cases(self) -> list[Case]:
+        return drawn.cases()
+
+    def measure(self, case: Case, settings: Settings) -> Row:
+        wanted = ("NumPy", "PyTorch", "oneDNN", "MKL")
+        peers = {name: peer for name, peer in settings.peers.items() if name in wanted}
+        return contest.measure(case, peers, (settings.rounds + 1) // 2, settings.check)
+
+    def cells(self, row: Row) -> Cells:
+        line = super().cells(row)
+        return {k: v for k, v in line.items() if k != "kernel"} | {"job": job(row)}

@@ -8,7 +8,7 @@ import numpy as np
 
 from . import contest
 from .cases import Case, Input, Row
-from .part import Cells, Part, Settings, fraction, paragraphs, table
+from .part import Cells, Part, Settings, fraction, job, paragraphs, table
 
 COUNT = 200
 WORST_SHOWN = 5
@@ -45,13 +45,13 @@ class RandomPermutations(Part):
         return [_case(number) for number in range(COUNT)]
 
     def measure(self, case: Case, settings: Settings) -> Row:
-        return contest.measure(case, {}, (settings.rounds + 1) // 2)
+        return contest.measure(case, {}, (settings.rounds + 1) // 2, settings.check)
 
     def cells(self, row: Row) -> Cells:
         return {
             "case": row["name"],
             "restride": f"{fraction(row):.2f}",
-            "job": f"`{row['expression']}` of `{row['x']}`",
+            "job": job(row),
         }
 
     def summary(self, rows: list[Row]) -> str:
@@ -63,6 +63,3 @@ class RandomPermutations(Part):
             " The slowest:",
             table([self.cells(row) for row in rows[:WORST_SHOWN]]),
         )
-
-    def page(self, rows: list[Row]) -> str:
-        return self.summary(rows)

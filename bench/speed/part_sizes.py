@@ -3,6 +3,7 @@
 import ctypes
 import multiprocessing
 import re
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -35,18 +36,22 @@ def _kibibytes(field: str) -> int:
     return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
+def extra_memory(run: Callable[[], object]) -> int:
+    """By how many bytes the run raises the resident size, at its peak."""
+    ctypes.CDLL(None).malloc_trim(0)  # or the library could grow unseen, into freed pages
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = _kibibytes("VmRSS")
+    run()
+    return 1024 * max(0, _kibibytes("VmHWM") - before)
+
+
 def _measure_alone(case: Case, rounds: int) -> Row:
     """Needs a new process, where the library has no threads or scratch memory yet."""
     inputs = cases.make_inputs(case)
     with open_job(case, inputs) as job:
         referee = contest.Referee(case, inputs, job.out)
         referee.reset()
-    ctypes.CDLL(None).malloc_trim(0)  # or the library could grow unseen, into freed pages
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before = _kibibytes("VmRSS")
-    with open_job(case, inputs, job.out) as job:
-        job.time(2)
-        extra = 1024 * max(0, _kibibytes("VmHWM") - before)
+        extra = extra_memory(lambda: job.time(2))
         referee.check(case, job.time)
         seconds = race({"restride": job.time}, rounds)
     return {"bytes": job.out.nbytes, "seconds": seconds, "extra_bytes": extra}

@@ -13,14 +13,26 @@ from .spelling import Run, in_text, translate
 UNCHECKED = "promise_in_bounds"
 
 
-def _windows(x: Any, length: int, axis: int) -> Any:
+def _windows(x: Any, length: Any, axis: int | None = None) -> Any:
+    if axis is None:
+        for k, each in enumerate(length):
+            x = _windows(x, each, k)
+        return x
     count = x.shape[axis] - length + 1
     return jnp.stack([jax.lax.slice_in_dim(x, k, k + count, axis=axis) for k in range(length)], -1)
+
+
+def _view(x: Any, dtype: str) -> Any:
+    """JAX has only the host's byte order."""
+    return jax.lax.bitcast_convert_type(
+        jax.lax.bitcast_convert_type(x, jnp.uint8)[..., ::-1], dtype.lstrip(">")
+    )
 
 
 OPERATIONS: dict[str, Any] = {name: getattr(jnp, name) for name in SHARED_NAMES.split()} | {
     "subscript": lambda x, *keys: x[keys],
     "sliding_window_view": _windows,
+    "view": _view,
     "take": lambda x, i, axis: jnp.take(x, i, axis, mode="clip"),
     "take_along_axis": lambda x, i, axis: jnp.take_along_axis(x, i, axis, mode=UNCHECKED),
     "outer": lambda x, i, j: x.at[i[:, None], j].get(mode=UNCHECKED),

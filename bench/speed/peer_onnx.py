@@ -46,6 +46,9 @@ class Graph:
     def concatenate(self, parts: list[str], axis: int) -> str:
         return self.node("Concat", *parts, axis=axis)
 
+    def stack(self, parts: list[str], axis: int) -> str:
+        return self.concatenate([self.node("Unsqueeze", x, [axis]) for x in parts], axis)
+
     def subscript(self, x: str, *keys: slice) -> str:
         ranges = [
             (-1, -FAR, axis, -1)
@@ -93,6 +96,21 @@ INSTEAD = {
         " slice(None), slice(None), slice(r, r + 56), slice(c, c + 56))"
         " for r in range(3) for c in range(3)], 1)"
     ],
+    "upsample_rgb": [
+        "node('Resize', x, '', np.float32([5, 5, 1]), mode='nearest', nearest_mode='floor',"
+        " coordinate_transformation_mode='asymmetric')"
+    ],
+    "rotate_photo": ["transpose(subscript(x, slice(None, None, -1)), (1, 0, 2))"],
+    "channel_T": ["transpose(take(x, 1, 2), (1, 0))"],
+    "padded_regroup": [
+        "subscript(pad(reshape(transpose(x, (2, 0, 1)), (257, 263, 267)), [(3, 3)] * 3, 'reflect'),"
+        " slice(None), slice(None, None, -1))"
+    ],
+    "palette": ["take(t, node('Cast', x, to=6), 0)"],
+    "gather_T": ["transpose(take(x, i, 0), (1, 0))"],
+    "accumulate_T": ["node('Add', y, transpose(x, (3, 2, 1, 0)))"],
+    "wide_windows": [],
+    "channel_lut": [],
 }
 ALSO = {
     "tile_f32": ["broadcast_to(x, (128, 197, 768))"],
@@ -117,7 +135,7 @@ def _model(case: Case, text: str | None, inputs: Arrays) -> Any:
     graph = Graph()
     names = {name: getattr(graph, name) for name in vars(Graph) if name[0] != "_"} | {"np": np}
     result = (in_text(case, text, names) if text else translate(case, names))(*inputs)
-    kind = helper.np_dtype_to_tensor_dtype(inputs["x"].dtype)
+    kind = helper.np_dtype_to_tensor_dtype(next(iter(inputs.values())).dtype)
     described = [_describe(name, array) for name, array in inputs.items()]
     output = helper.make_tensor_value_info(result, kind, None)
     body = helper.make_graph(graph.nodes, "case", described, [output], graph.constants)
@@ -146,11 +164,15 @@ def _bind(model: Any, inputs: Arrays, out: Array, threads: int) -> Run:
 
 
 def spellings(threads: int, case: Case, inputs: Arrays, out: Array) -> Iterator[tuple[str, Run]]:
+    if case.family == "computed":  # it fuses no arithmetic
+        return
     inputs, out = {name: _real(array) for name, array in inputs.items()}, _real(out)
+    if case.name == "accumulate_T":  # its output must not be an input
+        out = np.zeros_like(out)
     texts: list[str | None] = [*INSTEAD.get(case.name, [None]), *ALSO.get(case.name, [])]
     for text in texts:
         yield text or "as written", _bind(_model(case, text, inputs), inputs, out, threads)
-    if case.in_place:  # with more, ScatterND loses sums at repeated indices
+    if case.name.startswith("scatter"):  # with more, ScatterND loses sums at repeated indices
         yield "on one thread", _bind(_model(case, None, inputs), inputs, out, 1)
 
 

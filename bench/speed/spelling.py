@@ -10,7 +10,8 @@ Run = Callable[[], Any]
 """Does the work, and gives something that np.asarray() reads as the result, in any shape."""
 
 Peer = Callable[[Case, Arrays, Array], Iterator[tuple[str, Run]]]
-"""Gives a peer's spellings of a case, each with its name. They may use the warm output."""
+"""Gives a peer's spellings of a case, each with its name. They may use the warm output. A peer
+that cannot do the job gives none."""
 
 
 def _call(name: str, *arguments: ast.expr, keywords: list[ast.keyword] | None = None) -> ast.Call:
@@ -25,7 +26,7 @@ class _Calls(ast.NodeTransformer):
             case ast.Call(
                 ast.Attribute(ast.Subscript(ast.Call(ast.Name("at"), [y]), i), op), [values]
             ):
-                return _call(f"scatter_{op}", y, i, values)
+                return _call(f"scatter_{op}", y, self.visit(i), self.visit(values))
             case ast.Subscript(ast.Call(ast.Name("oindex"), [x]), ast.Tuple(keys)):
                 return _call("outer", x, *keys)
             case ast.Subscript(x, key):
@@ -42,12 +43,25 @@ class _Calls(ast.NodeTransformer):
         return self.generic_visit(node)
 
 
-def translate(case: Case, operations: Mapping[str, Any]) -> Callable[..., Any]:
-    """A function of the inputs. A last reshape moves nothing, and is left out to spare a copy."""
-    match _Calls().visit(ast.parse(case.expression, mode="eval").body):
+def _source(case: Case) -> str:
+    """A last reshape moves nothing, and is left out to spare a copy."""
+    *parts, last = map(ast.unparse, _Calls().visit(ast.parse(case.expression)).body)
+    match ast.parse(last, mode="eval").body:
         case ast.Call(ast.Name("reshape"), [body, _]) | body:
-            source = f"lambda {', '.join(case.inputs)}: {ast.unparse(body)}"
-    function: Callable[..., Any] = eval(source, dict(operations))
+            last = ast.unparse(body)
+    return f"def job({', '.join(case.inputs)}): {'; '.join([*parts, f'return {last}'])}"
+
+
+def can_translate(case: Case, operations: Mapping[str, Any]) -> bool:
+    calls = [node.func for node in ast.walk(ast.parse(_source(case))) if isinstance(node, ast.Call)]
+    return {ast.unparse(function) for function in calls} <= {"slice", *operations}
+
+
+def translate(case: Case, operations: Mapping[str, Any]) -> Callable[..., Any]:
+    """A function of the inputs."""
+    names = dict(operations)
+    exec(_source(case), names)
+    function: Callable[..., Any] = names["job"]
     return function
 
 

@@ -46,6 +46,12 @@ def repeats_for(seconds: float) -> int:
     return max(1, round(SAMPLE_SECONDS / seconds))
 
 
+def sample(time_it: Timer) -> float:
+    """Follows a run that warms the caches and threads, unless that is slow enough to count."""
+    first = time_it(1)
+    return first if first > SLOW_SECONDS else time_it(repeats_for(first))
+
+
 def race(timers: dict[str, Timer], rounds: int) -> dict[str, float]:
     """The median seconds of each. A sample follows a run that warms its caches and threads."""
     samples: dict[str, list[float]] = {name: [] for name in timers}
@@ -61,9 +67,20 @@ def race(timers: dict[str, Timer], rounds: int) -> dict[str, float]:
     return {name: statistics.median(seen) for name, seen in samples.items()}
 
 
-def race_with_ceiling(timers: dict[str, Timer], size: int, rounds: int) -> dict[str, float]:
-    """Adds "ceiling": the faster way to copy `size` bytes."""
-    copies = {name: partial(time_ceiling, size, method) for name, method in CEILING_METHODS.items()}
-    seconds = race({**copies, **timers}, rounds)
-    seconds["ceiling"] = min([seconds.pop(name) for name in copies])
-    return seconds
+def race_with_copies(
+    timers: dict[str, Timer], sizes: dict[str, int], rounds: int
+) -> dict[str, float]:
+    """Adds the fastest way to copy each of the sizes. Sizes within a tenth share a measurement."""
+    first = next(iter(sizes))
+    timed = {k: k if abs(size / sizes[first] - 1) > 0.1 else first for k, size in sizes.items()}
+    copies: dict[str, Timer] = {
+        f"{name} {method}": partial(time_ceiling, sizes[name], method)
+        for name in dict.fromkeys(timed.values())
+        for method in range(CEILING_METHODS)
+    }
+    seconds = race(copies | timers, rounds)
+    found = {name: seconds[name] for name in timers}
+    for name, like in timed.items():
+        fastest = min(seconds[f"{like} {method}"] for method in range(CEILING_METHODS))
+        found[name] = fastest * sizes[name] / sizes[like]
+    return found
