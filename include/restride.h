@@ -135,7 +135,8 @@ rst_expr *rst_constant(rst_graph *graph, rst_dtype dtype, int rank, const int64_
  * that it meets, by NumPy's rule. `x` has rank 0, and is a constant of dtype bool, int64, uint64,
  * float64 or complex128, or an input of dtype bool, float64 or complex128. An integer is a constant
  * because it must be known to fit. Text may use a weak constant wherever it may use a number, and a
- * weak int64 constant of rank 1 wherever it may use a tuple of integers. */
+ * weak int64 constant of rank 1 wherever it may use a tuple of integers. An input itself becomes
+ * weak, under its own name. Python's operators on weak operands give weak results. */
 rst_expr *rst_weak(rst_expr *x);
 
 /* Lets text refer to `expr` as `name`, like an input. Gives `expr` back. */
@@ -154,7 +155,8 @@ typedef struct rst_member {
 } rst_member;
 
 /* Gives a dtype the caller's own name for it, which messages and explanations then use, and the
- * members that rst_select_member() and "x['name']" find in it. `name` may be NULL. */
+ * members that rst_select_member() and "x['name']" find in it. `name` may be NULL. The first
+ * definition of a dtype stands. */
 rst_status rst_define_dtype(rst_graph *graph, rst_dtype dtype, const char *name, size_t n_members,
                             const rst_member *members);
 
@@ -320,8 +322,7 @@ rst_expr *rst_scatter_along_axis(rst_expr *x, rst_expr *indices, rst_expr *value
  *
  * Operands broadcast and promote as in NumPy 2, and every backend gives the same bits:
  * - Each operation rounds once, to nearest even. Nothing is fused, and denormals are kept.
- * - A NaN that is computed may be any NaN. Elements that are only moved or selected keep their
- * bits.
+ * - A NaN that is computed may be any NaN. What is only moved or selected keeps its bits.
  * - Floats become integers by truncation, saturating, and NaN becomes 0. Integers wrap, and
  *   dividing one by 0 gives 0.
  * - Results are in the host's byte order, unless a cast asks for the other. */
@@ -414,7 +415,8 @@ rst_status rst_device_list(size_t capacity, rst_device **devices, size_t *count)
 
 /* The best device that `selector` allows: "cpu", "gpu", "level_zero:0", "level_zero:0.1", or
  * anything that ONEAPI_DEVICE_SELECTOR takes. NULL or "" means RESTRIDE_DEVICE, or else a Level
- * Zero GPU, another GPU, the CPU. "cpu" is restride's own backend, and starts no GPU driver. */
+ * Zero GPU, another GPU, the CPU. Among equals, the launcher's local rank chooses. "cpu" is
+ * restride's own backend, and starts no GPU driver. */
 rst_status rst_device_select(const char *selector, rst_device **device);
 
 /* The device with the highest score, as in SYCL. A negative score rules a device out. */
@@ -437,6 +439,12 @@ typedef struct rst_setting_info {
 /* The plugins that were looked for, and the variables that are read. NULL past the last. */
 const rst_plugin_info *rst_plugin_get_info(size_t index);
 const rst_setting_info *rst_setting_get_info(size_t index);
+
+/* Limits the CPU threads of every later run, of plans already made too. 0 lifts the limit. */
+rst_status rst_set_num_threads(int threads);
+/* The CPU threads that a large run would use now; 0, with rst_last_error(), if the CPU backend
+ * cannot start. */
+int rst_get_num_threads(void);
 
 /* ---- Contexts and queues ---- */
 
@@ -616,6 +624,12 @@ typedef struct rst_buffer {
     const void *base;
 } rst_buffer;
 
+/* The plan that a submit with these buffers would run, to release. It is `plan` itself unless an
+ * output overlaps an input. Its info and its explanation say what that work in place takes. The
+ * buffers are not touched. */
+rst_status rst_plan_for_buffers(rst_plan *plan, size_t n_buffers, const rst_buffer *buffers,
+                                rst_plan **actual);
+
 typedef struct rst_arguments {
     size_t size;
     /* The inputs in the order they were declared, then the outputs. The data of an input that is
@@ -716,7 +730,8 @@ rst_status rst_launch(rst_queue *queue, rst_kernel *kernel, const rst_nd_range *
 /* ---- One call for a simple job ----
  *
  * Each plans, runs and waits. With a NULL queue it works where the data is: on the device whose
- * default context holds the memory, and otherwise on the CPU. */
+ * default context holds the memory, and otherwise on the CPU. A program's own device memory needs a
+ * queue of its context: see <restride/native.h>. */
 
 typedef struct rst_array {
     void *data;

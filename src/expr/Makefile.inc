@@ -1,9 +1,13 @@
 ## What src/expr adds to the build.
 core_sources += \
+    src/expr/arithmetic.c \
     src/expr/assign.c \
     src/expr/build.h \
+    src/expr/bytes.c \
+    src/expr/convert.c \
     src/expr/dtype.c \
     src/expr/errors.c \
+    src/expr/even_join.c \
     src/expr/gather.c \
     src/expr/graph.c \
     src/expr/intern.c \

@@ -8,10 +8,13 @@
 #include "base/status.h"
 #include "expr/node.h"
 
+#include <stdatomic.h>
+
 enum { RSTI_MAX_NODES = 1 << 20 };
 
 struct rsti_graph_tables {
-    rsti_table nodes, names;
+    rsti_table nodes, names, dtypes;
+    atomic_size_t references;
     size_t input_capacity;
     size_t walks;
     bool exhausted; /* memory ran out once, so a name may have been lost */
@@ -38,6 +41,8 @@ typedef struct rsti_words {
 
 rsti_words rsti_shape_words(int rank, const int64_t *shape);
 rsti_words rsti_dtype_words(rst_dtype dtype);
+/* The name that rst_define_dtype() gave, or else NumPy's. */
+rsti_words rsti_type_words(const rst_graph *graph, rst_dtype dtype);
 
 /* ---- Checks, which record a message when they fail ---- */
 
@@ -71,6 +76,7 @@ static inline void rsti_draft(rst_expr *draft, rsti_node_kind kind, rst_expr *x,
     draft->dtype = x->dtype;
     draft->shape = shape;
     draft->operand = x;
+    draft->weak = false;
 }
 
 /* A constant of rank 0 and x's dtype. NULL is zero bytes. */
@@ -80,8 +86,15 @@ static inline bool rsti_is_constant(const rst_expr *x) {
     return x->kind == RSTI_NODE_ARRAY && x->array.data;
 }
 
-/* Sets `*x` to what a name of `length` bytes refers to. False if it refers to nothing. */
+static inline bool rsti_is_weak(const rst_expr *x) {
+    return !rsti_failed(x) && x->weak;
+}
+
+/* Sets `*x` to what a name of `length` bytes refers to. False if it is no expression. */
 bool rsti_find_name(const rst_graph *graph, const char *name, size_t length, rst_expr **x);
+/* The same for a list. */
+bool rsti_find_list(const rst_graph *graph, const char *name, size_t length, size_t *count,
+                    rst_expr *const **items);
 
 /* A remap in the making. */
 typedef struct rsti_remap {
@@ -110,6 +123,8 @@ rst_expr *rsti_flattened(rst_expr *x);
 rst_expr *rsti_broadcast(const char *operation, rst_expr *x, int rank, const int64_t *shape);
 /* Takes parts that have failed, and checks that the others agree. */
 rst_expr *rsti_joined(const char *operation, size_t count, rst_expr *const *parts, int axis);
+/* The same join as a remap, if its parts are evenly spaced views of one array. Otherwise false. */
+bool rsti_join_evenly(const rst_expr *draft, const char *operation, rst_expr **joined);
 /* `x` between two values of rank 0. Any of the three may have failed. */
 rst_expr *rsti_padded_axis(rst_expr *x, int axis, const int64_t widths[2],
                            rst_expr *const values[2]);
@@ -132,5 +147,23 @@ rst_status rsti_check_mode(const char *operation, rst_mode mode);
 rst_expr *rsti_gathered_nd(const char *operation, rst_expr *x, rst_expr *indices, int batch_dims);
 /* What rst_scatter_along_axis() writes through. */
 rst_expr *rsti_elements_along_axis(rst_expr *x, rst_expr *indices, int axis);
+
+/* ---- Numbers. These take operands that have failed. ---- */
+
+/* One instruction on `count` operands, which are broadcast. The result is `dtype`. */
+rst_expr *rsti_computed(const char *operation, unsigned action, rst_dtype dtype, int count,
+                        rst_expr *const *operands);
+/* `x` as a dtype that has an RST_TYPE_, like its own. A weak integer must fit. */
+rst_expr *rsti_converted(const char *operation, rst_expr *x, rst_dtype dtype);
+/* The result of an operator on Python's numbers, as one of them. */
+rst_expr *rsti_weakened(rst_expr *x);
+/* `x`, if its dtype has an RST_TYPE_. */
+rst_expr *rsti_numeric(const char *operation, rst_expr *x);
+/* The dtype that NumPy gives to the sum of two numeric operands, which have not failed. */
+rst_dtype rsti_common_dtype(const rst_expr *a, const rst_expr *b);
+/* Where a weak integer constant lies: -1 below an integer dtype's range, 1 above it, 0 in it. */
+int rsti_compare_with_range(const rst_expr *x, rst_dtype dtype);
+/* A constant of rank 0 with the low bits of `bits`, for a dtype of 1, 2, 4 or 8 bytes. */
+rst_expr *rsti_scalar(rst_graph *graph, rst_dtype dtype, uint64_t bits);
 
 #endif

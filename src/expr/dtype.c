@@ -10,13 +10,20 @@
 static const struct kind {
     const char *word; /* followed by the size in bits */
     char letter;      /* followed by the size in units */
-    int unit;         /* in bytes */
+    int unit;         /* in bytes; 0 if the word is the whole name */
 } kinds[] = {
-    [RST_KIND_OPAQUE] = {NULL, 'V', 1},       [RST_KIND_BOOL] = {NULL, 'b', 1},
-    [RST_KIND_INT] = {"int", 'i', 1},         [RST_KIND_UINT] = {"uint", 'u', 1},
-    [RST_KIND_FLOAT] = {"float", 'f', 1},     [RST_KIND_BFLOAT] = {"bfloat", 0, 1},
-    [RST_KIND_COMPLEX] = {"complex", 'c', 1}, [RST_KIND_BYTES] = {NULL, 'S', 1},
-    [RST_KIND_UNICODE] = {NULL, 'U', 4},      [RST_KIND_TIME] = {"datetime", 'M', 1},
+    [RST_KIND_OPAQUE] = {NULL, 'V', 1},
+    [RST_KIND_BOOL] = {NULL, 'b', 1},
+    [RST_KIND_INT] = {"int", 'i', 1},
+    [RST_KIND_UINT] = {"uint", 'u', 1},
+    [RST_KIND_FLOAT] = {"float", 'f', 1},
+    [RST_KIND_BFLOAT] = {"bfloat", 0, 1},
+    [RST_KIND_COMPLEX] = {"complex", 'c', 1},
+    [RST_KIND_BYTES] = {NULL, 'S', 1},
+    [RST_KIND_UNICODE] = {NULL, 'U', 4},
+    [RST_KIND_TIME] = {"datetime", 'M', 1},
+    [RST_KIND_FLOAT8_E4M3FN] = {"float8_e4m3fn", 0, 0},
+    [RST_KIND_FLOAT8_E5M2] = {"float8_e5m2", 0, 0},
 };
 
 static const struct alias {
@@ -25,6 +32,8 @@ static const struct alias {
 } aliases[] = {
     {"bool", RST_BOOL},
     {"?", RST_BOOL},
+    {"float8_e4m3fn", RST_F8_E4M3FN},
+    {"float8_e5m2", RST_F8_E5M2},
     {"half", RST_F16},
     {"single", RST_F32},
     {"double", RST_F64},
@@ -51,6 +60,8 @@ static bool exists(rst_dtype dtype) {
     case RST_KIND_BYTES:
         return true;
     case RST_KIND_BOOL:
+    case RST_KIND_FLOAT8_E4M3FN:
+    case RST_KIND_FLOAT8_E5M2:
         return size == 1;
     case RST_KIND_INT:
     case RST_KIND_UINT:
@@ -67,6 +78,16 @@ static bool exists(rst_dtype dtype) {
         return size == 8;
     }
     return false;
+}
+
+unsigned rsti_type_of(rst_dtype dtype) {
+    static const rst_dtype dtypes[RST_TYPE_COUNT] = {
+        RST_BOOL,      RST_I8,      RST_I16, RST_I32,  RST_I64, RST_U8,  RST_U16, RST_U32, RST_U64,
+        RST_F8_E4M3FN, RST_F8_E5M2, RST_F16, RST_BF16, RST_F32, RST_F64, RST_C64, RST_C128};
+    unsigned type = 0;
+    while (type < RST_TYPE_COUNT && dtypes[type] != (dtype & ~RST_SWAPPED))
+        type++;
+    return type;
 }
 
 rst_status rsti_check_dtype(const char *operation, rst_dtype dtype) {
@@ -86,7 +107,9 @@ const char *rst_dtype_name(rst_dtype dtype, char name[RST_DTYPE_NAME_SIZE]) {
     const struct kind *kind = &kinds[RST_DTYPE_KIND(dtype)];
     int size = (int)RST_DTYPE_SIZE(dtype);
     char order[2] = {dtype & RST_SWAPPED ? FOREIGN_ORDER : 0, 0};
-    if (kind->word && !(order[0] && kind->letter))
+    if (!kind->unit)
+        (void)snprintf(name, RST_DTYPE_NAME_SIZE, "%.16s", kind->word);
+    else if (kind->word && !(order[0] && kind->letter))
         (void)snprintf(name, RST_DTYPE_NAME_SIZE, "%s%.8s%d", order, kind->word, size * 8);
     else
         (void)snprintf(name, RST_DTYPE_NAME_SIZE, "%s%c%d", order, kind->letter, size / kind->unit);

@@ -18,7 +18,7 @@ rst_expr *rsti_indices(const char *operation, const rst_expr *x, rst_expr *indic
     if (!indices->count && kind != RST_KIND_BOOL) /* numpy.array([]) is float64 */
         return rst_constant(x->graph, RST_I64, indices->rank, indices->shape, NULL);
     return rsti_refuse(x, RST_ERROR_TYPE, "%s: indices must be integers, not %s", operation,
-                       rsti_dtype_words(indices->dtype).text);
+                       rsti_type_words(x->graph, indices->dtype).text);
 }
 
 rst_status rsti_check_mode(const char *operation, rst_mode mode) {

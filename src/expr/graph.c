@@ -16,6 +16,8 @@ typedef struct first_block {
 typedef struct binding {
     rsti_entry entry;
     rst_expr *expr;
+    rst_expr *const *items; /* a list's; otherwise NULL */
+    size_t count;
     size_t length;
     char name[];
 } binding;
@@ -24,7 +26,7 @@ rst_graph *rst_graph_new(void) {
     first_block *block = rsti_reallocate(NULL, 1, sizeof *block);
     if (!block)
         return NULL;
-    block->tables = (struct rsti_graph_tables){0};
+    block->tables = (struct rsti_graph_tables){.references = 1};
     block->graph = (rst_graph){
         .arena = {.next = block->memory, .end = block->memory + sizeof block->memory},
         .tables = &block->tables,
@@ -32,9 +34,15 @@ rst_graph *rst_graph_new(void) {
     return &block->graph;
 }
 
+rst_graph *rsti_graph_retain(rst_graph *graph) {
+    atomic_fetch_add_explicit(&graph->tables->references, 1, memory_order_relaxed);
+    return graph;
+}
+
 void rst_graph_free(rst_graph *graph) {
-    if (graph)
-        rsti_arena_free(&graph->arena);
+    if (!graph || atomic_fetch_sub(&graph->tables->references, 1) > 1)
+        return;
+    rsti_arena_free(&graph->arena);
     free(graph);
 }
 
@@ -52,7 +60,15 @@ static binding *find_binding(const rst_graph *graph, const char *name, size_t le
 bool rsti_find_name(const rst_graph *graph, const char *name, size_t length, rst_expr **x) {
     const binding *found = find_binding(graph, name, length);
     *x = found ? found->expr : NULL;
-    return found;
+    return found && !found->items;
+}
+
+bool rsti_find_list(const rst_graph *graph, const char *name, size_t length, size_t *count,
+                    rst_expr *const **items) {
+    const binding *found = find_binding(graph, name, length);
+    *count = found ? found->count : 0;
+    *items = found ? found->items : NULL;
+    return *items;
 }
 
 /* A name that refers to an error passes it on to text, and is free to be given again. */
@@ -60,7 +76,7 @@ static rst_status claim_name(const char *operation, rst_graph *graph, const char
                              binding **claimed) {
     size_t length = strlen(name);
     binding *found = *claimed = find_binding(graph, name, length);
-    if (found && !rsti_failed(found->expr))
+    if (found && (found->items || !rsti_failed(found->expr)))
         return rsti_fail(RST_ERROR_VALUE, "%s: the name '%s' is taken", operation, name);
     if (found)
         return RST_OK;
@@ -84,6 +100,30 @@ rst_expr *rst_define(rst_expr *expr, const char *name) {
     if (name && !status)
         claimed->expr = expr;
     return status && !rsti_failed(expr) ? rsti_carry(expr->graph, status) : expr;
+}
+
+rst_status rst_define_list(rst_graph *graph, const char *name, size_t count,
+                           rst_expr *const *exprs) {
+    if (!graph)
+        return rst_expr_status(NULL);
+    if (!name || (count && !exprs))
+        return rsti_fail(RST_ERROR_VALUE, "define_list: the %s is NULL", name ? "list" : "name");
+    for (size_t k = 0; k < count; k++) {
+        if (rsti_failed(exprs[k]))
+            return rst_expr_status(exprs[k]);
+        if (exprs[k]->graph != graph)
+            return rsti_fail(RST_ERROR_VALUE, "define_list: array %zu belongs to another graph", k);
+    }
+    rst_expr *const *items = rsti_arena_copy(&graph->arena, exprs, count, sizeof *exprs);
+    if (!items)
+        return rst_expr_status(rsti_exhausted(graph));
+    binding *claimed;
+    rst_status status = claim_name("define_list", graph, name, &claimed);
+    if (status == RST_OK) {
+        claimed->items = items;
+        claimed->count = count;
+    }
+    return status;
 }
 
 static rst_status draft_array(const char *operation, rst_expr *draft, rst_graph *graph,

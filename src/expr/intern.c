@@ -33,6 +33,13 @@ static uint64_t hash_node(const rst_expr *x) {
         return hash_pointer(hash, x->gather.fill);
     case RSTI_NODE_ASSIGN:
         return hash_pointer(hash_pointer(hash, x->assign.view), x->assign.values);
+    case RSTI_NODE_PART:
+        return rsti_hash_word(hash, x->part_offset);
+    case RSTI_NODE_ARANGE:
+        return rsti_hash_word(rsti_hash_word(hash, x->arange.start), x->arange.step);
+    case RSTI_NODE_COMPUTE:
+        return rsti_hash_bytes(hash + x->compute.action, x->compute.operands,
+                               sizeof x->compute.operands);
     default:
         return hash;
     }
@@ -56,7 +63,8 @@ static bool same_picks(const rsti_pick *a, const rsti_pick *b, int count) {
 
 static bool same_node(const rst_expr *a, const rst_expr *b) {
     if (a->kind != b->kind || a->operand != b->operand || a->dtype != b->dtype ||
-        a->rank != b->rank || (a->rank && memcmp(a->shape, b->shape, a->rank * sizeof *a->shape)))
+        a->weak != b->weak || a->rank != b->rank ||
+        (a->rank && memcmp(a->shape, b->shape, a->rank * sizeof *a->shape)))
         return false;
     switch (a->kind) {
     case RSTI_NODE_ARRAY:
@@ -74,6 +82,13 @@ static bool same_node(const rst_expr *a, const rst_expr *b) {
     case RSTI_NODE_ASSIGN:
         return a->assign.view == b->assign.view && a->assign.values == b->assign.values &&
                a->assign.op == b->assign.op;
+    case RSTI_NODE_PART:
+        return a->part_offset == b->part_offset;
+    case RSTI_NODE_ARANGE:
+        return a->arange.start == b->arange.start && a->arange.step == b->arange.step;
+    case RSTI_NODE_COMPUTE:
+        return a->compute.action == b->compute.action &&
+               !memcmp(a->compute.operands, b->compute.operands, sizeof a->compute.operands);
     default:
         return true;
     }
@@ -141,9 +156,10 @@ static rst_expr *find_node(const rsti_table *nodes, const rst_expr *draft) {
 rst_expr *rsti_add_node(const char *operation, rst_expr *draft) {
     rst_graph *graph = draft->graph;
     if (!rsti_count(draft->rank, draft->shape, RST_DTYPE_SIZE(draft->dtype), &draft->count))
-        return rsti_refuse(
-            draft, RST_ERROR_LIMIT, "%s: the size of a %s array of shape %s overflows", operation,
-            rsti_dtype_words(draft->dtype).text, rsti_shape_words(draft->rank, draft->shape).text);
+        return rsti_refuse(draft, RST_ERROR_LIMIT,
+                           "%s: the size of a %s array of shape %s overflows", operation,
+                           rsti_type_words(graph, draft->dtype).text,
+                           rsti_shape_words(draft->rank, draft->shape).text);
     rsti_table *nodes = &graph->tables->nodes;
     bool is_input = draft->kind == RSTI_NODE_ARRAY && !draft->array.data;
     draft->entry.hash = is_input ? 0 : hash_node(draft);
@@ -161,6 +177,7 @@ rst_expr *rsti_add_node(const char *operation, rst_expr *draft) {
         !(is_input || rsti_table_insert(nodes, &graph->arena, &x->entry)))
         return rsti_exhausted(graph);
     x->walk = 0;
+    graph->has_values |= x->kind >= RSTI_NODE_PART;
     x->id = graph->n_nodes++;
     return x;
 }

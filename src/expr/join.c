@@ -25,10 +25,11 @@ static rst_expr *first_of_parts(const char *operation, size_t count, rst_expr *c
     }
     for (size_t k = 1; k < count; k++)
         if (parts[k]->dtype != parts[0]->dtype)
-            return rsti_refuse(parts[0], RST_ERROR_TYPE,
-                               "%s: array %zu is %s, but array 0 is %s, and nothing is converted",
-                               operation, k, rsti_dtype_words(parts[k]->dtype).text,
-                               rsti_dtype_words(parts[0]->dtype).text);
+            return rsti_refuse(
+                parts[0], RST_ERROR_TYPE,
+                "%s: array %zu is %s, but array 0 is %s, and nothing is converted: use astype",
+                operation, k, rsti_type_words(parts[0]->graph, parts[k]->dtype).text,
+                rsti_type_words(parts[0]->graph, parts[0]->dtype).text);
     return parts[0];
 }
 
@@ -64,7 +65,8 @@ rst_expr *rsti_joined(const char *operation, size_t count, rst_expr *const *part
     rsti_draft(&draft, RSTI_NODE_JOIN, first, first->rank, shape);
     draft.operand = NULL;
     draft.join = (rsti_join){.axis = axis, .count = count, .parts = parts};
-    return rsti_add_node(operation, &draft);
+    rst_expr *joined;
+    return rsti_join_evenly(&draft, operation, &joined) ? joined : rsti_add_node(operation, &draft);
 }
 
 /* Joins the parts along a new axis, or flattened. */

@@ -1,4 +1,4 @@
-/* What a graph is made of. Every operation is built from six kinds of node, and the stages below
+/* What a graph is made of. Every operation is built from a few kinds of node, and the stages below
  * this folder know only those.
  *
  * Nodes never change, operands are older than their users, and whoever builds a node has checked
@@ -21,7 +21,11 @@ typedef enum rsti_node_kind {
     RSTI_NODE_RESHAPE,
     RSTI_NODE_JOIN,
     RSTI_NODE_GATHER,
-    RSTI_NODE_ASSIGN
+    RSTI_NODE_ASSIGN,
+    RSTI_NODE_PART,
+    RSTI_NODE_MERGE,
+    RSTI_NODE_ARANGE,
+    RSTI_NODE_COMPUTE
 } rsti_node_kind;
 
 /* An input, or a constant. rsti_span() accepts its layout. */
@@ -72,12 +76,25 @@ typedef struct rsti_gather {
 } rsti_gather;
 
 /* The operand, after an assignment. Followed through operands and parts, `view` ends only at the
- * operand itself, or at constants, where elements are dropped. Indices are ordinary expressions. */
+ * operand itself, or at constants, where elements are dropped. It meets no merge, and not both a
+ * join and a part. Indices are ordinary expressions. */
 typedef struct rsti_assign {
     rst_expr *view;
-    rst_expr *values; /* of the view's shape and the operand's dtype */
+    rst_expr *values; /* of the view's shape and dtype */
     rst_op op;        /* one that <restride/params.h> has for the dtype */
 } rsti_assign;
+
+/* The int64 numbers start + step * i. None overflows, and they span less than 2^62. */
+typedef struct rsti_arange {
+    int64_t start, step;
+} rsti_arange;
+
+/* One instruction of <restride/params.h> at each position. Its type is the last operand's. */
+typedef struct rsti_compute {
+    unsigned action; /* not RST_DO_LOAD or RST_DO_EXCHANGE */
+    int count;
+    rst_expr *operands[3]; /* of the node's shape, in the order that they are pushed */
+} rsti_compute;
 
 struct rst_expr {
     rsti_node_kind kind;
@@ -87,7 +104,8 @@ struct rst_expr {
     rst_dtype dtype;
     const int64_t *shape;
     int64_t count;     /* of elements */
-    rst_expr *operand; /* NULL for an error, an array and a join */
+    rst_expr *operand; /* NULL for an error, an array, a join, an arange and a computation */
+    bool weak;         /* one of Python's numbers: see rst_weak() */
     union {
         struct {
             rst_status status;
@@ -98,7 +116,13 @@ struct rst_expr {
         rsti_join join;
         rsti_gather gather;
         rsti_assign assign;
-        /* A reshape keeps row-major order, and needs nothing more. */
+        /* A part has its operand's axes, and perhaps more. Those run densely through the bytes of
+         * the operand's element, from this offset. */
+        int64_t part_offset;
+        rsti_arange arange;
+        rsti_compute compute;
+        /* A reshape keeps row-major order. A merge lacks its operand's last axis, whose elements
+         * together are one of its own. They need nothing more. */
     };
     /* Private to this folder. */
     rsti_entry entry;
@@ -111,7 +135,28 @@ struct rst_graph {
     size_t n_nodes;
     size_t n_inputs;
     rst_expr **inputs;
+    bool has_values; /* whether any node is a part, a merge, an arange or a computation */
     struct rsti_graph_tables *tables; /* private to this folder */
 };
+
+/* Keeps the nodes that a graph has so far, until one more rst_graph_free(). Any thread may. */
+rst_graph *rsti_graph_retain(rst_graph *graph);
+
+/* The nodes whose elements make up a node's own: not its indices, its fill, or what it assigns. */
+static inline size_t rsti_sources(const rst_expr *x, rst_expr *const **sources) {
+    if (x->kind == RSTI_NODE_JOIN) {
+        *sources = x->join.parts;
+        return x->join.count;
+    }
+    if (x->kind == RSTI_NODE_COMPUTE) {
+        *sources = x->compute.operands;
+        return (size_t)x->compute.count;
+    }
+    *sources = &x->operand;
+    return x->operand != NULL;
+}
+
+/* The RST_TYPE_ of a dtype, in either byte order, or RST_TYPE_COUNT if it has none. */
+unsigned rsti_type_of(rst_dtype dtype);
 
 #endif

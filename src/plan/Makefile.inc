@@ -13,6 +13,8 @@ core_sources += \
     src/plan/hazard.c \
     src/plan/lower.c \
     src/plan/lower.h \
+    src/plan/pieces.c \
+    src/plan/pieces.h \
     src/plan/places.c \
     src/plan/planner.h \
     src/plan/schedule.c \

@@ -84,11 +84,11 @@ int64_t rsti_blob_use(rsti_blob *blob, rsti_buffer *buffer, int64_t low, int64_t
 }
 
 rst_move rsti_move_of(const rsti_piece *piece, uint32_t phase) {
-    static const rst_u32 numbers[RST_KIND_TIME + 1] = {[RST_KIND_INT] = RST_NUMBER_INT,
-                                                       [RST_KIND_UINT] = RST_NUMBER_UINT,
-                                                       [RST_KIND_FLOAT] = RST_NUMBER_FLOAT,
-                                                       [RST_KIND_BFLOAT] = RST_NUMBER_BFLOAT,
-                                                       [RST_KIND_COMPLEX] = RST_NUMBER_COMPLEX};
+    static const rst_u32 numbers[RST_KIND_COMPLEX + 1] = {[RST_KIND_INT] = RST_NUMBER_INT,
+                                                          [RST_KIND_UINT] = RST_NUMBER_UINT,
+                                                          [RST_KIND_FLOAT] = RST_NUMBER_FLOAT,
+                                                          [RST_KIND_BFLOAT] = RST_NUMBER_BFLOAT,
+                                                          [RST_KIND_COMPLEX] = RST_NUMBER_COMPLEX};
     rst_move move = {.phase = phase,
                      .element_bytes = (rst_u32)RST_DTYPE_SIZE(piece->dtype),
                      .combine = piece->op,

@@ -10,7 +10,7 @@ enum { STACK_ARENA = 32768 };
 
 enum {
     KNOWN_FLAGS = RST_PLAN_UNIQUE_INDICES | RST_PLAN_VALID_INDICES | RST_PLAN_NO_OVERLAP |
-                  RST_PLAN_NO_SIMPLIFY
+                  RST_PLAN_NO_SIMPLIFY | RST_PLAN_ANY_ORDER
 };
 
 static rst_status check_alias(const rst_output *output, size_t index) {
@@ -149,11 +149,13 @@ rst_status rsti_lower(size_t count, const rst_output *outputs, uint64_t flags,
     if (count == 0 || !outputs)
         return rsti_fail(RST_ERROR_VALUE, "a plan needs at least one output");
     if (flags & ~(uint64_t)KNOWN_FLAGS)
-        return rsti_fail(RST_ERROR_UNSUPPORTED, "unknown plan flags 0x%llx",
+        return rsti_fail(RST_ERROR_VALUE, "unknown plan flags 0x%llx",
                          (unsigned long long)(flags & ~(uint64_t)KNOWN_FLAGS));
     rst_status status = RST_OK;
     for (size_t k = 0; k < count && status == RST_OK; k++)
         status = check_output(outputs, k);
+    if (status == RST_OK && outputs[0].expr->graph->has_values)
+        status = rsti_fail(RST_ERROR_UNSUPPORTED, "conversions and arithmetic cannot be planned");
     if (status == RST_OK)
         status = list_buffers(program, outputs);
     bool tangled = false;
