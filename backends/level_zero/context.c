@@ -34,7 +34,7 @@ static rst_status new_context(size_t count, rst_backend_device *const *devices,
     for (size_t i = 0; i < count; i++) {
         context->members[i] = (struct member){.device = devices[i],
                                               .library = library_create(),
-                                              .upload_lock = PTHREAD_MUTEX_INITIALIZER};
+                                              .uploads.lock = PTHREAD_MUTEX_INITIALIZER};
         if (!context->members[i].library) {
             context_destroy(context);
             return RST_ERROR_MEMORY;
@@ -45,13 +45,26 @@ static rst_status new_context(size_t count, rst_backend_device *const *devices,
     return RST_OK;
 }
 
+/* A context that names no device has all of them, and its host memory is allocated on each. */
+static rst_status make_handle(rst_backend_context *context) {
+    ze_device_handle_t *handles = services->allocate(context->member_count, sizeof(void *));
+    if (!handles)
+        return RST_ERROR_MEMORY;
+    for (size_t i = 0; i < context->member_count; i++)
+        handles[i] = context->members[i].device->handle;
+    ze_context_desc_t description = {.stype = ZE_STRUCTURE_TYPE_CONTEXT_DESC};
+    ze_result_t result =
+        zeContextCreateEx(context->members[0].device->driver, &description,
+                          (uint32_t)context->member_count, handles, &context->handle);
+    services->release(handles);
+    return check(result, "make a context");
+}
+
 rst_status context_create(size_t count, rst_backend_device *const *devices,
                           rst_backend_context **made) {
     rst_backend_context *context = NULL;
     TRY(new_context(count, devices, &context));
-    ze_context_desc_t description = {.stype = ZE_STRUCTURE_TYPE_CONTEXT_DESC};
-    rst_status status = check(zeContextCreate(devices[0]->driver, &description, &context->handle),
-                              "make a context");
+    rst_status status = make_handle(context);
     context->owned = status == RST_OK;
     if (status == RST_OK)
         *made = context;
@@ -77,8 +90,7 @@ rst_status context_adopt(const rst_native *native, rst_ownership ownership,
 void context_destroy(rst_backend_context *context) {
     for (size_t i = 0; i < context->member_count; i++) {
         struct member *member = &context->members[i];
-        if (member->uploads && may_release(context))
-            (void)zeCommandListDestroy(member->uploads);
+        close_list(&member->uploads, context);
         library_destroy(context, member->library);
     }
     destroy_event_blocks(context);

@@ -43,6 +43,7 @@ static rst_status read_identity(rst_backend_device *device) {
     device->clock.tick_ns = in_hertz ? 1e9 / resolution : resolution;
     device->clock.bits = own.kernelTimestampValidBits;
     device->max_allocation = own.maxMemAllocSize;
+    device->has_in_order_lists = api >= ZE_MAKE_VERSION(1, 7);
     memcpy(device->name, own.name, sizeof device->name - 1);
     (void)snprintf(device->version, sizeof device->version, "Level Zero %u.%u, driver %#x",
                    (unsigned)ZE_MAJOR_VERSION(api), (unsigned)ZE_MINOR_VERSION(api),
@@ -76,6 +77,12 @@ static rst_status read_abilities(rst_backend_device *device) {
         return services->fail(RST_ERROR_UNSUPPORTED, "level_zero: %s does not run SPIR-V 1.2",
                               device->name);
 
+    const ze_memory_access_cap_flags_t abilities[] = {
+        [RST_MEMORY_HOST] = access.hostAllocCapabilities,
+        [RST_MEMORY_DEVICE] = access.deviceAllocCapabilities,
+        [RST_MEMORY_SHARED] = access.sharedSingleDeviceAllocCapabilities};
+    for (int kind = RST_MEMORY_HOST; kind <= RST_MEMORY_SHARED; kind++)
+        device->atomic_kinds |= abilities[kind] & ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC ? 1U << kind : 0;
     device->has_int64_atomics = modules.flags & ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS;
     device->flushes_denormals = !(modules.fp32flags & ZE_DEVICE_FP_FLAG_DENORM);
     device->info.max_group_size = (int)device->compute.maxTotalGroupSize;
@@ -116,7 +123,16 @@ static rst_status read_memory_sizes(rst_backend_device *device) {
     return RST_OK;
 }
 
-static rst_status find_compute_engines(rst_backend_device *device) {
+/* The first group whose flags under `mask` are `wanted`, or `count`. */
+static uint32_t find_group(const ze_command_queue_group_properties_t *groups, uint32_t count,
+                           uint32_t mask, uint32_t wanted) {
+    uint32_t group = 0;
+    while (group < count && (groups[group].flags & mask) != wanted)
+        group++;
+    return group;
+}
+
+static rst_status find_engines(rst_backend_device *device) {
     ze_command_queue_group_properties_t groups[MOST_ENTRIES];
     for (size_t i = 0; i < MOST_ENTRIES; i++)
         groups[i] = (ze_command_queue_group_properties_t){
@@ -127,9 +143,14 @@ static rst_status find_compute_engines(rst_backend_device *device) {
     count = at_most(count, MOST_ENTRIES);
     TRY(check(zeDeviceGetCommandQueueGroupProperties(device->handle, &count, groups),
               "list engines"));
-    for (device->engine_group = 0; device->engine_group < count; device->engine_group++)
-        if (groups[device->engine_group].flags & ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE)
-            return RST_OK;
+    const uint32_t computes = ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE;
+    const uint32_t copies = ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY;
+    device->compute_group = find_group(groups, count, computes, computes);
+    device->copy_group = find_group(groups, count, computes | copies, copies);
+    if (device->copy_group == count)
+        device->copy_group = device->compute_group;
+    if (device->compute_group < count)
+        return RST_OK;
     return services->fail(RST_ERROR_UNSUPPORTED, "level_zero: %s has no compute engine",
                           device->name);
 }
@@ -140,7 +161,7 @@ static rst_status describe(rst_backend_device *device) {
     TRY(read_extensions(device));
     TRY(read_abilities(device));
     TRY(read_memory_sizes(device));
-    return find_compute_engines(device);
+    return find_engines(device);
 }
 
 rst_backend_device *known_device(ze_device_handle_t handle) {
@@ -216,13 +237,36 @@ static rst_status list_driver(ze_driver_handle_t driver, rst_status *passed_over
     return RST_OK;
 }
 
+/* zeInitDrivers() of Level Zero 1.10, which older headers and loaders lack. */
+struct driver_type {
+    uint32_t stype;
+    const void *next;
+    uint32_t flags;
+};
+extern ze_result_t init_drivers(uint32_t *count, ze_driver_handle_t *drivers,
+                                struct driver_type *type) __asm__("zeInitDrivers")
+    __attribute__((weak, visibility("default")));
+
+/* SYCL starts the drivers the new way where it can, and the two ways must not be mixed. */
+static rst_status start_drivers(uint32_t *count, ze_driver_handle_t drivers[MOST_DRIVERS]) {
+    enum { DRIVER_TYPE_DESCRIPTION = 0x20021, GPU_DRIVERS = 1 };
+    struct driver_type gpus = {DRIVER_TYPE_DESCRIPTION, NULL, GPU_DRIVERS};
+    *count = 0;
+    if (init_drivers && init_drivers(count, NULL, &gpus) == ZE_RESULT_SUCCESS && *count > 0) {
+        *count = at_most(*count, MOST_DRIVERS);
+        return check(init_drivers(count, drivers, &gpus), "list drivers");
+    }
+    *count = 0;
+    TRY(check(zeInit(ZE_INIT_FLAG_GPU_ONLY), "start"));
+    TRY(check(zeDriverGet(count, NULL), "list drivers"));
+    *count = at_most(*count, MOST_DRIVERS);
+    return check(zeDriverGet(count, drivers), "list drivers");
+}
+
 rst_status discover(size_t *count, const rst_found_device **devices) {
     ze_driver_handle_t drivers[MOST_DRIVERS];
     uint32_t driver_count = 0;
-    TRY(check(zeInit(ZE_INIT_FLAG_GPU_ONLY), "start"));
-    TRY(check(zeDriverGet(&driver_count, NULL), "list drivers"));
-    driver_count = at_most(driver_count, MOST_DRIVERS);
-    TRY(check(zeDriverGet(&driver_count, drivers), "list drivers"));
+    TRY(start_drivers(&driver_count, drivers));
 
     rst_status passed_over = RST_OK;
     found_count = 0;

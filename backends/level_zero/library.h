@@ -7,9 +7,8 @@
 
 struct library *library_create(void);
 void library_destroy(const rst_backend_context *context, struct library *library);
-/* Makes the kernels whose bits are set. */
-rst_status library_prepare(const rst_backend_queue *queue, uint32_t kernels);
-/* With `indirect`, the kernel may follow pointers that it finds in memory. */
-rst_status library_launch(struct batch *batch, const rsti_gpu_step *step, bool indirect, bool last);
+/* Makes the kernels whose bits are set, for the batch's reach. */
+rst_status library_prepare(const struct batch *batch, uint32_t kernels);
+rst_status library_launch(struct batch *batch, const rsti_gpu_step *step, bool last);
 
 #endif

@@ -76,15 +76,16 @@ rst_status memory_query(rst_backend_context *context, const void *pointer, rst_p
                  "find an allocation");
 }
 
-rst_status check_reachable(const rst_backend_queue *queue, const void *pointer) {
+rst_status check_reachable(const rst_backend_queue *queue, const void *pointer, rst_memory *kind) {
     /* An adopted context may hold devices that the plugin has never seen. */
-    if (!several_devices_known() && !queue->context->adopted)
+    if (!kind && !several_devices_known() && !queue->context->adopted)
         return RST_OK;
     const rst_backend_device *device = queue->member->device;
-    rst_memory kind = RST_MEMORY_PLAIN;
+    rst_memory unwanted = RST_MEMORY_PLAIN;
+    kind = kind ? kind : &unwanted;
     ze_device_handle_t owner = NULL;
-    TRY(classify(queue->context, pointer, &kind, &owner));
-    if (kind != RST_MEMORY_DEVICE || !owner || owner == device->handle)
+    TRY(classify(queue->context, pointer, kind, &owner));
+    if (*kind != RST_MEMORY_DEVICE || !owner || owner == device->handle)
         return RST_OK;
     ze_bool_t reachable = 0;
     TRY(check(zeDeviceCanAccessPeer(device->handle, owner, &reachable), "ask for peer access"));

@@ -68,12 +68,20 @@ rst_status build_module(const rst_backend_context *context, const rst_backend_de
     return status;
 }
 
-rst_status make_kernel(ze_module_handle_t module, const char *name, ze_kernel_handle_t *made) {
+rst_status make_kernel(ze_module_handle_t module, const char *name, enum reach reach,
+                       ze_kernel_handle_t *made) {
     ze_kernel_desc_t description = {.stype = ZE_STRUCTURE_TYPE_KERNEL_DESC, .pKernelName = name};
     ze_kernel_handle_t kernel = NULL;
     ze_result_t result = zeKernelCreate(module, &description, &kernel);
     if (result != ZE_RESULT_SUCCESS)
         return explain_failure(result, "make a kernel", name);
-    *made = kernel;
-    return RST_OK;
+    if (reach != REACH_ARGUMENTS)
+        result = zeKernelSetIndirectAccess(
+            kernel, ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST | ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE |
+                        (reach == REACH_ALL ? ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED : 0));
+    if (result == ZE_RESULT_SUCCESS)
+        *made = kernel;
+    else
+        (void)zeKernelDestroy(kernel);
+    return check(result, "allow indirect access");
 }

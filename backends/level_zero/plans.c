@@ -2,12 +2,17 @@
 #include "level_zero/library.h"
 #include "level_zero/plugin.h"
 
-struct rst_backend_plan {
-    rst_backend_context *context;
+struct variant {
     rsti_gpu_plan *steps;
     void *tables;
     rst_backend_event *upload; /* of the tables; NULL if the plan has no work */
     atomic_bool uploaded;      /* known to have ended */
+};
+
+struct rst_backend_plan {
+    rst_backend_context *context;
+    pthread_mutex_t lock; /* of all variants but the first, which are made on first use */
+    struct variant variants[RSTI_GPU_VARIANT_COUNT];
 };
 
 static rsti_gpu_limits limits_of(const rst_backend_device *device) {
@@ -21,33 +26,48 @@ static rsti_gpu_limits limits_of(const rst_backend_device *device) {
         .float64 = device->info.aspects & RST_ASPECT_FP64,
         .int64_atomics = device->has_int64_atomics,
         .flushes_denormals = device->flushes_denormals,
+        .reaches_mailbox = true,
     };
 }
 
-static rst_status append_upload(const rst_backend_plan *plan, struct member *member,
-                                ze_event_handle_t signal) {
-    if (!member->uploads)
-        TRY(make_list(plan->context, member->device, &member->uploads));
-    return check(zeCommandListAppendMemoryCopy(member->uploads, plan->tables, plan->steps->tables,
-                                               plan->steps->tables_bytes, signal, 0, NULL),
+static rst_status append_upload(const rst_backend_context *context, struct member *member,
+                                const struct variant *variant, ze_event_handle_t signal) {
+    TRY(open_list(&member->uploads, context, member->device, true));
+    return check(zeCommandListAppendMemoryCopy(member->uploads.handle, variant->tables,
+                                               variant->steps->tables, variant->steps->tables_bytes,
+                                               signal, 0, NULL),
                  "copy a plan to the device");
 }
 
-/* The copy has a list of its own, so that no queue's first submit waits for another queue's work.
- */
-static rst_status start_upload(rst_backend_plan *plan, struct member *member) {
-    TRY(memory_allocate(plan->context, member->device, RST_MEMORY_DEVICE, plan->steps->tables_bytes,
-                        &plan->tables));
+/* The copy has a list of its own, on the copy engine, so that it waits behind no queue's work. */
+static rst_status start_upload(rst_backend_context *context, struct member *member,
+                               struct variant *variant) {
+    if (variant->steps->max_steps == 0)
+        return RST_OK;
+    TRY(memory_allocate(context, member->device, RST_MEMORY_DEVICE, variant->steps->tables_bytes,
+                        &variant->tables));
     rst_backend_event *event = NULL;
-    TRY(take_event(plan->context, false, &event));
-    pthread_mutex_lock(&member->upload_lock);
-    rst_status status = append_upload(plan, member, event->done);
-    pthread_mutex_unlock(&member->upload_lock);
+    TRY(take_event(context, false, &event));
+    pthread_mutex_lock(&member->uploads.lock);
+    rst_status status = append_upload(context, member, variant, event->done);
+    pthread_mutex_unlock(&member->uploads.lock);
     if (status == RST_OK)
-        plan->upload = event;
+        variant->upload = event;
     else
         event_destroy(event);
     return status;
+}
+
+static void clear_variant(rst_backend_context *context, struct variant *variant) {
+    if (variant->upload) {
+        if (!variant->uploaded && may_release(context))
+            settle(variant->upload);
+        event_destroy(variant->upload);
+    }
+    if (variant->tables && may_release(context))
+        (void)zeMemFree(context->handle, variant->tables);
+    rsti_gpu_plan_destroy(variant->steps);
+    *variant = (struct variant){0};
 }
 
 rst_status plan_create(rst_backend_context *context, rst_backend_device *device,
@@ -60,76 +80,91 @@ rst_status plan_create(rst_backend_context *context, rst_backend_device *device,
     if (!plan)
         return RST_ERROR_MEMORY;
     plan->context = context;
+    plan->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     rsti_gpu_limits limits = limits_of(device);
-    rsti_gpu_plan *steps = NULL;
-    rst_status status = rsti_gpu_plan_create(services, &limits, params, &steps);
-    if (status == RST_OK) {
-        plan->steps = steps;
-        if (steps->max_steps > 0)
-            status = start_upload(plan, member);
-    }
+    rst_status status = rsti_gpu_plan_create(services, &limits, params, &plan->variants->steps);
+    if (status == RST_OK)
+        status = start_upload(context, member, plan->variants);
     if (status != RST_OK) {
         plan_destroy(plan);
         return status;
     }
     *made = plan;
-    *scratch_bytes = steps->scratch_bytes;
+    *scratch_bytes = plan->variants->steps->scratch_bytes;
     return RST_OK;
 }
 
 void plan_destroy(rst_backend_plan *plan) {
-    if (plan->upload) {
-        if (!plan->uploaded && may_release(plan->context))
-            settle(plan->upload);
-        event_destroy(plan->upload);
-    }
-    if (plan->tables && may_release(plan->context))
-        (void)zeMemFree(plan->context->handle, plan->tables);
-    if (plan->steps)
-        rsti_gpu_plan_destroy(plan->steps);
+    for (size_t v = RSTI_GPU_VARIANT_COUNT; v-- > 0;)
+        clear_variant(plan->context, &plan->variants[v]);
     services->release(plan);
 }
 
 void plan_describe(const rst_backend_plan *plan, uint32_t work, char *text, size_t capacity) {
-    rsti_gpu_plan_describe(plan->steps, work, text, capacity);
+    rsti_gpu_plan_describe(plan->variants->steps, work, text, capacity);
 }
 
-static rst_status poll_upload(rst_backend_plan *plan) {
-    if (plan->uploaded || !plan->upload)
+static rst_status find_variant(struct batch *batch, const rst_command *command) {
+    rst_backend_plan *plan = command->plan;
+    struct member *member = batch->queue->member;
+    const rsti_gpu_plan *usual = plan->variants->steps;
+    bool atomics = true;
+    for (uint32_t slot = 0; usual->atomic_slots && slot < usual->n_slots; slot++)
+        atomics &=
+            !usual->atomic_slots[slot] || member->device->atomic_kinds >> command->kinds[slot] & 1;
+    uint32_t index = rsti_gpu_variant(usual, command->addresses, atomics);
+    struct variant *variant = batch->variant = &plan->variants[index];
+    rst_status status = RST_OK;
+    pthread_mutex_lock(&plan->lock);
+    if (!variant->steps && (status = rsti_gpu_plan_vary(usual, index, &variant->steps)) == RST_OK &&
+        (status = start_upload(plan->context, member, variant)) != RST_OK)
+        clear_variant(plan->context, variant);
+    pthread_mutex_unlock(&plan->lock);
+    return status;
+}
+
+static rst_status poll_upload(struct variant *variant) {
+    if (variant->uploaded || !variant->upload)
         return RST_OK;
-    ze_result_t result = zeEventQueryStatus(plan->upload->done);
+    ze_result_t result = zeEventQueryStatus(variant->upload->done);
     if (result == ZE_RESULT_SUCCESS)
-        plan->uploaded = true;
+        variant->uploaded = true;
     return result == ZE_RESULT_NOT_READY ? RST_OK : check(result, "copy a plan to the device");
 }
 
 rst_status prepare_plan(struct batch *batch, const rst_command *command) {
-    const rsti_gpu_plan *steps = command->plan->steps;
-    for (uint32_t slot = RST_SLOT_BUFFERS; slot < steps->n_slots; slot++)
-        TRY(check_reachable(batch->queue, command->addresses[slot]));
-    TRY(library_prepare(batch->queue, steps->kernels));
+    TRY(find_variant(batch, command));
+    const rsti_gpu_plan *steps = batch->variant->steps;
+    batch->reach = steps->indirect ? REACH_UNSHARED : REACH_ARGUMENTS;
+    for (uint32_t slot = RST_SLOT_BUFFERS; slot < steps->n_slots; slot++) {
+        TRY(check_reachable(batch->queue, command->addresses[slot], NULL));
+        if (steps->indirect && command->addresses[slot] &&
+            command->kinds[slot] == RST_MEMORY_SHARED)
+            batch->reach = REACH_ALL;
+    }
+    TRY(library_prepare(batch, steps->kernels));
     TRY(reserve_mailbox(batch->event, batch->queue->member->device, steps->mailbox_bytes));
-    return poll_upload(command->plan);
+    return poll_upload(batch->variant);
 }
 
 rst_status append_plan(struct batch *batch, const rst_command *command) {
-    const rst_backend_plan *plan = command->plan;
-    if (plan->upload && !plan->uploaded)
-        TRY(add_wait(batch, plan->upload->done));
-    rsti_gpu_memory memory = {plan->tables, command->addresses, command->scratch,
+    const struct variant *variant = batch->variant;
+    if (variant->upload && !variant->uploaded)
+        TRY(add_wait(batch, variant->upload->done));
+    rsti_gpu_memory memory = {variant->tables, command->addresses, command->scratch,
                               batch->event->mailbox.bytes};
-    rsti_gpu_cursor cursor = rsti_gpu_begin(plan->steps, &memory);
-    batch->event->reports_fault = plan->steps->mailbox_bytes > 0;
+    rsti_gpu_cursor cursor = rsti_gpu_begin(variant->steps, &memory);
+    batch->event->reports_fault = variant->steps->mailbox_bytes > 0;
 
-    bool signalled = false;
+    bool in_order = batch->list->in_order, signalled = false;
     rsti_gpu_step step;
     for (bool first = true; rsti_gpu_next(&cursor, &step); first = false) {
-        if (step.barrier)
+        if (step.barrier && !in_order)
             TRY(append_barrier(batch, false));
-        signalled = step.last && (first || step.barrier);
+        signalled = step.last && (first || step.barrier || in_order);
         TRY(step.kind == RSTI_GPU_COPY
                 ? append_copy(batch, step.to, step.from, step.bytes, signalled)
-                : library_launch(batch, &step, plan->steps->indirect, signalled));
+                : library_launch(batch, &step, signalled));
     }
     return signalled ? RST_OK : append_barrier(batch, true);
 }

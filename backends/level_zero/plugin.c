@@ -1,6 +1,8 @@
 /* The plugin's entry point. */
 #include "level_zero/plugin.h"
 
+#include "gpu/launches.h"
+
 const rst_services *services;
 
 static void keep_services(const rst_services *given) {
@@ -12,8 +14,7 @@ const rst_backend *rst_backend_entry(const rst_services *services) {
         .abi = RST_BACKEND_ABI,
         .size = sizeof backend,
         .name = "level_zero",
-        .records = 1 << RST_RECORD_HEADER | 1 << RST_RECORD_CHECK | 1 << RST_RECORD_BOX |
-                   1 << RST_RECORD_MAP | 1 << RST_RECORD_STAGE | 1 << RST_RECORD_TABLE,
+        .records = RSTI_GPU_RECORDS,
         .discover = discover,
         .shut_down = forget_devices,
         .context_create = context_create,
@@ -35,6 +36,8 @@ const rst_backend *rst_backend_entry(const rst_services *services) {
         .event_import = event_import,
         .queue_get_native = queue_get_native,
         .event_get_native = event_get_native,
+        .priority = 20, /* above OpenCL, which shows the same GPUs */
+        .flags = RST_BACKEND_PLAIN_COPIES_BLOCK | RST_BACKEND_WAITS_STALL_DEVICE,
     };
     keep_services(services);
     return &backend;

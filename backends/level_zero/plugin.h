@@ -20,9 +20,11 @@
 /* Without it the compiler may address a buffer by 32-bit offsets. */
 #define BUILD_FLAGS "-ze-opt-greater-than-4GB-buffer-required"
 
-#define ANY_INDIRECT_ACCESS                                                                        \
-    (ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST | ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE |                 \
-     ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED)
+/* What a command may touch besides its arguments. Intel's driver never takes indirect access back
+ * from a kernel, or from a list that the kernel was appended to. Each later command of that list
+ * would make all such memory resident, and move all shared memory to the device. So each reach has
+ * kernels and lists of its own. */
+enum reach { REACH_ARGUMENTS, REACH_UNSHARED, REACH_ALL, REACH_COUNT };
 
 /* plugin.c */
 
@@ -57,8 +59,9 @@ struct rst_backend_device {
     rst_device_info info;
     ze_device_compute_properties_t compute;
     uint64_t max_allocation;
-    uint32_t engine_group;
-    bool has_relaxed_limits, has_int64_atomics, flushes_denormals;
+    uint32_t compute_group, copy_group; /* of engines; the same if it has none just for copies */
+    uint32_t atomic_kinds;              /* bit k is set if rst_memory k takes atomics */
+    bool has_relaxed_limits, has_in_order_lists, has_int64_atomics, flushes_denormals;
     struct clock clock;
     char name[ZE_MAX_DEVICE_NAME], version[64];
     char target[128]; /* what a native binary depends on, besides its SPIR-V */
@@ -73,12 +76,18 @@ void forget_devices(void);
 
 /* context.c */
 
+/* An immediate command list, which is made on first need. */
+struct list {
+    pthread_mutex_t lock;
+    ze_command_list_handle_t handle;
+    bool in_order; /* known to be */
+};
+
 /* What a context keeps for one of its devices. */
 struct member {
     rst_backend_device *device;
     struct library *library;
-    pthread_mutex_t upload_lock;
-    ze_command_list_handle_t uploads; /* carries plans' parameters; made on first need */
+    struct list uploads; /* carries plans' parameters */
 };
 
 struct rst_backend_context {
@@ -113,8 +122,8 @@ rst_status memory_allocate(rst_backend_context *context, rst_backend_device *dev
 rst_status memory_free(rst_backend_context *context, void *pointer);
 rst_status memory_query(rst_backend_context *context, const void *pointer, rst_pointer_info *info,
                         rst_backend_device **device);
-/* Refuses the memory of a GPU that the queue's own cannot reach. */
-rst_status check_reachable(const rst_backend_queue *queue, const void *pointer);
+/* Refuses the memory of a GPU that the queue's own cannot reach. `kind` may be NULL. */
+rst_status check_reachable(const rst_backend_queue *queue, const void *pointer, rst_memory *kind);
 
 /* events.c */
 
@@ -154,9 +163,10 @@ void *event_get_native(const rst_backend_event *event);
 struct rst_backend_queue {
     rst_backend_context *context;
     struct member *member;
-    ze_command_list_handle_t list;
-    pthread_mutex_t lock; /* of the list */
-    bool owned, timed;
+    struct list lists[REACH_COUNT]; /* the first is the native one */
+    /* For copies of plain memory, which wait inside the append for all that their list holds. */
+    struct list plain_copies;
+    bool adopted, owned, timed;
 };
 
 enum { MOST_WAITS = 16 };
@@ -164,6 +174,9 @@ enum { MOST_WAITS = 16 };
 /* One command on its way into a list, as one or more steps. */
 struct batch {
     rst_backend_queue *queue;
+    struct list *list;
+    enum reach reach;
+    struct variant *variant; /* of a plan */
     rst_backend_event *event;
     ze_event_handle_t waits[MOST_WAITS];
     uint32_t wait_count;
@@ -172,15 +185,16 @@ struct batch {
 
 /* Makes the first step wait for an event. */
 rst_status add_wait(struct batch *batch, ze_event_handle_t event);
-/* The last step signals the command's event, so it must be the only one, or be or follow a barrier.
- */
+/* The last step signals the command's event, so all others must have ended before it starts. */
 rst_status append_copy(struct batch *batch, void *to, const void *from, size_t bytes, bool last);
 rst_status append_barrier(struct batch *batch, bool last);
 rst_status append_launch(struct batch *batch, ze_kernel_handle_t kernel,
                          const ze_group_count_t *groups, bool last);
 
-rst_status make_list(const rst_backend_context *context, const rst_backend_device *device,
-                     ze_command_list_handle_t *made);
+/* Needs the list's lock. Does nothing if it is open. */
+rst_status open_list(struct list *list, const rst_backend_context *context,
+                     const rst_backend_device *device, bool for_copies);
+void close_list(const struct list *list, const rst_backend_context *context);
 rst_status queue_create(rst_backend_context *context, rst_backend_device *device,
                         const rst_queue_options *options, void *native, rst_ownership ownership,
                         rst_backend_queue **made);
@@ -193,7 +207,8 @@ rst_status enqueue(rst_backend_queue *queue, const rst_command *command, size_t 
 
 rst_status build_module(const rst_backend_context *context, const rst_backend_device *device,
                         const void *spirv, size_t bytes, ze_module_handle_t *built);
-rst_status make_kernel(ze_module_handle_t module, const char *name, ze_kernel_handle_t *made);
+rst_status make_kernel(ze_module_handle_t module, const char *name, enum reach reach,
+                       ze_kernel_handle_t *made);
 
 /* user_kernels.c */
 
@@ -209,7 +224,7 @@ rst_status plan_create(rst_backend_context *context, rst_backend_device *device,
                        uint64_t *scratch_bytes);
 void plan_destroy(rst_backend_plan *plan);
 void plan_describe(const rst_backend_plan *plan, uint32_t work, char *text, size_t capacity);
-/* Does all that may be slow or fail for want of memory, before the queue is locked. */
+/* Does all that may be slow or fail for want of memory, before the list is locked. */
 rst_status prepare_plan(struct batch *batch, const rst_command *command);
 rst_status append_plan(struct batch *batch, const rst_command *command);
 

@@ -1,17 +1,36 @@
-/* Queues: each is an immediate command list. Its commands start in order but may overlap, so all
- * order comes from events, and from barriers between the steps of one command. */
+/* Queues, which append to immediate command lists. Commands are ordered by events alone. The steps
+ * of one command are ordered by their list, or on an older driver by barriers. */
 #include "level_zero/plugin.h"
 
-rst_status make_list(const rst_backend_context *context, const rst_backend_device *device,
-                     ze_command_list_handle_t *made) {
+enum { QUEUE_FLAG_IN_ORDER = 1 << 1 }; /* of Level Zero 1.7; an older driver ignores it */
+
+rst_status open_list(struct list *list, const rst_backend_context *context,
+                     const rst_backend_device *device, bool for_copies) {
+    if (list->handle)
+        return RST_OK;
+    list->in_order = device->has_in_order_lists && !for_copies;
     ze_command_queue_desc_t description = {.stype = ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
-                                           .ordinal = device->engine_group,
+                                           .ordinal = for_copies ? device->copy_group
+                                                                 : device->compute_group,
+                                           .flags = list->in_order ? QUEUE_FLAG_IN_ORDER : 0,
                                            .mode = ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS};
-    ze_command_list_handle_t list = NULL;
-    TRY(check(zeCommandListCreateImmediate(context->handle, device->handle, &description, &list),
-              "make a command list"));
-    *made = list;
+    ze_command_list_handle_t handle = NULL;
+    ze_result_t result =
+        zeCommandListCreateImmediate(context->handle, device->handle, &description, &handle);
+    if (result == ZE_RESULT_ERROR_INVALID_ENUMERATION) { /* from an older loader's validation */
+        list->in_order = false;
+        description.flags = 0;
+        result =
+            zeCommandListCreateImmediate(context->handle, device->handle, &description, &handle);
+    }
+    TRY(check(result, "make a command list"));
+    list->handle = handle;
     return RST_OK;
+}
+
+void close_list(const struct list *list, const rst_backend_context *context) {
+    if (list->handle && may_release(context))
+        (void)zeCommandListDestroy(list->handle);
 }
 
 rst_status queue_create(rst_backend_context *context, rst_backend_device *device,
@@ -24,11 +43,14 @@ rst_status queue_create(rst_backend_context *context, rst_backend_device *device
         return RST_ERROR_MEMORY;
     *queue = (rst_backend_queue){.context = context,
                                  .member = member,
-                                 .list = native,
-                                 .lock = PTHREAD_MUTEX_INITIALIZER,
+                                 .lists[0].handle = native,
+                                 .plain_copies.lock = PTHREAD_MUTEX_INITIALIZER,
+                                 .adopted = native != NULL,
                                  .owned = !native || ownership == RST_TRANSFER,
                                  .timed = options && (options->flags & RST_QUEUE_PROFILING)};
-    rst_status status = native ? RST_OK : make_list(context, device, &queue->list);
+    for (size_t reach = 0; reach < REACH_COUNT; reach++)
+        queue->lists[reach].lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    rst_status status = open_list(queue->lists, context, device, false);
     if (status == RST_OK)
         *made = queue;
     else
@@ -37,8 +59,9 @@ rst_status queue_create(rst_backend_context *context, rst_backend_device *device
 }
 
 void queue_destroy(rst_backend_queue *queue) {
-    if (queue->owned && may_release(queue->context))
-        (void)zeCommandListDestroy(queue->list);
+    for (size_t reach = queue->owned ? 0 : 1; reach < REACH_COUNT; reach++)
+        close_list(&queue->lists[reach], queue->context);
+    close_list(&queue->plain_copies, queue->context);
     services->release(queue);
 }
 
@@ -46,7 +69,7 @@ void queue_get_native(const rst_backend_queue *queue, rst_native *native) {
     native->platform = queue->member->device->driver;
     native->device = queue->member->device->handle;
     native->context = queue->context->handle;
-    native->queue = queue->list;
+    native->queue = queue->lists[0].handle;
 }
 
 static ze_event_handle_t signal_for(struct batch *batch, bool last) {
@@ -72,7 +95,7 @@ static rst_status appended(struct batch *batch, ze_result_t result, const char *
 rst_status add_wait(struct batch *batch, ze_event_handle_t event) {
     if (batch->wait_count == MOST_WAITS)
         TRY(appended(batch,
-                     zeCommandListAppendWaitOnEvents(batch->queue->list, MOST_WAITS, batch->waits),
+                     zeCommandListAppendWaitOnEvents(batch->list->handle, MOST_WAITS, batch->waits),
                      "wait for events"));
     batch->waits[batch->wait_count++] = event;
     return RST_OK;
@@ -80,22 +103,22 @@ rst_status add_wait(struct batch *batch, ze_event_handle_t event) {
 
 rst_status append_copy(struct batch *batch, void *to, const void *from, size_t bytes, bool last) {
     ze_result_t result =
-        zeCommandListAppendMemoryCopy(batch->queue->list, to, from, bytes, signal_for(batch, last),
+        zeCommandListAppendMemoryCopy(batch->list->handle, to, from, bytes, signal_for(batch, last),
                                       batch->wait_count, waits_of(batch));
     return appended(batch, result, "copy memory");
 }
 
 rst_status append_barrier(struct batch *batch, bool last) {
-    ze_result_t result = zeCommandListAppendBarrier(batch->queue->list, signal_for(batch, last),
+    ze_result_t result = zeCommandListAppendBarrier(batch->list->handle, signal_for(batch, last),
                                                     batch->wait_count, waits_of(batch));
     return appended(batch, result, "append a barrier");
 }
 
 rst_status append_launch(struct batch *batch, ze_kernel_handle_t kernel,
                          const ze_group_count_t *groups, bool last) {
-    ze_result_t result =
-        zeCommandListAppendLaunchKernel(batch->queue->list, kernel, groups, signal_for(batch, last),
-                                        batch->wait_count, waits_of(batch));
+    ze_result_t result = zeCommandListAppendLaunchKernel(batch->list->handle, kernel, groups,
+                                                         signal_for(batch, last), batch->wait_count,
+                                                         waits_of(batch));
     return appended(batch, result, "launch a kernel");
 }
 
@@ -116,22 +139,31 @@ static rst_status append_command(struct batch *batch, const rst_command *command
     return services->fail(RST_ERROR_UNSUPPORTED, "level_zero: unknown command %d", command->kind);
 }
 
+/* Also chooses the list. A caller who lends one gets all the device's work on it. */
 static rst_status prepare(struct batch *batch, const rst_command *command) {
+    rst_backend_queue *queue = batch->queue;
+    rst_memory to = RST_MEMORY_DEVICE, from = RST_MEMORY_DEVICE;
     if (command->kind == RST_COMMAND_PLAN)
-        return prepare_plan(batch, command);
+        TRY(prepare_plan(batch, command));
+    if (command->kind == RST_COMMAND_KERNEL)
+        batch->reach = REACH_ALL;
     if (command->kind == RST_COMMAND_COPY) {
-        TRY(check_reachable(batch->queue, command->to));
-        TRY(check_reachable(batch->queue, command->from));
+        TRY(check_reachable(queue, command->to, &to));
+        TRY(check_reachable(queue, command->from, &from));
     }
+    batch->list = to == RST_MEMORY_PLAIN || from == RST_MEMORY_PLAIN
+                      ? &queue->plain_copies
+                      : &queue->lists[queue->adopted ? 0 : batch->reach];
     return RST_OK;
 }
 
 /* The steps of a command that failed part of the way cannot be withdrawn, only waited for. */
 static void drain(const struct batch *batch) {
     rst_backend_queue *queue = batch->queue;
-    pthread_mutex_lock(&queue->lock);
-    ze_result_t result = zeCommandListAppendBarrier(queue->list, batch->event->done, 0, NULL);
-    pthread_mutex_unlock(&queue->lock);
+    pthread_mutex_lock(&batch->list->lock);
+    ze_result_t result =
+        zeCommandListAppendBarrier(batch->list->handle, batch->event->done, 0, NULL);
+    pthread_mutex_unlock(&batch->list->lock);
     if (result == ZE_RESULT_SUCCESS)
         settle(batch->event);
     else if (result != ZE_RESULT_ERROR_DEVICE_LOST)
@@ -147,9 +179,12 @@ rst_status enqueue(rst_backend_queue *queue, const rst_command *command, size_t 
     if (status == RST_OK) {
         batch.event->clock = &queue->member->device->clock;
         batch.event->submit_ns = queue->timed ? host_now_ns() : 0;
-        pthread_mutex_lock(&queue->lock);
-        status = append_command(&batch, command, n_after, after);
-        pthread_mutex_unlock(&queue->lock);
+        pthread_mutex_lock(&batch.list->lock);
+        status = open_list(batch.list, queue->context, queue->member->device,
+                           batch.list == &queue->plain_copies);
+        if (status == RST_OK)
+            status = append_command(&batch, command, n_after, after);
+        pthread_mutex_unlock(&batch.list->lock);
     }
     if (status == RST_OK) {
         *event = batch.event;

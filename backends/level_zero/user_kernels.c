@@ -32,13 +32,11 @@ static rst_status check_source(const rst_kernel_source *source) {
 static rst_status build(rst_backend_kernel *kernel, const rst_backend_device *device,
                         const rst_kernel_source *source) {
     TRY(build_module(kernel->context, device, source->spirv, source->spirv_bytes, &kernel->module));
-    TRY(make_kernel(kernel->module, source->name, &kernel->handle));
-    kernel->properties.stype = ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES;
-    TRY(check(zeKernelGetProperties(kernel->handle, &kernel->properties),
-              "read a kernel's properties"));
     /* Its structs and buffers may hold pointers. */
-    return check(zeKernelSetIndirectAccess(kernel->handle, ANY_INDIRECT_ACCESS),
-                 "allow indirect access");
+    TRY(make_kernel(kernel->module, source->name, REACH_ALL, &kernel->handle));
+    kernel->properties.stype = ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES;
+    return check(zeKernelGetProperties(kernel->handle, &kernel->properties),
+                 "read a kernel's properties");
 }
 
 rst_status kernel_create(rst_backend_context *context, rst_backend_device *device,
@@ -133,16 +131,15 @@ static rst_status set_geometry(const rst_backend_kernel *kernel, const rst_backe
 static rst_status check_pointer(const rst_backend_queue *queue, const rst_backend_kernel *kernel,
                                 size_t index, const void *value) {
     void *pointer = NULL;
-    rst_pointer_info info = {.size = sizeof info};
-    rst_backend_device *owner = NULL;
+    rst_memory kind = RST_MEMORY_PLAIN;
     memcpy(&pointer, value, sizeof pointer);
-    TRY(memory_query(queue->context, pointer, &info, &owner));
-    if (pointer && info.kind == RST_MEMORY_PLAIN)
+    TRY(check_reachable(queue, pointer, &kind));
+    if (pointer && kind == RST_MEMORY_PLAIN)
         return services->fail(RST_ERROR_VALUE,
                               "level_zero: argument %zu of kernel %s points to plain host memory, "
                               "which the device cannot reach",
                               index, kernel->name);
-    return check_reachable(queue, pointer);
+    return RST_OK;
 }
 
 static rst_status set_arguments(const rst_backend_queue *queue, const rst_command *command) {

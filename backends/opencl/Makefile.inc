@@ -6,6 +6,7 @@ opencl_sources = \
     backends/opencl/event.c \
     backends/opencl/memory.c \
     backends/opencl/opencl.h \
+    backends/opencl/plan.c \
     backends/opencl/plugin.c \
     backends/opencl/program.c
 

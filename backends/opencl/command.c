@@ -1,56 +1,15 @@
-/* Plans, and putting commands on a queue. A command's steps are chained by events, so they are in
- * order on any queue. */
+/* Putting commands on a queue. A command's steps are chained by events, so they are in order on any
+ * queue. */
 #include "opencl.h"
-
-rst_status plan_create(rst_backend_context *context, rst_backend_device *device,
-                       const rst_header *params, int threads, rst_backend_plan **created,
-                       uint64_t *scratch_bytes) {
-    (void)threads;
-    rst_backend_plan *plan = services->allocate(1, sizeof *plan);
-    if (!plan)
-        return RST_ERROR_MEMORY;
-    plan->context = context;
-    cl_command_queue uploads = find_member(context, device)->uploads;
-    rst_status status = rsti_gpu_plan_create(services, &device->limits, params, &plan->steps);
-    if (status == RST_OK)
-        status = memory_allocate(context, device, RST_MEMORY_DEVICE, plan->steps->tables_bytes,
-                                 &plan->tables);
-    if (status == RST_OK)
-        status = enqueue_copy(context, uploads, plan->tables, plan->steps->tables,
-                              plan->steps->tables_bytes, (struct waits){0}, &plan->upload);
-    if (status == RST_OK)
-        status = checked(clFlush(uploads), "clFlush");
-    if (status != RST_OK) {
-        plan_destroy(plan);
-        return status;
-    }
-    *scratch_bytes = plan->steps->scratch_bytes;
-    *created = plan;
-    return RST_OK;
-}
-
-void plan_destroy(rst_backend_plan *plan) {
-    if (plan->upload) {
-        /* It is still running only if the plan never ran, and then how it ends does not matter. */
-        clWaitForEvents(1, &plan->upload);
-        clReleaseEvent(plan->upload);
-    }
-    if (plan->tables)
-        memory_free(plan->context, plan->tables);
-    rsti_gpu_plan_destroy(plan->steps);
-    services->release(plan);
-}
-
-void plan_describe(const rst_backend_plan *plan, uint32_t work, char *text, size_t capacity) {
-    rsti_gpu_plan_describe(plan->steps, work, text, capacity);
-}
 
 /* One command on its way to the driver. */
 struct submission {
     rst_backend_queue *queue;
     rst_backend_event *event;
-    struct waits waits; /* of the next step */
-    /* The addresses that kernels read from a table, if the driver needs a list of them. */
+    const struct variant *variant; /* of a plan */
+    struct waits waits;            /* of the next step */
+    /* The addresses that kernels read from a table. Listing them, instead of allowing any indirect
+     * access, keeps the driver from moving all shared memory at each launch. */
     void **indirect;
     size_t n_indirect;
 };
@@ -100,10 +59,12 @@ static rst_status set_value(cl_kernel kernel, cl_uint index, size_t bytes, const
     return checked(clSetKernelArg(kernel, index, bytes, value), "clSetKernelArg");
 }
 
-static rst_status list_pointers(rst_backend_kernel *kernel, void *const *pointers, size_t count) {
+static rst_status list_pointers(const struct submission *submission, rst_backend_kernel *kernel,
+                                void *const *pointers, size_t count) {
+    cl_kernel_exec_info list = submission->queue->context->usm ? CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL
+                                                               : CL_KERNEL_EXEC_INFO_SVM_PTRS;
     kernel->lists_pointers = true;
-    return checked(clSetKernelExecInfo(kernel->id, CL_KERNEL_EXEC_INFO_SVM_PTRS,
-                                       count * sizeof *pointers, pointers),
+    return checked(clSetKernelExecInfo(kernel->id, list, count * sizeof *pointers, pointers),
                    "clSetKernelExecInfo");
 }
 
@@ -121,20 +82,16 @@ static rst_status set_step_arguments(const struct submission *submission,
     if (status != RST_OK)
         return status;
     if (submission->n_indirect > 0)
-        return list_pointers(kernel, submission->indirect, submission->n_indirect);
+        return list_pointers(submission, kernel, submission->indirect, submission->n_indirect);
     /* A list cannot be emptied, only replaced. */
-    return kernel->lists_pointers ? list_pointers(kernel, step->pointers, 1) : RST_OK;
+    return kernel->lists_pointers ? list_pointers(submission, kernel, step->pointers, 1) : RST_OK;
 }
 
 static rst_status add_launch(struct submission *submission, const rsti_gpu_step *step) {
-    rst_backend_queue *queue = submission->queue;
-    rst_backend_kernel *kernel = NULL;
-    rst_status status = own_kernel(queue->context, queue->member, step->kernel, &kernel);
-    if (status != RST_OK)
-        return status;
+    rst_backend_kernel *kernel = &submission->queue->member->kernels[step->kernel];
     rst_nd_range range = {1, {(size_t)step->group_count * step->group_size}, {step->group_size}};
     pthread_mutex_lock(&kernel->lock);
-    status = set_step_arguments(submission, kernel, step);
+    rst_status status = set_step_arguments(submission, kernel, step);
     if (status == RST_OK)
         status = add_range(submission, kernel->id, &range);
     pthread_mutex_unlock(&kernel->lock);
@@ -142,15 +99,15 @@ static rst_status add_launch(struct submission *submission, const rsti_gpu_step 
 }
 
 static rst_status add_plan(struct submission *submission, const rst_command *command) {
-    const rsti_gpu_plan *plan = command->plan->steps;
+    const rsti_gpu_plan *plan = submission->variant->steps;
     if (plan->max_steps == 0)
         return add_marker(submission);
-    if (plan->indirect && !submission->queue->context->usm)
+    if (plan->indirect)
         for (uint32_t slot = RST_SLOT_BUFFERS; slot < plan->n_slots; slot++)
             if (command->addresses[slot])
                 submission->indirect[submission->n_indirect++] = command->addresses[slot];
 
-    rsti_gpu_memory memory = {command->plan->tables, command->addresses, command->scratch,
+    rsti_gpu_memory memory = {submission->variant->tables, command->addresses, command->scratch,
                               submission->event->room};
     submission->event->has_fault = plan->mailbox_bytes > 0;
     rsti_gpu_cursor cursor = rsti_gpu_begin(plan, &memory);
@@ -203,13 +160,15 @@ static rst_status add_command(struct submission *submission, const rst_command *
 
 rst_status enqueue(rst_backend_queue *queue, const rst_command *command, size_t n_after,
                    rst_backend_event *const *after, rst_backend_event **created) {
+    const struct variant *plan = NULL;
+    rst_status status = command->kind == RST_COMMAND_PLAN ? prepare_plan(command, &plan) : RST_OK;
+    if (status != RST_OK)
+        return status;
     /* The event's room holds the mailbox, the events to wait for, and the indirect addresses. */
-    const rst_backend_plan *plan = command->kind == RST_COMMAND_PLAN ? command->plan : NULL;
     size_t mailbox_bytes = plan ? plan->steps->mailbox_bytes : 0;
     size_t n_pointers = n_after + 1 + (plan ? plan->steps->n_slots : 0);
     rst_backend_event *event = NULL;
-    rst_status status =
-        event_create(queue->context, mailbox_bytes + n_pointers * sizeof(void *), &event);
+    status = event_create(queue->context, mailbox_bytes + n_pointers * sizeof(void *), &event);
     if (status != RST_OK)
         return status;
     event->profiling = queue->profiling;
@@ -221,7 +180,7 @@ rst_status enqueue(rst_backend_queue *queue, const rst_command *command, size_t 
     if (plan)
         waits[n_waits++] = plan->upload;
     struct submission submission = {
-        queue, event, {n_waits, n_waits ? waits : NULL}, (void **)(waits + n_waits), 0};
+        queue, event, plan, {n_waits, n_waits ? waits : NULL}, (void **)(waits + n_waits), 0};
     status = add_command(&submission, command);
     if (status == RST_OK)
         status = checked(clFlush(queue->id), "clFlush");

@@ -105,6 +105,19 @@ static void survey_identity(struct survey *survey, rst_device_info *info) {
     };
 }
 
+/* Intel's discrete GPUs have no atomics on host memory. */
+static uint32_t survey_atomics(struct survey *survey, bool has_usm) {
+    static const cl_device_info queries[] = {
+        [RST_MEMORY_HOST] = CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL,
+        [RST_MEMORY_SHARED] = CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL};
+    uint32_t kinds = 0;
+    for (int kind = RST_MEMORY_HOST; kind <= RST_MEMORY_SHARED; kind++)
+        if (!has_usm || !queries[kind] ||
+            ask_ulong(survey, queries[kind]) & CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL)
+            kinds |= 1U << kind;
+    return kinds;
+}
+
 /* RST_ERROR_UNSUPPORTED if restride cannot use the device. */
 static rst_status survey_device(rst_backend_device *device) {
     struct survey survey = {device->id, RST_OK};
@@ -121,6 +134,7 @@ static rst_status survey_device(rst_backend_device *device) {
     bool shares = device->has_usm
                       ? ask_ulong(&survey, CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL)
                       : device->fine_grained;
+    device->atomic_kinds = survey_atomics(&survey, device->has_usm);
     device->takes_own_spirv = lists(languages, "SPIR-V_1.2");
     device->out_of_order = ask_ulong(&survey, CL_DEVICE_QUEUE_ON_HOST_PROPERTIES) &
                            CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;

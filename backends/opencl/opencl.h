@@ -32,7 +32,8 @@ struct rst_backend_device {
     rsti_gpu_limits limits;
     bool has_usm; /* otherwise it has shared virtual memory */
     struct unified_memory usm;
-    bool fine_grained; /* the host may touch that memory without mapping it */
+    bool fine_grained;     /* the host may touch that memory without mapping it */
+    uint32_t atomic_kinds; /* bit k is set if rst_memory k takes atomics */
     bool takes_own_spirv;
     bool out_of_order;
 };
@@ -50,7 +51,7 @@ struct member {
     cl_command_queue uploads;
     pthread_mutex_t build_lock;
     cl_program programs[RSTI_GPU_MODULE_COUNT];
-    rst_backend_kernel kernels[RSTI_GPU_KERNEL_COUNT]; /* each made when first launched */
+    rst_backend_kernel kernels[RSTI_GPU_KERNEL_COUNT]; /* each made on first need */
 };
 
 struct rst_backend_context {
@@ -70,11 +71,17 @@ struct rst_backend_queue {
     bool profiling;
 };
 
-struct rst_backend_plan {
-    rst_backend_context *context;
+struct variant {
     rsti_gpu_plan *steps;
     void *tables;
     cl_event upload;
+};
+
+struct rst_backend_plan {
+    rst_backend_context *context;
+    struct member *member;
+    pthread_mutex_t lock; /* of all variants but the first, which are made on first use */
+    struct variant variants[RSTI_GPU_VARIANT_COUNT];
 };
 
 struct rst_backend_event {
@@ -128,18 +135,22 @@ rst_status set_pointer(const rst_backend_context *context, cl_kernel kernel, cl_
                        const void *pointer);
 
 /* program.c */
-rst_status own_kernel(rst_backend_context *context, struct member *member, uint32_t index,
-                      rst_backend_kernel **kernel);
+/* Makes the member's kernels whose bits are set. */
+rst_status prepare_kernels(rst_backend_context *context, struct member *member, uint32_t kernels);
 rst_status kernel_create(rst_backend_context *context, rst_backend_device *device,
                          const rst_kernel_source *source, rst_backend_kernel **created);
 void kernel_destroy(rst_backend_kernel *kernel);
 
-/* command.c */
+/* plan.c */
 rst_status plan_create(rst_backend_context *context, rst_backend_device *device,
                        const rst_header *params, int threads, rst_backend_plan **created,
                        uint64_t *scratch_bytes);
 void plan_destroy(rst_backend_plan *plan);
 void plan_describe(const rst_backend_plan *plan, uint32_t work, char *text, size_t capacity);
+/* The variant for a command's buffers, with all its kernels made. */
+rst_status prepare_plan(const rst_command *command, const struct variant **variant);
+
+/* command.c */
 rst_status enqueue(rst_backend_queue *queue, const rst_command *command, size_t n_after,
                    rst_backend_event *const *after, rst_backend_event **created);
 

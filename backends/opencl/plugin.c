@@ -64,8 +64,7 @@ const rst_backend *rst_backend_entry(const rst_services *given) {
         .abi = RST_BACKEND_ABI,
         .size = sizeof table,
         .name = "opencl",
-        .records = 1 << RST_RECORD_HEADER | 1 << RST_RECORD_CHECK | 1 << RST_RECORD_BOX |
-                   1 << RST_RECORD_MAP | 1 << RST_RECORD_STAGE | 1 << RST_RECORD_TABLE,
+        .records = RSTI_GPU_RECORDS,
         .discover = discover,
         .shut_down = forget_devices,
         .context_create = context_create,
@@ -87,6 +86,7 @@ const rst_backend *rst_backend_entry(const rst_services *given) {
         .event_poll = event_poll,
         .event_get_native = event_get_native,
         .event_destroy = event_destroy,
+        .priority = 10,
     };
     services = given;
     return &table;

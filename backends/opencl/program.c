@@ -42,7 +42,7 @@ static rst_status build_program(cl_context context, cl_device_id device, rsti_gp
     return status;
 }
 
-/* Any kernel may find addresses in memory. */
+/* A user's kernel may find any address in memory. */
 static rst_status allow_indirect_access(cl_kernel kernel) {
     static const cl_kernel_exec_info kinds[] = {CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL,
                                                 CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL,
@@ -54,15 +54,15 @@ static rst_status allow_indirect_access(cl_kernel kernel) {
     return checked(code, "clSetKernelExecInfo");
 }
 
-static rst_status open_kernel(const rst_backend_context *context, cl_program program,
-                              const char *name, cl_kernel *opened) {
+static rst_status open_kernel(cl_program program, const char *name, bool indirect,
+                              cl_kernel *opened) {
     cl_int code = CL_SUCCESS;
     cl_kernel kernel = clCreateKernel(program, name, &code);
     if (code == CL_INVALID_KERNEL_NAME)
         return services->fail(RST_ERROR_VALUE, "opencl: the code has no kernel named %s", name);
     if (code != CL_SUCCESS)
         return checked(code, "clCreateKernel");
-    rst_status status = context->usm ? allow_indirect_access(kernel) : RST_OK;
+    rst_status status = indirect ? allow_indirect_access(kernel) : RST_OK;
     if (status == RST_OK)
         *opened = kernel;
     else
@@ -84,15 +84,22 @@ static rst_status build_own_module(rst_backend_context *context, struct member *
     return status;
 }
 
-rst_status own_kernel(rst_backend_context *context, struct member *member, uint32_t index,
-                      rst_backend_kernel **kernel) {
+static rst_status prepare_kernel(rst_backend_context *context, struct member *member,
+                                 uint32_t index) {
     const rsti_gpu_kernel *listed = &rsti_gpu_kernels[index];
-    rst_backend_kernel *own = *kernel = &member->kernels[index];
+    rst_backend_kernel *own = &member->kernels[index];
     pthread_mutex_lock(&own->lock);
     rst_status status = own->id ? RST_OK : build_own_module(context, member, listed->module);
     if (!own->id && status == RST_OK)
-        status = open_kernel(context, member->programs[listed->module], listed->name, &own->id);
+        status = open_kernel(member->programs[listed->module], listed->name, false, &own->id);
     pthread_mutex_unlock(&own->lock);
+    return status;
+}
+
+rst_status prepare_kernels(rst_backend_context *context, struct member *member, uint32_t kernels) {
+    rst_status status = RST_OK;
+    for (; kernels && status == RST_OK; kernels &= kernels - 1)
+        status = prepare_kernel(context, member, (uint32_t)__builtin_ctz(kernels));
     return status;
 }
 
@@ -118,7 +125,7 @@ rst_status kernel_create(rst_backend_context *context, rst_backend_device *devic
     cl_program program = NULL;
     rst_status status = build_program(context->id, device->id, module, false, &program);
     if (status == RST_OK) {
-        status = open_kernel(context, program, source->name, &kernel->id);
+        status = open_kernel(program, source->name, context->usm != NULL, &kernel->id);
         clReleaseProgram(program);
     }
     if (status != RST_OK) {

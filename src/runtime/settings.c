@@ -17,7 +17,9 @@ static const rst_setting_info settings[] = {
     SETTING("RESTRIDE_PLUGIN_PATH", "folders to search for plugins first, separated by colons"),
     SETTING("RESTRIDE_NUM_THREADS", "the number of CPU threads, whatever else is set or detected"),
     SETTING("RESTRIDE_ISA",
-            "the instruction set of the CPU kernels: generic, avx2, avx512 or neon"),
+            "the instruction set of the CPU kernels: generic, avx2, avx512, avx512vbmi or neon"),
+    SETTING("RESTRIDE_STORES", "how CPU jobs beyond the cache write: cached or non-temporal; by "
+                               "default both are timed"),
     SETTING("RESTRIDE_CACHE_DIR", "the folder for compiled GPU kernels, or off; by default "
                                   "$XDG_CACHE_HOME/restride or ~/.cache/restride"),
     SETTING("RESTRIDE_VERBOSE", "1 prints a line to standard error for each run of a plan"),

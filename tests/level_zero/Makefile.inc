@@ -29,6 +29,10 @@ check_PROGRAMS += tests/level_zero/native
 tests_level_zero_native_SOURCES = tests/level_zero/native.c
 tests_level_zero_native_LDADD = $(level_zero_test_ldadd) $(LEVEL_ZERO_LIBS)
 
+check_PROGRAMS += tests/level_zero/quirks
+tests_level_zero_quirks_SOURCES = tests/level_zero/quirks.c
+tests_level_zero_quirks_LDADD = $(level_zero_test_ldadd) $(LEVEL_ZERO_LIBS)
+
 check_PROGRAMS += tests/level_zero/same_bytes
 tests_level_zero_same_bytes_SOURCES = tests/level_zero/same_bytes.c
 tests_level_zero_same_bytes_LDADD = $(level_zero_test_ldadd)

@@ -62,14 +62,13 @@ static uint32_t kernels_supported(rst_queue *queue) {
     ze_device_module_properties_t features = {.stype = ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES};
     assert_ok(rst_queue_get_native(queue, &native));
     assert_int_equal(zeDeviceGetModuleProperties(native.device, &features), ZE_RESULT_SUCCESS);
-    const bool supported[RSTI_GPU_MODULE_COUNT] = {
-        [RSTI_GPU_MODULE_MAIN] = true,
-        [RSTI_GPU_MODULE_FLOAT64] = features.flags & ZE_DEVICE_MODULE_FLAG_FP64,
-        [RSTI_GPU_MODULE_ATOMIC64] = features.flags & ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS,
-    };
     uint32_t kernels = 0;
-    for (uint32_t k = 0; k < RSTI_GPU_KERNEL_COUNT; k++)
-        kernels |= (uint32_t)supported[rsti_gpu_kernels[k].module] << k;
+    for (uint32_t k = 0; k < RSTI_GPU_KERNEL_COUNT; k++) {
+        rsti_gpu_module module = rsti_gpu_get_module(rsti_gpu_kernels[k].module);
+        uint32_t needs = (module.needs_float64 ? ZE_DEVICE_MODULE_FLAG_FP64 : 0) |
+                         (module.needs_int64_atomics ? ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS : 0);
+        kernels |= (uint32_t)((features.flags & needs) == needs) << k;
+    }
     return kernels;
 }
 

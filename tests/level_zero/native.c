@@ -43,32 +43,31 @@ static struct application start_application(void) {
         assert_ze(zeEventCreate(app.pool, &event, &app.events[i]));
     }
     ze_device_mem_alloc_desc_t memory = {.stype = ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC};
-    assert_ze(zeMemAllocDevice(context, &memory, 2 * BYTES, 0, device, (void **)&app.memory));
+    assert_ze(zeMemAllocDevice(context, &memory, 8 * BYTES, 0, device, (void **)&app.memory));
     return app;
 }
 
 /* The application writes, restride reverses, and the application reads, all on a held device. */
 static void pass_data_through(struct application *app, const struct gpu *gpu, rst_event *written) {
-    int32_t values[LENGTH] = {[LENGTH - 1] = 42};
-    int32_t first = 0;
+    int32_t seen[8 * LENGTH] = {0}; /* more than the driver would copy inside the append */
     rst_plan *plan = NULL;
     rst_event *reversed = NULL;
     void *native_reversed = NULL;
     ze_command_list_handle_t writer = new_list(&app->native);
     ze_command_list_handle_t reader = new_list(&app->native);
     driver()->hold(true);
-    assert_ze(
-        zeCommandListAppendMemoryCopy(writer, app->memory, values, BYTES, app->events[0], 0, NULL));
+    assert_ze(zeCommandListAppendMemoryFill(writer, app->memory, &(int32_t){42}, sizeof(int32_t),
+                                            BYTES, app->events[0], 0, NULL));
     assert_ok(plan_text(gpu, "x[::-1]", LENGTH, &plan));
     assert_ok(
         submit(gpu->queue, plan, app->memory, NULL, app->memory + LENGTH, written, &reversed));
     assert_ok(rst_event_get_native(reversed, &native_reversed));
     ze_event_handle_t wait = native_reversed;
-    assert_ze(zeCommandListAppendMemoryCopy(reader, &first, app->memory + LENGTH, sizeof first,
-                                            app->events[1], 1, &wait));
+    assert_ze(zeCommandListAppendMemoryCopy(reader, seen, app->memory, sizeof seen, app->events[1],
+                                            1, &wait));
     driver()->hold(false);
     assert_ze(zeEventHostSynchronize(app->events[1], UINT64_MAX));
-    assert_int_equal(first, 42);
+    assert_int_equal(seen[LENGTH], 42);
     assert_ok(rst_event_wait(reversed));
     rst_event_release(reversed);
     rst_plan_release(plan);
@@ -78,7 +77,7 @@ static void pass_data_through(struct application *app, const struct gpu *gpu, rs
 
 static void lend_and_finish(rst_ownership ownership) {
     struct application app = start_application();
-    const rst_loan loan = {.size = sizeof loan, .ownership = ownership};
+    const rst_loan loan = {.size = sizeof loan, .ownership = ownership, .submitted = 1};
     struct gpu gpu = {0};
     rst_event *written = NULL;
     assert_ok(rst_context_adopt(&app.native, &loan, &gpu.context, &gpu.device));

@@ -64,15 +64,14 @@ static void a_command_waits_for_more_events_than_one_call_carries(void **state) 
     int32_t *out = counting(&gpu, LENGTH);
     rst_queue *queues[WRITERS];
     rst_event *written[WRITERS];
-    int32_t seen[WRITERS];
     for (int k = 0; k < WRITERS; k++) {
         assert_ok(rst_queue_create(gpu.context, gpu.device, NULL, &queues[k]));
         assert_ok(rst_memcpy(queues[k], &out[k], &x[k + 1], sizeof *x, 0, NULL, &written[k]));
     }
-    assert_ok(rst_memcpy(gpu.queue, seen, out, sizeof seen, WRITERS, written, NULL));
+    assert_ok(rst_memcpy(gpu.queue, x, out, WRITERS * sizeof *x, WRITERS, written, NULL));
     assert_ok(rst_queue_wait(gpu.queue));
     for (int k = 0; k < WRITERS; k++) {
-        assert_int_equal(seen[k], k + 1);
+        assert_int_equal(peek(&gpu, &x[k]), k + 1);
         rst_event_release(written[k]);
         rst_queue_release(queues[k]);
     }

@@ -17,6 +17,7 @@ const struct workload workloads[] = {
     {"at(x)[i].set(values)", RST_F32, false},
     {"at(x)[i].add(values)", RST_F32, false},
     {"at(x)[i].add(values)", RST_I64, false},
+    {"at(x)[i, i].add(values[:, 0])", RST_I32, false},
     {"at(x)[i].max(values)", RST_I16, false},
     {"at(x)[i].multiply(values)", RST_F64, false},
     {"at(x)[i].add(values)", RST_C128, false},

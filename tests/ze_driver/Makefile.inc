@@ -50,7 +50,8 @@ endif
 endif
 
 script_tests += tests/ze_driver/strictness.sh
-EXTRA_DIST += tests/ze_driver/exports.map tests/ze_driver/leaks.supp tests/ze_driver/probes.cl \
+EXTRA_DIST += tests/ze_driver/README.md tests/ze_driver/exports.map \
+    tests/ze_driver/leaks.supp tests/ze_driver/probes.cl \
     tests/ze_driver/require.sh tests/ze_driver/with-ze-test-driver.in
 CLEANFILES += tests/with-ze-test-driver tests/ze_driver/probes.spv
 clean_folders += tests/ze_driver/cache

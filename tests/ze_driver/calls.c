@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 bool device_lost, device_held;
-_Atomic uint64_t compilations;
+_Atomic uint64_t compilations, migrations, gpus_touched;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t call_ended = PTHREAD_COND_INITIALIZER;
@@ -162,6 +162,14 @@ static uint64_t control_compilations(void) {
     return compilations;
 }
 
+static uint64_t control_migrations(void) {
+    return migrations;
+}
+
+static uint64_t control_gpus_touched(void) {
+    return gpus_touched;
+}
+
 __attribute__((visibility("default"))) const struct ze_test_control ze_test_control = {
     .calls = control_calls,
     .inject = control_inject,
@@ -171,6 +179,8 @@ __attribute__((visibility("default"))) const struct ze_test_control ze_test_cont
     .pending_commands = control_pending_commands,
     .live_objects = control_live_objects,
     .compilations = control_compilations,
+    .migrations = control_migrations,
+    .gpus_touched = control_gpus_touched,
 };
 
 __attribute__((constructor)) static void read_failure_settings(void) {

@@ -28,6 +28,10 @@ struct ze_test_control {
     uint64_t (*live_objects)(void);
     /* Modules made from SPIR-V, as opposed to a native binary. */
     uint64_t (*compilations)(void);
+    /* How often shared memory was moved to the device only because a list had indirect access. */
+    uint64_t (*migrations)(void);
+    /* A bit for each GPU for which host memory has been allocated. */
+    uint64_t (*gpus_touched)(void);
 };
 
 /* NULL unless the process runs under with-ze-test-driver. */

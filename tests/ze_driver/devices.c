@@ -159,18 +159,33 @@ ze_result_t zeDeviceGetGlobalTimestamps(ze_device_handle_t device, uint64_t *hos
     return ZE_RESULT_SUCCESS;
 }
 
+/* With no devices named, it spans all. */
+static ze_result_t new_context(const ze_context_desc_t *description, uint32_t count,
+                               const ze_device_handle_t *devices, ze_context_handle_t *context) {
+    check_type(description, ZE_STRUCTURE_TYPE_CONTEXT_DESC);
+    *context = new_object(KIND_CONTEXT, sizeof **context, NULL);
+    for (uint32_t i = 0; i < (count ? count : the_driver.root_count); i++)
+        (*context)->gpus |= UINT64_C(1) << (count ? devices : the_driver.roots)[i]->gpu;
+    return ZE_RESULT_SUCCESS;
+}
+
 ze_result_t zeContextCreate(ze_driver_handle_t driver, const ze_context_desc_t *description,
                             ze_context_handle_t *context) {
     BEGIN_CALL();
-    check_type(description, ZE_STRUCTURE_TYPE_CONTEXT_DESC);
-    *context = new_object(KIND_CONTEXT, sizeof **context, NULL);
-    return ZE_RESULT_SUCCESS;
+    return new_context(description, 0, NULL, context);
 }
 
 ze_result_t zeContextCreateEx(ze_driver_handle_t driver, const ze_context_desc_t *description,
                               uint32_t device_count, ze_device_handle_t *devices,
                               ze_context_handle_t *context) {
-    return zeContextCreate(driver, description, context);
+    BEGIN_CALL();
+    return new_context(description, device_count, devices, context);
+}
+
+void check_member(ze_context_handle_t context, ze_device_handle_t device) {
+    check_object(context, KIND_CONTEXT);
+    if (device && !(context->gpus >> device->gpu & 1))
+        misuse("GPU %u is not in the context", device->gpu);
 }
 
 ze_result_t zeContextGetStatus(ze_context_handle_t context) {

@@ -21,7 +21,7 @@ struct settings {
     uint32_t api_version, gpus, tiles;
     uint32_t max_group_size, max_group_count, local_memory, max_fill_pattern, timestamp_bits;
     uint64_t max_allocation, device_memory, seed;
-    bool fp64, int64_atomics, relaxed_limits, fail_on_leaks, trace;
+    bool fp64, int64_atomics, host_atomics, cpu_copies, relaxed_limits, fail_on_leaks, trace;
     enum order order;
 };
 extern struct settings settings;
@@ -49,7 +49,7 @@ uint64_t now_ns(void);
 /* For what is undefined on hardware: says what the caller did, and aborts. */
 _Noreturn void misuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
 extern bool device_lost, device_held;
-extern _Atomic uint64_t compilations;
+extern _Atomic uint64_t compilations, migrations, gpus_touched;
 
 /* objects.c */
 
@@ -63,7 +63,8 @@ enum kind {
     KIND_FENCE,
     KIND_MODULE,
     KIND_LOG,
-    KIND_KERNEL
+    KIND_KERNEL,
+    KIND_PHYSICAL
 };
 
 /* Starts every handle. A destroyed object stays in memory, so that its later use is noticed. */
@@ -99,7 +100,10 @@ struct _ze_device_handle_t {
 
 struct _ze_context_handle_t {
     struct object object;
+    uint64_t gpus; /* a bit for each */
 };
+
+void check_member(ze_context_handle_t context, ze_device_handle_t device);
 
 /* The device's clock, in ticks, and the length of one. */
 enum { TICK_NS = 80 };
@@ -117,12 +121,15 @@ struct allocation {
     unsigned char *start, *pages; /* the pages lie between two guard pages */
     size_t size, page_bytes;
     bool exposed;
+    bool is_mapping; /* one of the adjoining parts of a reserved range */
 };
 
-struct allocation *find_allocation(ze_context_handle_t context, const void *pointer);
+/* As in Intel's driver, the allocations of all contexts are in one table. */
+struct allocation *find_allocation(const void *pointer);
+uint64_t count_shared_allocations(void);
 /* Device memory can be touched only between an `expose` and `hide_device_memory`. */
 void expose(struct allocation *allocation);
-void expose_all(ze_context_handle_t context, ze_device_handle_t device);
+void expose_all(ze_device_handle_t device);
 void hide_device_memory(void);
 
 /* events.c */
@@ -191,7 +198,8 @@ struct stream {
     ze_device_handle_t device;
     uint32_t group;
     bool in_order, synchronous;
-    bool busy, blocked; /* the scheduler's scratch */
+    bool moves_shared_memory; /* for good, once a kernel with such indirect access was appended */
+    bool busy, blocked;       /* the scheduler's scratch */
 };
 
 enum action { DO_NOTHING, DO_COPY, DO_FILL, DO_LAUNCH, DO_RESET, DO_TIMESTAMP };
@@ -200,7 +208,7 @@ struct command {
     struct command *next;
     struct stream *stream;
     enum action action;
-    bool barrier, started;
+    bool barrier, started, on_host;
     ze_event_handle_t signal, reset, *waits;
     uint32_t wait_count;
     uint64_t signal_number, *wait_numbers; /* for counter-based events; set on submission */
@@ -225,6 +233,8 @@ ze_result_t append(ze_command_list_handle_t list, struct command command, ze_eve
 struct command *copy_command(const struct command *command);
 void free_command(struct command *command);
 void submit(struct stream *stream, const struct command *command);
+/* Waits for the command's events and for its stream, and then does it on the calling thread. */
+ze_result_t run_on_host(struct stream *stream, struct command *command);
 /* Runs commands until `done(subject)`. With no timeout it is a poll, which seldom runs any. */
 ze_result_t run_until(bool (*done)(const void *), const void *subject, uint64_t timeout);
 bool stream_is_idle(const void *stream);

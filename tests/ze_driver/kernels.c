@@ -27,7 +27,7 @@ static void *argument_pointer(const struct launch *launch, uint32_t index) {
 
 struct allocation *argument_allocation(const struct launch *launch, uint32_t index) {
     void *pointer = argument_pointer(launch, index);
-    return pointer ? find_allocation(launch->kernel->module->context, pointer) : NULL;
+    return pointer ? find_allocation(pointer) : NULL;
 }
 
 ze_result_t zeKernelCreate(ze_module_handle_t module, const ze_kernel_desc_t *description,
@@ -85,7 +85,7 @@ ze_result_t zeKernelSetIndirectAccess(ze_kernel_handle_t kernel,
                                       ze_kernel_indirect_access_flags_t flags) {
     BEGIN_CALL();
     check_object(kernel, KIND_KERNEL);
-    kernel->next_launch.indirect = flags;
+    kernel->next_launch.indirect |= flags; /* Intel's driver never clears one */
     return ZE_RESULT_SUCCESS;
 }
 
@@ -134,7 +134,7 @@ ze_result_t zeKernelSetArgumentValue(ze_kernel_handle_t kernel, uint32_t index, 
         void *pointer = NULL;
         value = value ? value : &null_pointer;
         memcpy(&pointer, value, sizeof pointer);
-        if (pointer && !find_allocation(kernel->module->context, pointer))
+        if (pointer && !find_allocation(pointer))
             return ZE_RESULT_ERROR_INVALID_ARGUMENT;
     }
     struct argument *argument = &kernel->next_launch.arguments[index];
@@ -152,6 +152,8 @@ static void check_pointer(const struct launch *launch, uint32_t index, ze_device
         misuse("argument %u of %s points to freed memory", index, name);
     if (allocation->type == ZE_MEMORY_TYPE_DEVICE && allocation->device->gpu != device->gpu)
         misuse("argument %u of %s is on another GPU", index, name);
+    if (!(allocation->context->gpus >> device->gpu & 1))
+        misuse("argument %u of %s is of a context without this GPU", index, name);
     if (allocation->size > settings.max_allocation && !launch->kernel->module->large_buffers)
         misuse("argument %u of %s needs a module built for large buffers", index, name);
 }
@@ -203,6 +205,8 @@ ze_result_t zeCommandListAppendLaunchKernel(ze_command_list_handle_t list,
             return ZE_RESULT_ERROR_INVALID_GLOBAL_WIDTH_DIMENSION;
         command.launch.group_count[axis] = count[axis];
     }
+    if (command.launch.indirect & ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED)
+        list->stream.moves_shared_memory = true;
     ze_result_t result = check_arguments(&command.launch, list->stream.device);
     return result == ZE_RESULT_SUCCESS ? append(list, command, signal, wait_count, waits) : result;
 }

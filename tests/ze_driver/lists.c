@@ -8,7 +8,7 @@ enum { QUEUE_FLAG_IN_ORDER = 1 << 1, LIST_FLAG_IN_ORDER = 1 << 3 };
 
 ze_result_t open_stream(struct stream *stream, ze_context_handle_t context,
                         ze_device_handle_t device, const ze_command_queue_desc_t *description) {
-    check_object(context, KIND_CONTEXT);
+    check_member(context, device);
     check_type(description, ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC);
     if (description->ordinal > GROUP_COMPUTE || description->index > 0)
         return ZE_RESULT_ERROR_INVALID_ARGUMENT;
@@ -67,7 +67,7 @@ static void clear(ze_command_list_handle_t list) {
         free_command(command);
     }
     list->recorded_end = &list->recorded;
-    list->closed = false;
+    list->closed = list->stream.moves_shared_memory = false;
 }
 
 ze_result_t zeCommandListReset(ze_command_list_handle_t list) {
@@ -113,6 +113,8 @@ ze_result_t append(ze_command_list_handle_t list, struct command command, ze_eve
     command.signal = signal;
     command.waits = waits;
     command.wait_count = wait_count;
+    if (list->immediate && command.on_host)
+        return run_on_host(&list->stream, &command);
     if (list->immediate) {
         submit(&list->stream, &command);
     } else {
@@ -126,15 +128,24 @@ ze_result_t append(ze_command_list_handle_t list, struct command command, ze_eve
 /* Returns whether the range is in the driver's memory; any other is taken for the host's. */
 static bool check_range(ze_command_list_handle_t list, const void *pointer, size_t size) {
     check_object(list, KIND_LIST);
-    const struct allocation *allocation = find_allocation(list->stream.context, pointer);
+    const struct allocation *allocation = find_allocation(pointer);
     if (!allocation)
         return false;
-    if (size > allocation->size - (size_t)((const unsigned char *)pointer - allocation->start))
+    const struct allocation *last = find_allocation((const char *)pointer + size - (size > 0));
+    if (last != allocation && !(allocation->is_mapping && last && last->is_mapping))
         misuse("%zu bytes at %p run past the allocation", size, pointer);
     if (allocation->type == ZE_MEMORY_TYPE_DEVICE &&
         allocation->device->gpu != list->stream.device->gpu)
         misuse("%p is on another GPU, and there is no peer access", pointer);
     return true;
+}
+
+/* Intel's limits for Ponte Vecchio. */
+static bool is_cpu_copy(const void *destination, const void *source, size_t size) {
+    const struct allocation *to = find_allocation(destination), *from = find_allocation(source);
+    if (!settings.cpu_copies || (to && from) || (!to && !from))
+        return false;
+    return (to ? to : from)->type == ZE_MEMORY_TYPE_DEVICE && size <= (to ? 4U << 20 : 1U << 10);
 }
 
 ze_result_t zeCommandListAppendMemoryCopy(ze_command_list_handle_t list, void *destination,
@@ -146,8 +157,11 @@ ze_result_t zeCommandListAppendMemoryCopy(ze_command_list_handle_t list, void *d
     if ((uintptr_t)destination - (uintptr_t)source < size ||
         (uintptr_t)source - (uintptr_t)destination < size)
         return ZE_RESULT_ERROR_OVERLAPPING_REGIONS;
-    struct command copy = {
-        .action = DO_COPY, .destination = destination, .source = source, .size = size};
+    struct command copy = {.action = DO_COPY,
+                           .destination = destination,
+                           .source = source,
+                           .size = size,
+                           .on_host = is_cpu_copy(destination, source, size)};
     return append(list, copy, signal, wait_count, waits);
 }
 

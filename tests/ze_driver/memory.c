@@ -32,13 +32,14 @@ static void protect(struct allocation *allocation, bool exposed) {
 }
 
 void expose(struct allocation *allocation) {
-    if (allocation)
-        protect(allocation, true);
+    for (struct allocation *each = live_allocations; each && allocation; each = each->next_live)
+        if (each == allocation || (each->is_mapping && allocation->is_mapping))
+            protect(each, true);
 }
 
-void expose_all(ze_context_handle_t context, ze_device_handle_t device) {
+void expose_all(ze_device_handle_t device) {
     for (struct allocation *each = live_allocations; each; each = each->next_live)
-        if (each->context == context && each->device && each->device->gpu == device->gpu)
+        if (each->device && each->device->gpu == device->gpu)
             protect(each, true);
 }
 
@@ -48,12 +49,18 @@ void hide_device_memory(void) {
             protect(each, false);
 }
 
-struct allocation *find_allocation(ze_context_handle_t context, const void *pointer) {
-    check_object(context, KIND_CONTEXT);
+struct allocation *find_allocation(const void *pointer) {
     for (struct allocation *each = live_allocations; each; each = each->next_live)
-        if (each->context == context && (uintptr_t)pointer - (uintptr_t)each->start < each->size)
+        if ((uintptr_t)pointer - (uintptr_t)each->start < each->size)
             return each;
     return NULL;
+}
+
+uint64_t count_shared_allocations(void) {
+    uint64_t count = 0;
+    for (struct allocation *each = live_allocations; each; each = each->next_live)
+        count += each->type == ZE_MEMORY_TYPE_SHARED;
+    return count;
 }
 
 static ze_result_t check_request(const struct allocation *request, size_t alignment,
@@ -93,16 +100,8 @@ static bool map_pages(struct allocation *allocation, size_t alignment) {
     return true;
 }
 
-static ze_result_t new_allocation(struct allocation request, size_t alignment,
-                                  const void *extensions, void **pointer) {
+static void enrol(struct allocation request) {
     static uint64_t last_id;
-    check_object(request.context, KIND_CONTEXT);
-    ze_result_t result = check_request(&request, alignment, extensions);
-    if (result != ZE_RESULT_SUCCESS)
-        return result;
-    if (!map_pages(&request, alignment > DEFAULT_ALIGNMENT ? alignment : DEFAULT_ALIGNMENT))
-        return ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
-
     struct allocation *allocation = new_object(KIND_MEMORY, sizeof request, request.context);
     request.object = allocation->object;
     request.id = ++last_id;
@@ -111,7 +110,20 @@ static ze_result_t new_allocation(struct allocation request, size_t alignment,
     live_allocations = allocation;
     if (allocation->device)
         bytes_used[allocation->device->gpu] += allocation->size;
-    *pointer = allocation->start;
+    else
+        gpus_touched |= allocation->context->gpus;
+}
+
+static ze_result_t new_allocation(struct allocation request, size_t alignment,
+                                  const void *extensions, void **pointer) {
+    check_member(request.context, request.device);
+    ze_result_t result = check_request(&request, alignment, extensions);
+    if (result != ZE_RESULT_SUCCESS)
+        return result;
+    if (!map_pages(&request, alignment > DEFAULT_ALIGNMENT ? alignment : DEFAULT_ALIGNMENT))
+        return ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
+    enrol(request);
+    *pointer = request.start;
     return ZE_RESULT_SUCCESS;
 }
 
@@ -151,8 +163,8 @@ static void check_untouched(const unsigned char *from, const unsigned char *to, 
 }
 
 static void free_memory(ze_context_handle_t context, void *pointer) {
-    struct allocation *allocation = find_allocation(context, pointer);
-    if (!allocation || allocation->start != pointer)
+    struct allocation *allocation = find_allocation(pointer);
+    if (!allocation || allocation->start != pointer || allocation->context != context)
         misuse("%p is not an allocation of this context", pointer);
     destroy_object(allocation, KIND_MEMORY);
     protect(allocation, true);
@@ -186,7 +198,7 @@ static bool is_unused(const void *allocation) {
 ze_result_t zeMemFreeExt(ze_context_handle_t context, const ze_memory_free_ext_desc_t *description,
                          void *pointer) {
     BEGIN_RELEASE();
-    const struct allocation *allocation = find_allocation(context, pointer);
+    const struct allocation *allocation = find_allocation(pointer);
     if (allocation && description->freePolicy)
         (void)run_until(is_unused, allocation, UINT64_MAX);
     free_memory(context, pointer);
@@ -198,7 +210,8 @@ ze_result_t zeMemGetAllocProperties(ze_context_handle_t context, const void *poi
                                     ze_device_handle_t *device) {
     BEGIN_CALL();
     check_type(properties, ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES);
-    const struct allocation *allocation = find_allocation(context, pointer);
+    check_object(context, KIND_CONTEXT);
+    const struct allocation *allocation = find_allocation(pointer);
     properties->type = allocation ? allocation->type : ZE_MEMORY_TYPE_UNKNOWN;
     properties->id = allocation ? allocation->id : 0;
     properties->pageSize = page_size();
@@ -210,7 +223,7 @@ ze_result_t zeMemGetAllocProperties(ze_context_handle_t context, const void *poi
 ze_result_t zeMemGetAddressRange(ze_context_handle_t context, const void *pointer, void **base,
                                  size_t *size) {
     BEGIN_CALL();
-    const struct allocation *allocation = find_allocation(context, pointer);
+    const struct allocation *allocation = find_allocation(pointer);
     if (!allocation)
         return ZE_RESULT_ERROR_UNKNOWN;
     if (base)
@@ -223,5 +236,60 @@ ze_result_t zeMemGetAddressRange(ze_context_handle_t context, const void *pointe
 ze_result_t zeContextMakeMemoryResident(ze_context_handle_t context, ze_device_handle_t device,
                                         void *pointer, size_t size) {
     BEGIN_CALL();
-    return find_allocation(context, pointer) ? ZE_RESULT_SUCCESS : ZE_RESULT_ERROR_INVALID_ARGUMENT;
+    return find_allocation(pointer) ? ZE_RESULT_SUCCESS : ZE_RESULT_ERROR_INVALID_ARGUMENT;
+}
+
+/* A reserved range, as PyTorch's expandable segments use. Its contents do not outlast a mapping. */
+
+struct _ze_physical_mem_handle_t {
+    struct object object;
+    ze_device_handle_t device;
+};
+
+ze_result_t zePhysicalMemCreate(ze_context_handle_t context, ze_device_handle_t device,
+                                ze_physical_mem_desc_t *description,
+                                ze_physical_mem_handle_t *physical) {
+    BEGIN_CALL();
+    check_member(context, device);
+    check_type(description, ZE_STRUCTURE_TYPE_PHYSICAL_MEM_DESC);
+    *physical = new_object(KIND_PHYSICAL, sizeof **physical, context);
+    (*physical)->device = device;
+    return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t zePhysicalMemDestroy(ze_context_handle_t context, ze_physical_mem_handle_t physical) {
+    BEGIN_RELEASE();
+    destroy_object(physical, KIND_PHYSICAL);
+    return injected;
+}
+
+ze_result_t zeVirtualMemReserve(ze_context_handle_t context, const void *wanted, size_t size,
+                                void **pointer) {
+    BEGIN_CALL();
+    *pointer = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return *pointer == MAP_FAILED ? ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY : ZE_RESULT_SUCCESS;
+}
+
+ze_result_t zeVirtualMemMap(ze_context_handle_t context, const void *pointer, size_t size,
+                            ze_physical_mem_handle_t physical, size_t offset,
+                            ze_memory_access_attribute_t access) {
+    BEGIN_CALL();
+    check_object(physical, KIND_PHYSICAL);
+    if (((uintptr_t)pointer | size) % page_size() != 0)
+        return ZE_RESULT_ERROR_UNSUPPORTED_ALIGNMENT;
+    enrol((struct allocation){.context = context,
+                              .device = physical->device,
+                              .type = ZE_MEMORY_TYPE_DEVICE,
+                              .start = (void *)pointer,
+                              .pages = (void *)pointer,
+                              .size = size,
+                              .page_bytes = size,
+                              .is_mapping = true});
+    return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t zeVirtualMemUnmap(ze_context_handle_t context, const void *pointer, size_t size) {
+    BEGIN_RELEASE();
+    free_memory(context, (void *)pointer);
+    return injected;
 }

@@ -7,10 +7,17 @@
 #include <unistd.h>
 
 static const char *const kind_names[] = {
-    [KIND_CONTEXT] = "context", [KIND_MEMORY] = "allocation", [KIND_POOL] = "event pool",
-    [KIND_EVENT] = "event",     [KIND_LIST] = "command list", [KIND_QUEUE] = "command queue",
-    [KIND_FENCE] = "fence",     [KIND_MODULE] = "module",     [KIND_LOG] = "build log",
+    [KIND_CONTEXT] = "context",
+    [KIND_MEMORY] = "allocation",
+    [KIND_POOL] = "event pool",
+    [KIND_EVENT] = "event",
+    [KIND_LIST] = "command list",
+    [KIND_QUEUE] = "command queue",
+    [KIND_FENCE] = "fence",
+    [KIND_MODULE] = "module",
+    [KIND_LOG] = "build log",
     [KIND_KERNEL] = "kernel",
+    [KIND_PHYSICAL] = "physical memory",
 };
 
 static struct object *all_objects;

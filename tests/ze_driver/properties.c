@@ -108,7 +108,8 @@ ze_result_t zeDeviceGetMemoryAccessProperties(ze_device_handle_t device,
     check_type(properties, ZE_STRUCTURE_TYPE_DEVICE_MEMORY_ACCESS_PROPERTIES);
     const ze_memory_access_cap_flags_t atomic =
         ZE_MEMORY_ACCESS_CAP_FLAG_RW | ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC;
-    properties->hostAllocCapabilities = atomic;
+    properties->hostAllocCapabilities =
+        settings.host_atomics ? atomic : ZE_MEMORY_ACCESS_CAP_FLAG_RW;
     properties->deviceAllocCapabilities = atomic;
     properties->sharedSingleDeviceAllocCapabilities = atomic;
     properties->sharedCrossDeviceAllocCapabilities = 0;

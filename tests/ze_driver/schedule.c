@@ -51,7 +51,28 @@ static void expose_arguments(const struct command *command) {
     for (uint32_t i = 0; i < launch->kernel->signature->parameter_count; i++)
         expose(argument_allocation(launch, i));
     if (launch->indirect & ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE)
-        expose_all(command->stream->context, command->stream->device);
+        expose_all(command->stream->device);
+}
+
+static uint64_t hash_host_arguments(const struct launch *launch) {
+    uint64_t hash = 0;
+    for (uint32_t i = 0; i < launch->kernel->signature->parameter_count; i++) {
+        const struct allocation *memory = argument_allocation(launch, i);
+        if (memory && memory->type == ZE_MEMORY_TYPE_HOST)
+            hash += hash_bytes(memory->start, memory->size);
+    }
+    return hash;
+}
+
+/* A kernel's name tells that it writes by atomics. On hardware the process ends just as this does.
+ */
+static void launch_kernel(const struct launch *launch) {
+    const char *name = launch->kernel->signature->name;
+    bool watched = !settings.host_atomics && strstr(name, "atomic");
+    uint64_t before = watched ? hash_host_arguments(launch) : 0;
+    run_kernel(launch);
+    if (watched && hash_host_arguments(launch) != before)
+        misuse("%s changed host memory, which takes no atomics", name);
 }
 
 static void signal_event(ze_event_handle_t event, uint64_t number, uint64_t start_tick) {
@@ -64,8 +85,8 @@ static void signal_event(ze_event_handle_t event, uint64_t number, uint64_t star
 
 static void execute(const struct command *command) {
     uint64_t start_tick = device_ticks();
-    expose(find_allocation(command->stream->context, command->destination));
-    expose(find_allocation(command->stream->context, command->source));
+    expose(find_allocation(command->destination));
+    expose(find_allocation(command->source));
     switch (command->action) {
     case DO_COPY:
         memcpy(command->destination, command->source, command->size);
@@ -76,7 +97,7 @@ static void execute(const struct command *command) {
         break;
     case DO_LAUNCH:
         expose_arguments(command);
-        run_kernel(&command->launch);
+        launch_kernel(&command->launch);
         break;
     case DO_RESET:
         command->reset->signalled = false;
@@ -101,15 +122,33 @@ static bool may_start(const struct command *command) {
     return !(command->barrier && command->stream->busy);
 }
 
-/* As on hardware, a command that cannot start holds up the rest of its stream. */
+/* Whether it waits for an event that no earlier command will signal. */
+static bool waits_for_outsider(const struct command *command) {
+    for (uint32_t i = 0; i < command->wait_count; i++) {
+        const struct command *earlier = pending;
+        while (earlier != command && earlier->signal != command->waits[i])
+            earlier = earlier->next;
+        if (earlier == command && !command->waits[i]->signalled && !command->waits[i]->counts)
+            return true;
+    }
+    return false;
+}
+
+/* As on hardware, a command that cannot start holds up the rest of its stream. Intel's lists share
+ * their engine's one stream, so it holds up theirs too. That is simulated only where it could last
+ * for ever, since otherwise it would hide the dependencies that a program leaves out. */
 static uint64_t start_commands(void) {
+    bool stalled[MAX_GPUS][MAX_TILES][GROUP_COMPUTE + 1] = {0};
     uint64_t started = 0;
     for (struct command *command = pending; command; command = command->next)
         command->stream->busy = command->stream->blocked = false;
     for (struct command *command = pending; command; command = command->next) {
         struct stream *stream = command->stream;
-        if (!command->started && !stream->blocked)
+        bool *engine = &stalled[stream->device->gpu][stream->device->tile][stream->group];
+        if (!command->started && !stream->blocked && !*engine) {
             command->started = may_start(command);
+            *engine = !command->started && waits_for_outsider(command);
+        }
         started += command->started;
         stream->blocked |= !command->started || command->barrier;
         stream->busy = true;
@@ -167,17 +206,36 @@ ze_result_t run_until(bool (*done)(const void *), const void *subject, uint64_t 
     return device_lost ? ZE_RESULT_ERROR_DEVICE_LOST : ZE_RESULT_SUCCESS;
 }
 
+static void number_signal(struct command *command) {
+    if (command->signal && command->signal->counts) {
+        command->signal_number = ++command->signal->signals_submitted;
+        command->signal->signalled = false;
+    }
+}
+
+ze_result_t run_on_host(struct stream *stream, struct command *command) {
+    ze_result_t result = ZE_RESULT_SUCCESS;
+    for (uint32_t i = 0; i < command->wait_count && result == ZE_RESULT_SUCCESS; i++)
+        result = run_until(event_is_signalled, command->waits[i], UINT64_MAX);
+    if (result == ZE_RESULT_SUCCESS)
+        result = run_until(stream_is_idle, stream, UINT64_MAX);
+    if (result == ZE_RESULT_SUCCESS) {
+        number_signal(command);
+        execute(command);
+    }
+    return result;
+}
+
 void submit(struct stream *stream, const struct command *command) {
+    if (stream->moves_shared_memory)
+        migrations += count_shared_allocations();
     struct command *copy = copy_command(command);
     copy->stream = stream;
     copy->barrier |= stream->in_order;
     copy->wait_numbers = allocate(copy->wait_count * sizeof *copy->wait_numbers);
     for (uint32_t i = 0; i < copy->wait_count; i++)
         copy->wait_numbers[i] = copy->waits[i]->signals_submitted;
-    if (copy->signal && copy->signal->counts) {
-        copy->signal_number = ++copy->signal->signals_submitted;
-        copy->signal->signalled = false;
-    }
+    number_signal(copy);
     *pending_end = copy;
     pending_end = &copy->next;
     if (stream->synchronous)
@@ -197,10 +255,9 @@ static bool command_uses(const struct command *command, const void *thing) {
     for (uint32_t i = 0; i < command->wait_count; i++)
         if (command->waits[i] == thing)
             return true;
-    ze_context_handle_t context = command->stream->context;
     return command->signal == thing || command->reset == thing ||
-           find_allocation(context, command->destination) == thing ||
-           find_allocation(context, command->source) == thing ||
+           find_allocation(command->destination) == thing ||
+           find_allocation(command->source) == thing ||
            (command->action == DO_LAUNCH && launch_uses(&command->launch, thing));
 }
 

@@ -1,4 +1,4 @@
-/* Reads the environment variables that shape the simulated machine (see docs/level-zero.md). */
+/* Reads the environment variables that shape the simulated machine (see README.md). */
 #include "driver.h"
 
 #include <stdlib.h>
@@ -51,6 +51,8 @@ __attribute__((constructor)) static void read_settings(void) {
         .seed = number_setting("ZE_TEST_SEED", 1),
         .fp64 = number_setting("ZE_TEST_FP64", 1),
         .int64_atomics = number_setting("ZE_TEST_INT64_ATOMICS", 1),
+        .host_atomics = number_setting("ZE_TEST_HOST_ATOMICS", 0),
+        .cpu_copies = number_setting("ZE_TEST_CPU_COPIES", 1),
         .relaxed_limits = number_setting("ZE_TEST_RELAXED_LIMITS", 1),
         .fail_on_leaks = number_setting("ZE_TEST_LEAKS", 0),
         .trace = number_setting("ZE_TEST_TRACE", 0),

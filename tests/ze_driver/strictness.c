@@ -186,19 +186,19 @@ static void device_memory_faults_when_the_host_touches_it(void **state) {
 }
 
 static void fill_then_copy(bool by_event) {
-    int *memory = device_memory(BYTES);
+    int *memory = device_memory(sizeof(int[512]));
     for (int round = 1; round <= 8; round++) {
-        int seen = 0;
+        int seen[512] = {0}; /* too large a copy for the host to do */
         CALL(zeCommandListAppendMemoryFill(list, memory, &round, sizeof round, BYTES, events[1], 0,
                                            NULL));
         if (!by_event && !careless)
             CALL(zeCommandListAppendBarrier(list, NULL, 0, NULL));
-        CALL(zeCommandListAppendMemoryCopy(list, &seen, memory, sizeof seen, NULL,
+        CALL(zeCommandListAppendMemoryCopy(list, seen, memory, sizeof seen, NULL,
                                            by_event && !careless, &events[1]));
-        EXPECT(seen == 0);
+        EXPECT(*seen == 0);
         finish();
         CALL(zeEventHostReset(events[1]));
-        EXPECT(seen == round);
+        EXPECT(*seen == round);
     }
 }
 
@@ -214,6 +214,30 @@ static void commands_are_deferred_and_overtake_unless_ordered(void **state) {
     (void)state;
     assert_caught(order_by_barrier, NULL, "seen == round");
     assert_caught(order_by_event, NULL, "seen == round");
+}
+
+static void copy_plain_memory(void) {
+    int *memory = device_memory(BYTES);
+    int seen = 0;
+    CALL(zeCommandListAppendMemoryFill(list, memory, &(int){5}, sizeof seen, BYTES, NULL, 0, NULL));
+    CALL(zeCommandListAppendMemoryCopy(list, &seen, memory, sizeof seen, NULL, 0, NULL));
+    EXPECT(seen == 5);
+}
+
+static void wait_in_another_list(void) {
+    ze_command_queue_desc_t queue = {.stype = ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
+                                     .ordinal = careless};
+    ze_command_list_handle_t other = NULL;
+    CALL(zeCommandListCreateImmediate(context, device, &queue, &other));
+    CALL(zeCommandListAppendWaitOnEvents(other, 1, &events[1]));
+    CALL(zeCommandListAppendSignalEvent(list, events[0]));
+    CALL(zeEventHostSynchronize(events[0], 1000000));
+}
+
+static void small_copies_block_and_a_wait_holds_up_its_whole_engine(void **state) {
+    (void)state;
+    assert_string_equal(play(copy_plain_memory, false, NULL), "");
+    assert_caught(wait_in_another_list, NULL, "zeEventHostSynchronize");
 }
 
 static void free_after_use(void) {
@@ -282,6 +306,7 @@ int main(void) {
         cmocka_unit_test(a_pointer_in_a_table_needs_indirect_access),
         cmocka_unit_test(device_memory_faults_when_the_host_touches_it),
         cmocka_unit_test(commands_are_deferred_and_overtake_unless_ordered),
+        cmocka_unit_test(small_copies_block_and_a_wait_holds_up_its_whole_engine),
         cmocka_unit_test(undefined_use_ends_the_program_with_the_cause),
         cmocka_unit_test(limits_can_be_made_small),
         cmocka_unit_test(calls_are_counted_and_can_be_made_to_fail),

@@ -146,3 +146,18 @@ ze_result_t zeGetMemProcAddrTable(ze_api_version_t version, ze_mem_dditable_t *t
     table->pfnGetAddressRange = zeMemGetAddressRange;
     return ZE_RESULT_SUCCESS;
 }
+
+ze_result_t zeGetPhysicalMemProcAddrTable(ze_api_version_t version,
+                                          ze_physical_mem_dditable_t *table) {
+    table->pfnCreate = zePhysicalMemCreate;
+    table->pfnDestroy = zePhysicalMemDestroy;
+    return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t zeGetVirtualMemProcAddrTable(ze_api_version_t version,
+                                         ze_virtual_mem_dditable_t *table) {
+    table->pfnReserve = zeVirtualMemReserve;
+    table->pfnMap = zeVirtualMemMap;
+    table->pfnUnmap = zeVirtualMemUnmap;
+    return ZE_RESULT_SUCCESS;
+}
