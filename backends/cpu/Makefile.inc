@@ -33,24 +33,24 @@ cpu_sources += \
     backends/cpu/indexed/table.c \
     backends/cpu/indexed/table.h \
     backends/cpu/indexed/walk.h \
-    backends/cpu/launch.c \
-    backends/cpu/launch.h \
-    backends/cpu/machine.c \
-    backends/cpu/machine.h \
+    backends/cpu/launch/launch.c \
+    backends/cpu/launch/launch.h \
+    backends/cpu/host/machine.c \
+    backends/cpu/host/machine.h \
     backends/cpu/memory.c \
     backends/cpu/memory.h \
-    backends/cpu/mixed_struct.c \
-    backends/cpu/openmp.c \
-    backends/cpu/openmp.h \
+    backends/cpu/launch/mixed_struct.c \
+    backends/cpu/host/openmp.c \
+    backends/cpu/host/openmp.h \
     backends/cpu/plan.c \
     backends/cpu/plan.h \
-    backends/cpu/pool.c \
-    backends/cpu/pool.h \
-    backends/cpu/quota.c \
-    backends/cpu/quota.h \
+    backends/cpu/host/pool.c \
+    backends/cpu/host/pool.h \
+    backends/cpu/host/quota.c \
+    backends/cpu/host/quota.h \
     backends/cpu/services.h \
-    backends/cpu/signature.c \
-    backends/cpu/signature.h
+    backends/cpu/launch/signature.c \
+    backends/cpu/launch/signature.h
 cpu_avx2_sources += \
     backends/cpu/indexed/loops_avx2.c \
     backends/cpu/indexed/map_block_avx2.c

@@ -1,9 +1,9 @@
 /* The CPU backend's table of functions, and its one device. */
 #include "cpu/copy.h"
-#include "cpu/launch.h"
+#include "cpu/host/pool.h"
+#include "cpu/launch/launch.h"
 #include "cpu/memory.h"
 #include "cpu/plan.h"
-#include "cpu/pool.h"
 #include "cpu/services.h"
 
 #include <limits.h>

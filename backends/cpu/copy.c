@@ -1,8 +1,8 @@
 /* Cuts a copy into tasks. */
 #include "cpu/copy.h"
 
+#include "cpu/host/pool.h"
 #include "cpu/indexed/mover.h"
-#include "cpu/pool.h"
 
 typedef struct copy {
     const rst_command *command;

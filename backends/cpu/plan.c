@@ -2,8 +2,8 @@
  * are one job, which strided/ runs. Each other record is a job of indexed/. */
 #include "cpu/plan.h"
 
+#include "cpu/host/pool.h"
 #include "cpu/indexed/indexed.h"
-#include "cpu/pool.h"
 #include "cpu/services.h"
 
 #include <stdatomic.h>

@@ -1,5 +1,5 @@
 /* The pool's one parallel loop, with more threads than the machine may have CPUs. */
-#include "cpu/pool.h"
+#include "cpu/host/pool.h"
 #include "support/random.h"
 #include "support/testing.h"
 

@@ -1,9 +1,9 @@
 /* Draws sizes, data and machines, and compares every byte of the output. */
 #include "cpu/trial.h"
 
+#include "cpu/host/pool.h"
 #include "cpu/interpreter.h"
 #include "cpu/plan.h"
-#include "cpu/pool.h"
 #include "support/guarded.h"
 #include "support/random.h"
 

@@ -105,7 +105,7 @@ static void large_transpositions_are_swept_whatever_their_edges(void **state) {
         box.axes[1].from *= round % 7 ? 1 : -1;
         box.axes[3].to *= round % 11 ? 1 : -1;
         trial_report report = trial_run(width, 1, &box, TRIAL_NO_LAST_CACHE);
-        if (rsti_isa_best() == RSTI_ISA_AVX512)
+        if (rsti_isa_usable(RSTI_ISA_AVX512))
             trial_expect_kernel(report, "sweep");
     }
 }

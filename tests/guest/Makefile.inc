@@ -9,10 +9,10 @@ tests_guest_machines_LDFLAGS = -Wl,--wrap=hwloc_get_cpubind,--wrap=hwloc_set_thr
 
 unit_tests += tests/guest/processes
 tests_guest_processes_SOURCES = tests/guest/processes.c $(guest_library)
-tests_guest_processes_LDADD = backends/cpu/quota.lo $(CMOCKA_LIBS)
+tests_guest_processes_LDADD = backends/cpu/host/quota.lo $(CMOCKA_LIBS)
 EXTRA_tests_guest_processes_DEPENDENCIES = librestride.la
 
 unit_tests += tests/guest/openmp
 tests_guest_openmp_SOURCES = tests/guest/openmp.c $(guest_library)
-tests_guest_openmp_LDADD = backends/cpu/quota.lo $(CMOCKA_LIBS)
+tests_guest_openmp_LDADD = backends/cpu/host/quota.lo $(CMOCKA_LIBS)
 EXTRA_tests_guest_openmp_DEPENDENCIES = librestride.la

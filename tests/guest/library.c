@@ -1,7 +1,7 @@
 /* Calls the library through dlsym, and finds its threads in /proc. */
 #include "guest/library.h"
 
-#include "cpu/quota.h"
+#include "cpu/host/quota.h"
 
 #include <dirent.h>
 #include <limits.h>

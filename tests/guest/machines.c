@@ -1,7 +1,7 @@
 /* How many threads the CPU backend takes, and where it puts them, on machines that hwloc imagines
  * and in control groups that are only files. */
-#include "cpu/pool.h"
-#include "cpu/quota.h"
+#include "cpu/host/pool.h"
+#include "cpu/host/quota.h"
 #include "cpu/services.h"
 #include "guest/fixture.h"
 

@@ -1,7 +1,7 @@
 /* What the jobs of all kinds of record share: above all, how they are divided among threads. */
 #include "cpu/indexed/indexed.h"
 
-#include "cpu/pool.h"
+#include "cpu/host/pool.h"
 #include "cpu/services.h"
 
 #include <stdio.h>

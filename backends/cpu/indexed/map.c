@@ -16,7 +16,7 @@ static block_function *choose_blocks(const rsti_cpu_job *job) {
     if (!(((const rst_map *)job->record)->flags & RST_MAP_NARROW))
         return rsti_cpu_map_block_wide;
 #ifdef RST_HAVE_AVX2
-    if (job->isa == RSTI_ISA_AVX2 || job->isa == RSTI_ISA_AVX512)
+    if (job->isa != RSTI_ISA_GENERIC)
         return rsti_cpu_map_block_avx2;
 #endif
     return rsti_cpu_map_block_narrow;

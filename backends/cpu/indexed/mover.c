@@ -7,7 +7,7 @@ enum { USUAL_LAST_CACHE_BYTES = 16 << 20, LINE_BATCH = 64, SCATTER_BATCH = 64 };
 
 const rsti_cpu_loops *rsti_cpu_loops_for(rsti_isa isa) {
 #ifdef RST_HAVE_AVX2
-    if (isa == RSTI_ISA_AVX2 || isa == RSTI_ISA_AVX512)
+    if (isa != RSTI_ISA_GENERIC)
         return &rsti_cpu_loops_avx2;
 #endif
     (void)isa;

@@ -3,6 +3,7 @@ cpu_sources += \
     backends/cpu/kernels/dispatch.c \
     backends/cpu/kernels/elements.h \
     backends/cpu/kernels/flow.h \
+    backends/cpu/kernels/isa.h \
     backends/cpu/kernels/kernels.h \
     backends/cpu/kernels/loops.h \
     backends/cpu/kernels/tiles.h \

@@ -5,16 +5,28 @@
 
 static rsti_kernels tables[RSTI_ISA_COUNT];
 
+#ifdef RST_HAVE_AVX2
+#include <cpuid.h>
+
+/* Older compilers' __builtin_cpu_supports() does not know it. */
+static bool has_f16c(void) {
+    unsigned a, b, c, d;
+    return __get_cpuid(1, &a, &b, &c, &d) && c & bit_F16C;
+}
+#endif
+
 bool rsti_isa_usable(rsti_isa isa) {
     switch (isa) {
 #ifdef RST_HAVE_AVX2
     case RSTI_ISA_AVX2:
-        return __builtin_cpu_supports("avx2");
+        return __builtin_cpu_supports("avx2") && has_f16c();
 #endif
 #ifdef RST_HAVE_AVX512
     case RSTI_ISA_AVX512:
         return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&
-               __builtin_cpu_supports("avx512vbmi");
+               __builtin_cpu_supports("avx512dq") && rsti_isa_usable(RSTI_ISA_AVX2);
+    case RSTI_ISA_AVX512_VBMI:
+        return __builtin_cpu_supports("avx512vbmi") && rsti_isa_usable(RSTI_ISA_AVX512);
 #endif
 #ifdef RST_HAVE_NEON
     case RSTI_ISA_NEON:
@@ -34,7 +46,7 @@ rsti_isa rsti_isa_best(void) {
 }
 
 const char *rsti_isa_name(rsti_isa isa) {
-    static const char *const names[] = {"generic", "avx2", "avx512", "neon"};
+    static const char *const names[] = {"generic", "avx2", "avx512", "avx512vbmi", "neon"};
     return names[isa];
 }
 

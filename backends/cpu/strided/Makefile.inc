@@ -1,7 +1,7 @@
 ## The loop planner for plain boxes.
 cpu_sources += \
-    backends/cpu/strided/arena.c \
-    backends/cpu/strided/arena.h \
+    backends/cpu/arena.c \
+    backends/cpu/arena.h \
     backends/cpu/strided/block.c \
     backends/cpu/strided/block.h \
     backends/cpu/strided/grid.c \

@@ -2,7 +2,7 @@
 #ifndef RESTRIDE_CPU_NEST_H
 #define RESTRIDE_CPU_NEST_H
 
-#include "cpu/strided/arena.h"
+#include "cpu/arena.h"
 #include "cpu/strided/shape.h"
 
 typedef struct rsti_nest {

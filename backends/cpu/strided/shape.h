@@ -2,8 +2,8 @@
 #ifndef RESTRIDE_CPU_SHAPE_H
 #define RESTRIDE_CPU_SHAPE_H
 
+#include "cpu/arena.h"
 #include "cpu/kernels/kernels.h"
-#include "cpu/strided/arena.h"
 
 /* Sets all but `axes`, which needs room for the box's rank. The result is tidy. */
 void rsti_shape_from_box(rsti_shape *shape, const rst_box *box);

@@ -9,21 +9,9 @@
 #ifndef RESTRIDE_CPU_STRIDED_H
 #define RESTRIDE_CPU_STRIDED_H
 
+#include "cpu/kernels/isa.h"
+
 #include <restride/backend.h>
-#include <stdbool.h>
-
-/* AVX-512 means F, BW, VL and VBMI (Ice Lake, Zen 4 and later), and includes AVX2. */
-typedef enum rsti_isa { RSTI_ISA_GENERIC, RSTI_ISA_AVX2, RSTI_ISA_AVX512, RSTI_ISA_NEON } rsti_isa;
-enum { RSTI_ISA_COUNT = RSTI_ISA_NEON + 1 };
-
-/* Whether an instruction set was built and this processor has it. No other may be asked for. */
-bool rsti_isa_usable(rsti_isa isa);
-
-/* The last that is usable. */
-rsti_isa rsti_isa_best(void);
-
-/* "generic", "avx2", "avx512" or "neon". */
-const char *rsti_isa_name(rsti_isa isa);
 
 /* What a job is planned for. A size that is not known is 0. */
 typedef struct rsti_strided_machine {

@@ -1,7 +1,7 @@
 # For ./dev test arm. These sources need no library, so no configure and no Arm packages either.
 VPATH = $(root)
 sources = $(wildcard $(addprefix $(root)/backends/cpu/, \
-    kernels/neon/*.c kernels/generic/*.c kernels/*.c strided/*.c))
+    kernels/neon/*.c kernels/generic/*.c kernels/*.c strided/*.c arena.c))
 objects = $(sources:$(root)/%.c=%.o) tests/cpu_strided/trial.o
 CC = aarch64-linux-gnu-gcc
 CFLAGS = -std=c11 -O2 -pthread -Wall -Wextra -Werror -MMD -D_GNU_SOURCE -DRST_HAVE_NEON \

@@ -4,8 +4,13 @@
 #include "cpu/kernels/avx512/avx512.h"
 #include "cpu/kernels/avx512/square.h"
 
-/* For each width, where the bytes of a spread vector and of a packed one come from. */
-static uint8_t spreading[RSTI_LANE_BYTES][VECTOR_BYTES], packing[RSTI_LANE_BYTES][VECTOR_BYTES];
+/* Spreading takes two steps, so that it needs no VBMI: pairs of bytes go to their lanes, and then
+ * bytes to their places. Packing is the reverse. */
+typedef struct two_steps {
+    uint16_t pairs[VECTOR_BYTES / 2];
+    uint8_t bytes[VECTOR_BYTES];
+} two_steps;
+static two_steps spreading[RSTI_LANE_BYTES], packing[RSTI_LANE_BYTES];
 
 typedef struct square {
     char *to;
@@ -13,7 +18,7 @@ typedef struct square {
     const char *const *sources;
     int64_t at;
     byte_mask bytes;
-    vector spread, pack;
+    vector spread_pairs, spread_bytes, pack_pairs, pack_bytes;
 } square;
 
 RSTI_INLINE vector read_whole(const void *context, int column) {
@@ -28,12 +33,14 @@ RSTI_INLINE void write_whole(const void *context, int row, vector value) {
 
 RSTI_INLINE vector read_spread(const void *context, int column) {
     const square *tile = context;
-    return permute(load_some(tile->sources[column] + tile->at, tile->bytes), tile->spread);
+    vector packed = load_some(tile->sources[column] + tile->at, tile->bytes);
+    return shuffle(permute_pairs(packed, tile->spread_pairs), tile->spread_bytes);
 }
 
 RSTI_INLINE void write_packed(const void *context, int row, vector value) {
     const square *tile = context;
-    store_some(tile->to + tile->offsets[row], tile->bytes, permute(value, tile->pack));
+    store_some(tile->to + tile->offsets[row], tile->bytes,
+               permute_pairs(shuffle(value, tile->pack_bytes), tile->pack_pairs));
 }
 
 RSTI_INLINE void move_squares(square *tile, int64_t end, int64_t ahead, int64_t width, int slot,
@@ -59,8 +66,10 @@ RSTI_INLINE void move_squares(square *tile, int64_t end, int64_t ahead, int64_t 
         const int64_t width = patch->width;                                                        \
         square tile = {.to = to, .offsets = offsets, .sources = sources, .at = at};                \
         tile.bytes = first_bytes(VECTOR_BYTES / (slot)*width);                                     \
-        tile.spread = load((const char *)spreading[width]);                                        \
-        tile.pack = load((const char *)packing[width]);                                            \
+        tile.spread_pairs = load((const char *)spreading[width].pairs);                            \
+        tile.spread_bytes = load((const char *)spreading[width].bytes);                            \
+        tile.pack_pairs = load((const char *)packing[width].pairs);                                \
+        tile.pack_bytes = load((const char *)packing[width].bytes);                                \
         move_squares(&tile, end, patch->ahead, width, slot, read_spread, write_packed);            \
     }
 
@@ -78,12 +87,18 @@ void rsti_avx512_add_tiles(rsti_kernels *table) {
     static rsti_strip_kernel *const spread[] = {NULL, NULL, spread_4, spread_8, spread_16};
     for (int width = 1; width <= RSTI_LANE_BYTES; width++) {
         int shift = rsti_log2(2 * width - 1), slot = 1 << shift, side = VECTOR_BYTES / slot;
+        int in_lane = RSTI_LANE_BYTES / slot * width;
+        if (in_lane % 2)
+            continue;
         table->squares[width - 1] =
             (rsti_tile){width, side, side, (width == slot ? whole : spread)[shift], NULL};
         for (int byte = 0; width < slot && byte < side * width; byte++) {
+            int lane = byte / in_lane * RSTI_LANE_BYTES, packed = lane + byte % in_lane;
             int place = byte / width * slot + byte % width;
-            spreading[width][place] = (uint8_t)byte;
-            packing[width][byte] = (uint8_t)place;
+            spreading[width].pairs[packed / 2] = (uint16_t)(byte / 2);
+            spreading[width].bytes[place] = (uint8_t)(packed - lane);
+            packing[width].bytes[packed] = (uint8_t)(place - lane);
+            packing[width].pairs[byte / 2] = (uint16_t)(packed / 2);
         }
     }
 }

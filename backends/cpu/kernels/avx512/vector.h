@@ -46,17 +46,21 @@ RSTI_INLINE void store_few(char *to, const char *from, int64_t bytes) {
         store_some(to, first_bytes(bytes), load_some(from, first_bytes(bytes)));
 }
 
-/* Byte i is i. */
-RSTI_INLINE vector byte_numbers(void) {
-    return _mm512_set_epi64(0x3f3e3d3c3b3a3938, 0x3736353433323130, 0x2f2e2d2c2b2a2928,
-                            0x2726252423222120, 0x1f1e1d1c1b1a1918, 0x1716151413121110,
-                            0x0f0e0d0c0b0a0908, 0x0706050403020100);
-}
-
-/* The last `bytes` of `before`, and then the first of `after`. */
+/* The last `bytes` of `before`, and then the first of `after`. Without VBMI, only whole words can
+ * cross lanes, so the rest is a shift. */
 RSTI_INLINE vector join(vector before, vector after, int64_t bytes) {
-    vector places = _mm512_add_epi8(byte_numbers(), _mm512_set1_epi8((char)(VECTOR_BYTES - bytes)));
-    return _mm512_permutex2var_epi8(before, places, after);
+    static const int32_t numbers[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
+                                      11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
+                                      22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 0};
+    const uint64_t skipped = (uint64_t)(VECTOR_BYTES - bytes);
+    const char *places = (const char *)(numbers + skipped / 4);
+    vector low = _mm512_permutex2var_epi32(before, load(places), after);
+    if (skipped % 4 == 0)
+        return low;
+    vector high = _mm512_permutex2var_epi32(before, load(places + 4), after);
+    vector bits = _mm512_set1_epi32((int)(skipped % 4 * 8));
+    return _mm512_or_si512(_mm512_srlv_epi32(low, bits),
+                           _mm512_sllv_epi32(high, _mm512_sub_epi32(_mm512_set1_epi32(32), bits)));
 }
 
 RSTI_INLINE void stream_joined(char *to, const char *end, const char *start, int64_t bytes) {
@@ -67,8 +71,14 @@ static inline void fence(void) {
     _mm_sfence();
 }
 
-RSTI_INLINE vector permute(vector bytes, vector places) {
-    return _mm512_permutexvar_epi8(places, bytes);
+/* Of pairs of bytes, across the vector. */
+RSTI_INLINE vector permute_pairs(vector pairs, vector places) {
+    return _mm512_permutexvar_epi16(places, pairs);
+}
+
+/* Of bytes, in each lane apart. */
+RSTI_INLINE vector shuffle(vector bytes, vector places) {
+    return _mm512_shuffle_epi8(bytes, places);
 }
 
 RSTI_INLINE vector zip_low(vector a, vector b, int width) {

@@ -1,5 +1,5 @@
 /* Finds an OpenMP runtime among the loaded libraries, and asks it questions. */
-#include "cpu/openmp.h"
+#include "cpu/host/openmp.h"
 
 #include <dlfcn.h>
 #include <limits.h>

@@ -1,7 +1,7 @@
 /* Works out how many threads the process may use, where they belong and what caches they have. */
-#include "cpu/machine.h"
+#include "cpu/host/machine.h"
 
-#include "cpu/quota.h"
+#include "cpu/host/quota.h"
 #include "cpu/services.h"
 
 #include <errno.h>
@@ -29,7 +29,8 @@ static rst_status choose_isa(rsti_isa *isa) {
             rsti_isa_name(rsti_isa_best()));
     }
     return rsti_cpu_services->fail(
-        RST_ERROR_VALUE, "RESTRIDE_ISA is '%s', which is not generic, avx2, avx512 or neon", asked);
+        RST_ERROR_VALUE,
+        "RESTRIDE_ISA is '%s', which is not generic, avx2, avx512, avx512vbmi or neon", asked);
 }
 
 /* The positive number that another program's variable starts with, as in "4,2" and "4(x2),3". */

@@ -2,7 +2,7 @@
  * that takes its first half. From the last integer register, that runs over into the first
  * floating-point argument. The ABI passes the halves as it would two scalars, so libffi gets those.
  */
-#include "cpu/signature.h"
+#include "cpu/launch/signature.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* Reads CPU quotas from both versions of Linux control groups, which hwloc does not report. */
-#include "cpu/quota.h"
+#include "cpu/host/quota.h"
 
 #include <limits.h>
 #include <stdbool.h>

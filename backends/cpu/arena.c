@@ -1,5 +1,5 @@
 /* An arena is a list of chunks, each starting with the address of the one before. */
-#include "cpu/strided/arena.h"
+#include "cpu/arena.h"
 
 enum { ALIGNMENT = 16, MOST_SPARE_BYTES = 256 << 10 };
 

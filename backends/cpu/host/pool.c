@@ -1,6 +1,6 @@
 /* One pool of threads for the process. It serves one loop at a time: a caller that finds it busy
  * works alone until it is free, so the backend never runs more threads than it was given. */
-#include "cpu/pool.h"
+#include "cpu/host/pool.h"
 
 #include <errno.h>
 #include <pthread.h>

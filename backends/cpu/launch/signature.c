@@ -1,5 +1,5 @@
 /* Builds libffi's types from rst_arg and rst_field, which the core has validated and bounded. */
-#include "cpu/signature.h"
+#include "cpu/launch/signature.h"
 
 #include "cpu/services.h"
 

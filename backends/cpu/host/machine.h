@@ -2,7 +2,7 @@
 #ifndef RESTRIDE_CPU_MACHINE_H
 #define RESTRIDE_CPU_MACHINE_H
 
-#include "cpu/openmp.h"
+#include "cpu/host/openmp.h"
 #include "cpu/strided/strided.h"
 
 #include <hwloc.h>

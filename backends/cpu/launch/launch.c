@@ -1,9 +1,9 @@
 /* Cuts an nd-range into blocks, and calls a user's function for each on the pool. */
-#include "cpu/launch.h"
+#include "cpu/launch/launch.h"
 
-#include "cpu/pool.h"
+#include "cpu/host/pool.h"
+#include "cpu/launch/signature.h"
 #include "cpu/services.h"
-#include "cpu/signature.h"
 
 #include <string.h>
 

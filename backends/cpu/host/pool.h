@@ -2,7 +2,7 @@
 #ifndef RESTRIDE_CPU_POOL_H
 #define RESTRIDE_CPU_POOL_H
 
-#include "cpu/machine.h"
+#include "cpu/host/machine.h"
 
 /* Work is weighed in bytes: those that a plain copy would move in the same time. */
 enum {
