@@ -11,11 +11,18 @@ core_sources += \
     src/text/element.c \
     src/text/functions.h \
     src/text/grammar.c \
+    src/text/hints.c \
     src/text/index_functions.c \
+    src/text/names.c \
+    src/text/new_functions.c \
     src/text/number.c \
+    src/text/number_functions.c \
     src/text/operators.c \
     src/text/parse.c \
+    src/text/parse.h \
     src/text/reader.h \
     src/text/report.c \
+    src/text/scalars.c \
     src/text/string.c \
-    src/text/tokens.c
+    src/text/tokens.c \
+    src/text/values.c

@@ -1,4 +1,4 @@
-/* Arguments that are integers, axes and choices. */
+/* Arguments that are integers, axes, choices and dtypes. */
 #include "text/arguments.h"
 
 #include <limits.h>
@@ -97,4 +97,19 @@ int rsti_as_choice(rsti_argument argument, const char *const *choices) {
     else
         rsti_reject_kind(argument, RST_ERROR_TYPE, wanted);
     return 0;
+}
+
+rst_dtype rsti_as_dtype(rsti_argument argument, rst_dtype absent) {
+    const rsti_value *value = argument.value;
+    if (rsti_is_absent(argument))
+        return absent;
+    if (value->kind == RSTI_VALUE_DTYPE)
+        return value->dtype;
+    rst_dtype dtype = absent;
+    if (value->kind != RSTI_VALUE_STRING || strlen(value->text.bytes) != value->text.length)
+        rsti_reject_kind(argument, RST_ERROR_TYPE, "such as float32, 'uint8' or '>i4'");
+    else if (rst_dtype_parse(value->text.bytes, &dtype))
+        rsti_reject(argument.reader, value->at, RST_ERROR_TYPE, "%s: %s", argument.operation,
+                    rst_last_error());
+    return dtype;
 }

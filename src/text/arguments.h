@@ -39,6 +39,8 @@ const int64_t *rsti_as_integers(rsti_argument argument, int *count);
 const int *rsti_as_axes(rsti_argument argument, int *count);
 /* Its place in a list that ends with NULL. The first is the default. */
 int rsti_as_choice(rsti_argument argument, const char *const *choices);
+/* A dtype, or its name. */
+rst_dtype rsti_as_dtype(rsti_argument argument, rst_dtype absent);
 
 /* ---- arrays.c ---- */
 
@@ -51,8 +53,10 @@ typedef struct rsti_grid {
 } rsti_grid;
 
 bool rsti_as_grid(rsti_argument argument, rsti_grid *grid);
-/* An array as it is, or constants as `dtype`: if that is 0, as the one NumPy would choose. */
+/* An array as it is, or numbers as `dtype`: if that is 0, as the one NumPy would choose. */
 rst_expr *rsti_as_array(rsti_argument argument, rst_dtype dtype);
+/* An operand of arithmetic, where a number is weak. `other` is what it meets. */
+rst_expr *rsti_as_operand(rsti_argument argument, const rsti_value *other);
 /* Anything but integers fails with `status`. */
 rst_expr *rsti_as_indices(rsti_argument argument, rst_status status);
 /* One element for `x`, or NULL if it is absent. */

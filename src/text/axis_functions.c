@@ -101,6 +101,36 @@ static rst_expr *call_flip(rsti_call *call) {
     return rst_flip(call->x, count, axes);
 }
 
+static rst_expr *call_flipud(rsti_call *call) {
+    return rst_flip(call->x, 1, (int[]){0});
+}
+
+static rst_expr *call_fliplr(rsti_call *call) {
+    return rst_flip(call->x, 1, (int[]){1});
+}
+
+/* Only an output has a layout, so a copy on the way changes nothing. */
+static rst_expr *call_copy(rsti_call *call) {
+    static const char *const orders[] = {"C", "F", "A", "K", NULL};
+    rsti_as_choice(call->arguments[1], orders);
+    return call->x;
+}
+
+static rst_expr *call_ascontiguousarray(rsti_call *call) {
+    return call->x->rank ? call->x : rsti_flattened(call->x);
+}
+
+static rst_expr *call_len(rsti_call *call) {
+    const rsti_value *value = call->arguments[0].value;
+    if (rsti_is_sequence(value))
+        call->result = rsti_integer_value(call->at, value->list.count);
+    else if (value->kind == RSTI_VALUE_ARRAY && value->array->rank)
+        call->result = rsti_integer_value(call->at, value->array->shape[0]);
+    else
+        rsti_reject_kind(call->arguments[0], RST_ERROR_TYPE, "a list, or an array with an axis");
+    return NULL;
+}
+
 static rst_expr *call_rot90(rsti_call *call) {
     int64_t turns = rsti_as_integer(call->arguments[1], 1);
     if (!call->arguments[2].value)
@@ -152,22 +182,25 @@ static rst_expr *call_rearrange(rsti_call *call) {
                           : rst_rearrange(call->x, pattern->text.bytes, count, names, lengths);
 }
 
-enum { BOTH = RSTI_FUNCTION | RSTI_METHOD };
-
 const rsti_function rsti_axis_functions[] = {
-    {"transpose", BOTH | RSTI_SPREAD, call_transpose, 1, {"a", "axes"}},
-    {"reshape", BOTH | RSTI_SPREAD, call_reshape, 2, {"a", "shape", "order"}},
+    {"transpose", RSTI_BOTH | RSTI_SPREAD, call_transpose, 1, {"a", "axes"}},
+    {"reshape", RSTI_BOTH | RSTI_SPREAD, call_reshape, 2, {"a", "shape", "order"}},
     {"permute_dims", RSTI_FUNCTION, call_transpose, 1, {"a", "axes"}},
-    {"swapaxes", BOTH, call_swapaxes, 3, {"a", "axis1", "axis2"}},
+    {"swapaxes", RSTI_BOTH, call_swapaxes, 3, {"a", "axis1", "axis2"}},
     {"moveaxis", RSTI_FUNCTION, call_moveaxis, 3, {"a", "source", "destination"}},
-    {"ravel", BOTH, call_ravel, 1, {"a", "order"}},
+    {"ravel", RSTI_BOTH, call_ravel, 1, {"a", "order"}},
     {"flatten", RSTI_METHOD, call_ravel, 1, {"a", "order"}},
-    {"squeeze", BOTH, call_squeeze, 1, {"a", "axis"}},
+    {"squeeze", RSTI_BOTH, call_squeeze, 1, {"a", "axis"}},
     {"expand_dims", RSTI_FUNCTION, call_expand_dims, 2, {"a", "axis"}},
     {"broadcast_to", RSTI_FUNCTION, call_broadcast_to, 2, {"array", "shape"}},
     {"flip", RSTI_FUNCTION, call_flip, 1, {"m", "axis"}},
+    {"flipud", RSTI_FUNCTION, call_flipud, 1, {"m"}},
+    {"fliplr", RSTI_FUNCTION, call_fliplr, 1, {"m"}},
+    {"copy", RSTI_METHOD, call_copy, 1, {"a", "order"}},
+    {"ascontiguousarray", RSTI_FUNCTION, call_ascontiguousarray, 1, {"a"}},
+    {"len", RSTI_FUNCTION | RSTI_NO_ARRAY, call_len, 1, {"a"}},
     {"rot90", RSTI_FUNCTION, call_rot90, 1, {"m", "k", "axes"}},
-    {"diagonal", BOTH, call_diagonal, 1, {"a", "offset", "axis1", "axis2"}},
+    {"diagonal", RSTI_BOTH, call_diagonal, 1, {"a", "offset", "axis1", "axis2"}},
     {"sliding_window_view",
      RSTI_FUNCTION,
      call_sliding_window_view,

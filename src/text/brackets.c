@@ -48,6 +48,9 @@ static const rst_key *keys_of(rsti_argument argument, rst_status wrong_kind, int
 }
 
 static rsti_value subscript(rsti_reader *reader, const rsti_value *owner, const rsti_value *key) {
+    if (key->kind == RSTI_VALUE_STRING && strlen(key->text.bytes) == key->text.length)
+        return rsti_array_value(reader, owner->at,
+                                rst_select_member(owner->array, key->text.bytes));
     int count;
     const rst_key *keys =
         keys_of((rsti_argument){reader, "subscript", "indices", key}, RST_ERROR_INDEX, &count);
@@ -79,7 +82,7 @@ static rsti_value slice_of_sequence(rsti_argument key, const rsti_value *owner) 
         return *owner;
     for (int64_t k = 0; k < remap.shape[0]; k++)
         items[k] = owner->list.items[remap.rules[0].offset + k * remap.rules[0].steps[0]];
-    return (rsti_value){.kind = owner->kind, .at = owner->at, .list = {items, remap.shape[0]}};
+    return rsti_list_value(key.reader, owner->kind, owner->at, items, remap.shape[0]);
 }
 
 static rsti_value item_of_sequence(rsti_argument key, const rsti_value *owner) {

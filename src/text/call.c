@@ -3,7 +3,8 @@
 
 static const rsti_function *find_function(const rsti_value *name, unsigned form) {
     const rsti_function *const tables[] = {rsti_axis_functions, rsti_copy_functions,
-                                           rsti_index_functions};
+                                           rsti_index_functions, rsti_number_functions,
+                                           rsti_new_functions};
     for (size_t k = 0; k < sizeof tables / sizeof *tables; k++)
         for (const rsti_function *function = tables[k]; function->name; function++)
             if (function->flags & form && rsti_spells(name, function->name))
@@ -12,7 +13,11 @@ static const rsti_function *find_function(const rsti_value *name, unsigned form)
 }
 
 static void reject_function(rsti_reader *reader, const rsti_value *owner, const rsti_value *name) {
-    const char *hint = "";
+    const char *hint = rsti_hint_for(name);
+    if (owner && owner->kind == RSTI_VALUE_TORCH)
+        rsti_reject(reader, owner->at, RST_ERROR_SYNTAX,
+                    "the language has NumPy's names, not PyTorch's%s",
+                    *hint ? hint : ": leave out 'torch.'");
     if (find_function(name, RSTI_FUNCTION))
         hint = ", but the function is";
     else if (find_function(name, RSTI_METHOD))
@@ -41,8 +46,8 @@ static void bind_keyword(rsti_call *call, const rsti_value *keyword) {
     }
     if (!(function->flags & RSTI_MORE_KEYWORDS))
         rsti_reject(call->reader, keyword->at, RST_ERROR_TYPE,
-                    "%s: the argument '%.*s' is not in the language", function->name,
-                    rsti_shown(keyword), keyword->text.bytes);
+                    "%s: the argument '%.*s' is not in the language%s", function->name,
+                    rsti_shown(keyword), keyword->text.bytes, rsti_hint_for(keyword));
 }
 
 static void bind_arguments(rsti_call *call, int first, const rsti_value *positional, size_t count) {
@@ -73,6 +78,8 @@ static unsigned form_of(const rsti_value *owner) {
 
 rsti_value rsti_call_named(rsti_reader *reader, const rsti_value *owner, const rsti_value *name,
                            const rsti_value *arguments, size_t count) {
+    if (owner && owner->kind == RSTI_VALUE_NUMPY)
+        owner = NULL;
     const rsti_function *function = find_function(name, form_of(owner));
     if (!function) {
         reject_function(reader, owner, name);

@@ -71,8 +71,9 @@ static rsti_argument pair_item(rsti_argument argument, const rsti_grid *grid, in
 /* A constant, or an expression of rank 0. */
 static rst_expr *pad_value(rsti_argument argument, const rst_expr *x) {
     const rsti_value *value = argument.value;
-    if (value->kind == RSTI_VALUE_ARRAY && !value->array->rank && value->array->dtype == x->dtype)
-        return value->array;
+    if (value->kind == RSTI_VALUE_ARRAY && !value->array->rank &&
+        (value->array->dtype == x->dtype || rsti_is_weak(value->array)))
+        return rsti_as_array(argument, x->dtype);
     if (value->kind == RSTI_VALUE_NONE)
         rsti_reject_kind(argument, RST_ERROR_TYPE, "a constant");
     return rsti_fill_value(x, rsti_as_fill(argument, x));
@@ -130,19 +131,15 @@ static rst_expr **room_for_parts(const rsti_call *call, int64_t count) {
 /* The items of a sequence, or an array's along its first axis. */
 static rst_expr **parts_of(const rsti_call *call, size_t *count) {
     rsti_argument argument = call->arguments[0];
-    const rsti_value *value = argument.value;
-    bool is_array = value->kind == RSTI_VALUE_ARRAY && value->array->rank;
+    rsti_value items = rsti_items_value(call->reader, argument.value);
     *count = 0;
-    if (!is_array && !rsti_is_sequence(value)) {
+    if (!rsti_is_sequence(&items)) {
         rsti_reject_kind(argument, RST_ERROR_TYPE, "a list of arrays");
         return NULL;
     }
-    int64_t length = is_array ? value->array->shape[0] : (int64_t)value->list.count;
-    rst_expr **parts = room_for_parts(call, length);
-    for (int64_t k = 0; k < length && !call->reader->failed; k++)
-        parts[(*count)++] = is_array
-                                ? rsti_adopt(call->reader, rst_index(value->array, 0, k))
-                                : rsti_as_array(rsti_item_of(argument, &value->list.items[k]), 0);
+    rst_expr **parts = room_for_parts(call, (int64_t)items.list.count);
+    for (size_t k = 0; k < items.list.count && !call->reader->failed; k++)
+        parts[(*count)++] = rsti_as_array(rsti_item_of(argument, &items.list.items[k]), 0);
     return parts;
 }
 
@@ -158,6 +155,30 @@ static rst_expr *call_stack(rsti_call *call) {
     return rst_stack(count, parts, rsti_as_axis(call->arguments[1], 0));
 }
 
+/* vstack, hstack, dstack and column_stack, which first give each part some least rank. */
+static rst_expr *call_raised_stack(rsti_call *call) {
+    char form = call->function->name[0];
+    int least = form == 'h' ? 1 : form == 'd' ? 3 : 2;
+    size_t count;
+    rst_expr **parts = parts_of(call, &count);
+    for (size_t k = 0; k < count; k++)
+        while (!rsti_failed(parts[k]) && parts[k]->rank < least)
+            parts[k] = rst_new_axis(parts[k], form == 'c' || parts[k]->rank == 2 ? -1 : 0);
+    bool are_rows = form == 'v' || (form == 'h' && count && rst_expr_rank(parts[0]) == 1);
+    return rst_concatenate(count, parts, are_rows ? 0 : form == 'd' ? 2 : 1);
+}
+
+/* Where array_split() cuts: the first parts are one longer than the rest. */
+static const int64_t *uneven_cuts(const rsti_call *call, int axis, int64_t count) {
+    int64_t *cuts = rsti_scratch(call->reader, count, sizeof *cuts);
+    if (!cuts || !rsti_find_axis("array_split", &axis, call->x->rank))
+        return NULL;
+    int64_t each = call->x->shape[axis] / count, longer = call->x->shape[axis] % count;
+    for (int64_t k = 1; k < count; k++)
+        cuts[k - 1] = k * each + (k < longer ? k : longer);
+    return cuts;
+}
+
 static rst_expr *call_split(rsti_call *call) {
     rsti_argument where = call->arguments[1];
     int n_cuts = 0;
@@ -165,15 +186,14 @@ static rst_expr *call_split(rsti_call *call) {
     int64_t count = cuts ? n_cuts + 1 : rsti_as_integer(where, 0);
     int axis = rsti_as_axis(call->arguments[2], 0);
     if (count < 1)
-        return rsti_refuse(call->x, RST_ERROR_VALUE, "split: the number of parts is %" PRId64,
-                           count);
+        return rsti_refuse(call->x, RST_ERROR_VALUE, "%s: the number of parts is %" PRId64,
+                           call->function->name, count);
     rst_expr **parts = room_for_parts(call, count);
-    rsti_value *items = rsti_scratch(call->reader, count, sizeof *items);
-    if (!items || !rsti_passes(call->reader, rst_split(call->x, axis, count, cuts, parts)))
-        return NULL;
-    for (int64_t k = 0; k < count; k++)
-        items[k] = rsti_array_value(call->reader, call->at, parts[k]);
-    call->result = (rsti_value){.kind = RSTI_VALUE_LIST, .at = call->at, .list = {items, count}};
+    if (!cuts && !strcmp(call->function->name, "array_split"))
+        cuts = uneven_cuts(call, axis, count);
+    if (!call->reader->failed &&
+        rsti_passes(call->reader, rst_split(call->x, axis, count, cuts, parts)))
+        call->result = rsti_arrays_value(call->reader, call->at, parts, count);
     return NULL;
 }
 
@@ -182,7 +202,7 @@ const rsti_function rsti_copy_functions[] = {
     {"fftshift", RSTI_FUNCTION, call_fftshift, 1, {"x", "axes"}},
     {"ifftshift", RSTI_FUNCTION, call_ifftshift, 1, {"x", "axes"}},
     {"tile", RSTI_FUNCTION, call_tile, 2, {"A", "reps"}},
-    {"repeat", RSTI_FUNCTION | RSTI_METHOD, call_repeat, 2, {"a", "repeats", "axis"}},
+    {"repeat", RSTI_BOTH, call_repeat, 2, {"a", "repeats", "axis"}},
     {"pad",
      RSTI_FUNCTION,
      call_pad,
@@ -191,6 +211,11 @@ const rsti_function rsti_copy_functions[] = {
     {"concatenate", RSTI_FUNCTION | RSTI_NO_ARRAY, call_concatenate, 1, {"arrays", "axis"}},
     {"concat", RSTI_FUNCTION | RSTI_NO_ARRAY, call_concatenate, 1, {"arrays", "axis"}},
     {"stack", RSTI_FUNCTION | RSTI_NO_ARRAY, call_stack, 1, {"arrays", "axis"}},
+    {"vstack", RSTI_FUNCTION | RSTI_NO_ARRAY, call_raised_stack, 1, {"tup"}},
+    {"hstack", RSTI_FUNCTION | RSTI_NO_ARRAY, call_raised_stack, 1, {"tup"}},
+    {"dstack", RSTI_FUNCTION | RSTI_NO_ARRAY, call_raised_stack, 1, {"tup"}},
+    {"column_stack", RSTI_FUNCTION | RSTI_NO_ARRAY, call_raised_stack, 1, {"tup"}},
+    {"array_split", RSTI_FUNCTION, call_split, 2, {"ary", "indices_or_sections", "axis"}},
     {"split", RSTI_FUNCTION, call_split, 2, {"ary", "indices_or_sections", "axis"}},
     {0},
 };

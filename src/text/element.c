@@ -5,6 +5,7 @@
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
+#include <restride/numbers.h>
 #include <stdio.h>
 
 enum { BIG_ENDIAN_HOST = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ };
@@ -22,10 +23,6 @@ static void reject_conversion(rsti_argument argument, rst_dtype dtype) {
                 rsti_dtype_words(dtype).text, rsti_describe(argument.value));
 }
 
-static bool is_whole(const rsti_value *value) {
-    return value->kind == RSTI_VALUE_INTEGER || value->kind == RSTI_VALUE_BOOL;
-}
-
 static bool is_text(const rsti_value *value) {
     return value->kind == RSTI_VALUE_STRING || value->kind == RSTI_VALUE_BYTES;
 }
@@ -38,7 +35,7 @@ static void store_bits(unsigned char *out, size_t size, uint64_t bits) {
 static void store_integer(rsti_argument argument, rst_dtype dtype, unsigned char *out) {
     const rsti_value *value = argument.value;
     int bits = 8 * (int)RST_DTYPE_SIZE(dtype);
-    rsti_integer integer = is_whole(value) ? value->integer : 0;
+    rsti_integer integer = rsti_is_whole(value) ? value->integer : 0;
     if (value->kind == RSTI_VALUE_REAL) {
         bool is_huge = !(fabs(value->real) < 0x1p100);
         integer = is_huge ? (rsti_integer)1 << 100 : (rsti_integer)value->real;
@@ -47,7 +44,7 @@ static void store_integer(rsti_argument argument, rst_dtype dtype, unsigned char
     } else if (RST_DTYPE_KIND(dtype) == RST_KIND_TIME && is_text(value) &&
                rsti_spells(value, "NaT")) {
         integer = INT64_MIN;
-    } else if (!is_whole(value)) {
+    } else if (!rsti_is_whole(value)) {
         reject_conversion(argument, dtype);
     }
     rsti_integer low =
@@ -57,70 +54,56 @@ static void store_integer(rsti_argument argument, rst_dtype dtype, unsigned char
     store_bits(out, bits / 8, (uint64_t)integer);
 }
 
-/* The bits of the IEEE number nearest to magnitude * 2^scale, ties to even, with no sign. */
-static uint64_t round_to_format(rsti_natural magnitude, int scale, int fraction_bits,
-                                int exponent_bits) {
-    if (!magnitude)
-        return 0;
-    for (; !(magnitude >> RSTI_INTEGER_BITS); scale--)
-        magnitude <<= 1;
-    int bias = (1 << (exponent_bits - 1)) - 1;
-    int exponent = scale + RSTI_INTEGER_BITS + bias;
-    if (exponent > 2 * bias)
-        return (uint64_t)(2 * bias + 1) << fraction_bits;
-    int dropped = RSTI_INTEGER_BITS - fraction_bits + (exponent < 1 ? 1 - exponent : 0);
-    if (dropped > RSTI_INTEGER_BITS + 1)
-        return 0;
-    rsti_natural half = (rsti_natural)1 << (dropped - 1);
-    uint64_t kept = (uint64_t)((magnitude + half - 1 + (magnitude >> dropped & 1)) >> dropped);
-    /* The leading bit, and a carry out of it, add to the exponent. */
-    return kept + (exponent < 1 ? 0 : (uint64_t)(exponent - 1) << fraction_bits);
+/* The value, rounded to odd, so that narrowing it further rounds only once. */
+static float odd_float(const rsti_value *value) {
+    if (!rsti_is_whole(value))
+        return rst_odd_from_f64(value->real);
+    rsti_natural size = value->integer < 0 ? -value->integer : value->integer;
+    int scale = 0;
+    for (; size >> 64; scale++)
+        size = size >> 1 | (size & 1);
+    return ldexpf(rst_odd_from_u64((uint64_t)size), scale) * (value->integer < 0 ? -1.0F : 1.0F);
 }
 
 static void store_long_double(const rsti_value *value, unsigned char *out) {
-    long double number = is_whole(value) ? (long double)value->integer : value->real;
+    long double number = rsti_is_whole(value) ? (long double)value->integer : value->real;
     size_t used = LDBL_MANT_DIG == 64 ? 10 : sizeof number; /* x87's has padding */
     memcpy(out, &number, used);
 }
 
 /* `value` is whole, or has its `real`. */
-static void store_float(const rsti_value *value, size_t size, bool is_bfloat, unsigned char *out) {
-    if (size > sizeof(double)) {
+static void store_float(const rsti_value *value, rst_kind kind, size_t size, unsigned char *out) {
+    bool is_whole = rsti_is_whole(value);
+    if (size > sizeof(double))
         store_long_double(value, out);
-        return;
-    }
-    int exponent_bits = size == 8 ? 11 : size == 4 || is_bfloat ? 8 : 5;
-    int fraction_bits = 8 * (int)size - 1 - exponent_bits;
-    bool negative = is_whole(value) ? value->integer < 0 : signbit(value->real);
-    uint64_t bits = ((UINT64_C(1) << exponent_bits) - 1) << fraction_bits;
-    if (is_whole(value)) {
-        bits = round_to_format(negative ? -value->integer : value->integer, 0, fraction_bits,
-                               exponent_bits);
-    } else if (isnan(value->real)) {
-        bits |= UINT64_C(1) << (fraction_bits - 1);
-    } else if (!isinf(value->real)) {
-        int scale;
-        uint64_t magnitude = (uint64_t)ldexp(frexp(fabs(value->real), &scale), DBL_MANT_DIG);
-        bits = round_to_format(magnitude, scale - DBL_MANT_DIG, fraction_bits, exponent_bits);
-    }
-    store_bits(out, size, bits | (uint64_t)negative << (8 * size - 1));
+    else if (size == sizeof(double))
+        store_bits(out, size, rst_f64_bits(is_whole ? (double)value->integer : value->real));
+    else if (size == sizeof(float))
+        store_bits(out, size, rst_f32_bits(is_whole ? (float)value->integer : (float)value->real));
+    else if (kind == RST_KIND_BFLOAT)
+        store_bits(out, size, rst_bf16_from_f32(odd_float(value)));
+    else if (kind == RST_KIND_FLOAT8_E4M3FN)
+        store_bits(out, size, rst_e4m3_from_f32(odd_float(value)));
+    else if (kind == RST_KIND_FLOAT8_E5M2)
+        store_bits(out, size, rst_e5m2_from_f32(odd_float(value)));
+    else
+        store_bits(out, size, rst_f16_from_f32(odd_float(value)));
 }
 
 static void store_number(rsti_argument argument, rst_dtype dtype, unsigned char *out) {
     const rsti_value *value = argument.value;
     rst_kind kind = RST_DTYPE_KIND(dtype);
     size_t size = RST_DTYPE_SIZE(dtype) / (kind == RST_KIND_COMPLEX ? 2 : 1);
-    if (value->kind == RSTI_VALUE_IMAGINARY && kind == RST_KIND_COMPLEX) {
-        /* Python's -1j has a real part of -0.0. */
-        rsti_value zero = {.kind = RSTI_VALUE_REAL, .real = copysign(0.0, value->real)};
-        store_float(&zero, size, false, out);
-        store_float(value, size, false, out + size);
-    } else if (!is_whole(value) && value->kind != RSTI_VALUE_REAL) {
+    if (value->kind == RSTI_VALUE_COMPLEX && kind == RST_KIND_COMPLEX) {
+        store_float(value, kind, size, out);
+        store_float(&(rsti_value){.kind = RSTI_VALUE_REAL, .real = value->imag}, kind, size,
+                    out + size);
+    } else if (!rsti_is_whole(value) && value->kind != RSTI_VALUE_REAL) {
         reject_conversion(argument, dtype);
     } else if (kind == RST_KIND_BOOL) {
-        *out = is_whole(value) ? value->integer != 0 : value->real != 0;
+        *out = rsti_is_whole(value) ? value->integer != 0 : value->real != 0;
     } else {
-        store_float(value, size, kind == RST_KIND_BFLOAT, out);
+        store_float(value, kind, size, out);
     }
 }
 

@@ -20,7 +20,8 @@ typedef struct rsti_call {
 
 enum {
     RSTI_FUNCTION = 1,
-    RSTI_METHOD = 2,         /* of an array, which is the first argument */
+    RSTI_METHOD = 2, /* of an array, which is the first argument */
+    RSTI_BOTH = 3,
     RSTI_TARGET_METHOD = 4,  /* of at(x)[keys], which is the first argument */
     RSTI_NO_ARRAY = 8,       /* the first argument is not turned into `x` */
     RSTI_SPREAD = 16,        /* a method's tuple may be written without its parentheses */
@@ -37,7 +38,8 @@ typedef struct rsti_function {
     const char *parameters[RSTI_MAX_PARAMETERS];
 } rsti_function;
 
-extern const rsti_function rsti_axis_functions[], rsti_copy_functions[], rsti_index_functions[];
+extern const rsti_function rsti_axis_functions[], rsti_copy_functions[], rsti_index_functions[],
+    rsti_number_functions[], rsti_new_functions[];
 
 rst_expr *rsti_swap_axes(const char *operation, rst_expr *x, int axis1, int axis2);
 

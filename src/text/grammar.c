@@ -2,7 +2,12 @@
  * limit how deep they nest. */
 #include "text/reader.h"
 
-static rsti_value read_sum(rsti_reader *reader);
+enum {
+    STAR = RSTI_TOKEN_OPERATOR + RST_BINARY_MULTIPLY,
+    MINUS = RSTI_TOKEN_OPERATOR + RST_BINARY_SUBTRACT
+};
+
+static rsti_value read_value(rsti_reader *reader);
 
 static bool evaluates(const rsti_reader *reader) {
     return !reader->failed && !reader->syntax_only;
@@ -24,6 +29,9 @@ static void reject_token(rsti_reader *reader, const char *expected) {
     if (cursor->token == RSTI_TOKEN_END)
         rsti_reject(reader, cursor->value.at, RST_ERROR_SYNTAX, "expected %s, but the text ends",
                     expected);
+    else if (cursor->token == ';' && *found.text.bytes != ';')
+        rsti_reject(reader, cursor->value.at, RST_ERROR_SYNTAX,
+                    "expected %s, but the line ends: to go on, put it in parentheses", expected);
     else if (cursor->token == RSTI_TOKEN_LITERAL)
         rsti_reject(reader, cursor->value.at, RST_ERROR_SYNTAX, "expected %s, not %s", expected,
                     rsti_describe(&cursor->value));
@@ -58,13 +66,13 @@ static rsti_value read_bound(rsti_reader *reader) {
     int token = reader->cursor.token;
     if (token == ':' || token == ',' || token == ']' || token == RSTI_TOKEN_END)
         return (rsti_value){.at = reader->cursor.value.at};
-    return read_sum(reader);
+    return read_value(reader);
 }
 
 static rsti_value read_key(rsti_reader *reader) {
     rsti_value bounds[3] = {{.at = reader->cursor.value.at}};
     if (reader->cursor.token != ':')
-        bounds[0] = read_sum(reader);
+        bounds[0] = read_value(reader);
     if (!take_token(reader, ':'))
         return bounds[0];
     bounds[1] = read_bound(reader);
@@ -73,17 +81,40 @@ static rsti_value read_key(rsti_reader *reader) {
     return rsti_list_value(reader, RSTI_VALUE_SLICE, bounds[0].at, bounds, 3);
 }
 
+/* Pushes the items of `*items`, if that is next. */
+static bool read_starred(rsti_reader *reader) {
+    if (!take_token(reader, STAR))
+        return false;
+    rsti_value value = read_value(reader);
+    if (!evaluates(reader))
+        return true;
+    value = rsti_items_value(reader, &value);
+    if (!rsti_is_sequence(&value))
+        rsti_reject(reader, value.at, RST_ERROR_TYPE,
+                    "'*' unpacks a tuple, a list or an axis, not %s", rsti_describe(&value));
+    /* Charged, since a name lets short text unpack a long list again and again. */
+    else if (rsti_scratch(reader, value.list.count, sizeof(void *)))
+        for (size_t k = 0; k < value.list.count; k++)
+            push(reader, value.list.items[k]);
+    return true;
+}
+
 /* One item or more, up to `closer`. One alone, with no comma, does not make a tuple. */
 static rsti_value read_items(rsti_reader *reader, rsti_value_kind kind, uint32_t at, int closer,
                              rsti_value (*read_item)(rsti_reader *)) {
-    rsti_value first = read_item(reader);
-    if (kind == RSTI_VALUE_TUPLE && reader->cursor.token != ',')
-        return first;
     size_t base = reader->height;
-    push(reader, first);
+    if (!read_starred(reader)) {
+        rsti_value first = read_item(reader);
+        if (kind == RSTI_VALUE_TUPLE && reader->cursor.token != ',')
+            return first;
+        push(reader, first);
+    } else if (closer != ']' && reader->cursor.token != ',') {
+        reject_token(reader, "',' after what is unpacked");
+    }
     while (take_token(reader, ',') && reader->cursor.token != closer &&
            reader->cursor.token != RSTI_TOKEN_END)
-        push(reader, read_item(reader));
+        if (!read_starred(reader))
+            push(reader, read_item(reader));
     size_t count = reader->height - base;
     reader->height = base;
     return rsti_list_value(reader, kind, at, reader->stack + base, count);
@@ -94,23 +125,22 @@ static rsti_value read_display(rsti_reader *reader, rsti_value_kind kind, int cl
     rsti_next_token(reader);
     rsti_value value = {.kind = kind, .at = at};
     if (reader->cursor.token != closer && reader->cursor.token != RSTI_TOKEN_END)
-        value = read_items(reader, kind, at, closer, read_sum);
+        value = read_items(reader, kind, at, closer, read_value);
     close_bracket(reader, closer, at);
     return value;
 }
 
-/* Pushes the `name` of `name=`, if that is next. */
-static bool read_keyword(rsti_reader *reader) {
+/* Reads `name =`, if that is next. */
+static bool read_keyword(rsti_reader *reader, rsti_value *name) {
     if (reader->cursor.token != RSTI_TOKEN_NAME)
         return false;
-    rsti_cursor name = reader->cursor;
+    rsti_cursor start = reader->cursor;
+    *name = start.value;
     rsti_next_token(reader);
-    if (take_token(reader, '=')) {
-        push(reader, name.value);
+    if (take_token(reader, '='))
         return true;
-    }
     if (!reader->failed)
-        reader->cursor = name;
+        reader->cursor = start;
     return false;
 }
 
@@ -120,12 +150,16 @@ static rsti_value read_call(rsti_reader *reader, const rsti_value *owner, const 
     bool after_keyword = false;
     rsti_next_token(reader);
     while (reader->cursor.token != ')' && reader->cursor.token != RSTI_TOKEN_END) {
-        if (read_keyword(reader))
+        rsti_value keyword;
+        if (read_keyword(reader, &keyword)) {
+            push(reader, keyword);
             after_keyword = true;
-        else if (after_keyword)
+        } else if (after_keyword) {
             rsti_reject(reader, reader->cursor.value.at, RST_ERROR_SYNTAX,
                         "an argument after one with a keyword needs a keyword too");
-        push(reader, read_sum(reader));
+        }
+        if (after_keyword || !read_starred(reader))
+            push(reader, read_value(reader));
         if (!take_token(reader, ','))
             break;
     }
@@ -135,29 +169,6 @@ static rsti_value read_call(rsti_reader *reader, const rsti_value *owner, const 
     if (!evaluates(reader))
         return (rsti_value){0};
     return rsti_call_named(reader, owner, name, reader->stack + base, count);
-}
-
-static bool read_dotted_name(rsti_reader *reader, rsti_value *name) {
-    if (!take_token(reader, '.'))
-        return false;
-    *name = reader->cursor.value;
-    return take_token(reader, RSTI_TOKEN_NAME);
-}
-
-/* After `np`, reads the rest of a function's name, if a call of one is what follows. */
-static void read_numpy_function(rsti_reader *reader, rsti_value *name) {
-    rsti_cursor start = reader->cursor;
-    rsti_value last;
-    bool found = read_dotted_name(reader, &last);
-    if (found && rsti_spells(&last, "fft"))
-        found = read_dotted_name(reader, &last);
-    else if (found && rsti_spells(&last, "lib"))
-        found = read_dotted_name(reader, &last) && rsti_spells(&last, "stride_tricks") &&
-                read_dotted_name(reader, &last);
-    if (found && reader->cursor.token == '(')
-        *name = last;
-    else if (!reader->failed)
-        reader->cursor = start;
 }
 
 static rsti_value read_atom(rsti_reader *reader) {
@@ -172,16 +183,15 @@ static rsti_value read_atom(rsti_reader *reader) {
         reject_token(reader, "a value");
         return (rsti_value){0};
     }
-    if (rsti_spells(&value, "np"))
-        read_numpy_function(reader, &value);
     if (reader->cursor.token == '(')
         return read_call(reader, NULL, &value);
     return evaluates(reader) ? rsti_name_value(reader, &value) : value;
 }
 
 static void read_member(rsti_reader *reader, rsti_value *owner) {
-    rsti_value name;
-    if (!read_dotted_name(reader, &name))
+    rsti_next_token(reader);
+    rsti_value name = reader->cursor.value;
+    if (!take_token(reader, RSTI_TOKEN_NAME))
         reject_token(reader, "a name after the dot");
     else if (reader->cursor.token == '(')
         *owner = read_call(reader, owner, &name);
@@ -200,9 +210,10 @@ static void read_subscript(rsti_reader *reader, rsti_value *owner) {
 
 static rsti_value read_factor(rsti_reader *reader) {
     uint32_t at = reader->cursor.value.at;
-    size_t negations = 0;
-    while (take_token(reader, '-'))
-        negations++;
+    size_t base = reader->height;
+    for (int token; (token = reader->cursor.token) == MINUS || token == '~';
+         rsti_next_token(reader))
+        push(reader, rsti_integer_value(at, token == MINUS ? RST_UNARY_NEGATE : RST_UNARY_INVERT));
     rsti_value value = read_atom(reader);
     for (int token; (token = reader->cursor.token) == '.' || token == '[';) {
         if (token == '.')
@@ -211,40 +222,68 @@ static rsti_value read_factor(rsti_reader *reader) {
             read_subscript(reader, &value);
     }
     value.at = at;
-    for (; negations && evaluates(reader); negations--)
-        rsti_negate(reader, &value);
+    while (reader->height > base && evaluates(reader))
+        rsti_apply_unary(reader, (rst_unary_op)reader->stack[--reader->height].integer, &value);
     return value;
 }
 
-static rsti_value read_operators(rsti_reader *reader, int sign1, int sign2,
-                                 rsti_value (*read_operand)(rsti_reader *)) {
-    rsti_value left = read_operand(reader);
-    for (int sign; (sign = reader->cursor.token) == sign1 || sign == sign2;) {
+/* Of the operator that is next, or 0. */
+static int next_precedence(const rsti_reader *reader) {
+    int op = reader->cursor.token - RSTI_TOKEN_OPERATOR;
+    return op < 0 ? 0 : rsti_operators[op].precedence;
+}
+
+/* Factors, joined by operators that bind more tightly than `above`. */
+static rsti_value read_operators(rsti_reader *reader, int above) {
+    rsti_value left = read_factor(reader);
+    for (int precedence; (precedence = next_precedence(reader)) > above;) {
+        rst_binary_op op = (rst_binary_op)(reader->cursor.token - RSTI_TOKEN_OPERATOR);
         rsti_next_token(reader);
-        rsti_value right = read_operand(reader);
+        rsti_value right = read_operators(reader, precedence);
+        if (precedence == 1 && next_precedence(reader))
+            rsti_reject(reader, reader->cursor.value.at, RST_ERROR_SYNTAX,
+                        "comparisons do not chain: write (a < b) & (b < c), with the parentheses");
         if (evaluates(reader))
-            rsti_calculate(reader, &left, sign, &right);
+            rsti_apply_binary(reader, op, &left, &right);
     }
     return left;
 }
 
-static rsti_value read_product(rsti_reader *reader) {
-    return read_operators(reader, '*', '/', read_factor);
+static rsti_value read_value(rsti_reader *reader) {
+    return read_operators(reader, 0);
 }
 
-static rsti_value read_sum(rsti_reader *reader) {
-    return read_operators(reader, '+', '-', read_product);
+static rsti_value read_line(rsti_reader *reader) {
+    rsti_value value =
+        read_items(reader, RSTI_VALUE_TUPLE, reader->cursor.value.at, ';', read_value);
+    if (reader->cursor.token == '=')
+        rsti_reject(reader, reader->cursor.value.at, RST_ERROR_SYNTAX,
+                    "only one name can stand before '=': to assign to elements, write "
+                    "x.at[keys].set(values)");
+    if (reader->cursor.token != RSTI_TOKEN_END && reader->cursor.token != ';')
+        reject_token(reader, "the end of the expression");
+    while (take_token(reader, ';')) {
+    }
+    return value;
 }
 
 rsti_value rsti_read_text(rsti_reader *reader) {
     reader->cursor = (rsti_cursor){.next = reader->text};
     reader->height = 0;
     rsti_next_token(reader);
-    rsti_value value = read_items(reader, RSTI_VALUE_TUPLE, 0, RSTI_TOKEN_END, read_sum);
-    if (reader->cursor.token == '=')
-        rsti_reject(reader, reader->cursor.value.at, RST_ERROR_SYNTAX,
-                    "'=' is not in the language: an assignment is at(x)[keys].set(values)");
+    for (rsti_value name; read_keyword(reader, &name);) {
+        rsti_value part = read_line(reader);
+        if (evaluates(reader))
+            rsti_name_part(reader, &name, &part);
+        if (reader->cursor.token == RSTI_TOKEN_END)
+            rsti_reject(reader, name.at, RST_ERROR_SYNTAX,
+                        "the text ends by naming '%.*s', but must end with its result",
+                        rsti_shown(&name), name.text.bytes);
+    }
+    rsti_value value = read_line(reader);
     if (reader->cursor.token != RSTI_TOKEN_END)
-        reject_token(reader, "the end of the expression");
+        rsti_reject(reader, reader->cursor.value.at, RST_ERROR_SYNTAX,
+                    "the expression ended before this: to go on over lines, put it in parentheses, "
+                    "and to name a part, write name = ...");
     return value;
 }

@@ -111,11 +111,7 @@ static rst_expr *call_scatter_along_axis(rsti_call *call) {
 enum { UPDATE = RSTI_TARGET_METHOD | RSTI_NO_ARRAY };
 
 const rsti_function rsti_index_functions[] = {
-    {"take",
-     RSTI_FUNCTION | RSTI_METHOD,
-     call_take,
-     2,
-     {"a", "indices", "axis", "mode", "fill_value"}},
+    {"take", RSTI_BOTH, call_take, 2, {"a", "indices", "axis", "mode", "fill_value"}},
     {"take_along_axis", RSTI_FUNCTION, call_take_along_axis, 2, {"a", "indices", "axis"}},
     {"gather_nd", RSTI_FUNCTION, call_gather_nd, 2, {"a", "indices", "batch_dims"}},
     {"oindex", RSTI_FUNCTION, call_oindex, 1, {"a", "mode", "fill_value"}},

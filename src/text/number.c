@@ -70,8 +70,10 @@ static const char *read_decimal(rsti_reader *reader, const char *start) {
         set_integer(reader, start, end, 10);
         return end;
     }
-    reader->cursor.value.kind = imaginary ? RSTI_VALUE_IMAGINARY : RSTI_VALUE_REAL;
-    reader->cursor.value.real = real_value(reader, start, digits_end, exponent);
+    double number = real_value(reader, start, digits_end, exponent);
+    reader->cursor.value.kind = imaginary ? RSTI_VALUE_COMPLEX : RSTI_VALUE_REAL;
+    reader->cursor.value.real = imaginary ? 0 : number;
+    reader->cursor.value.imag = imaginary ? number : 0;
     return end + imaginary;
 }
 
@@ -92,6 +94,8 @@ const char *rsti_read_number(rsti_reader *reader, const char *start) {
     int base = base_of(start);
     const char *digits = base == 10 ? start : start + 2 + (start[2] == '_');
     const char *end = base == 10 ? read_decimal(reader, start) : skip_digits(digits, base);
+    if (*end & 0x80)
+        rsti_reject_lookalike(reader, end);
     if (end == digits || rsti_is_name_part(*end))
         rsti_reject(reader, reader->cursor.value.at, RST_ERROR_SYNTAX, "this is not a number");
     else if (base != 10)

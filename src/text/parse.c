@@ -1,4 +1,6 @@
 /* From text to the expressions of its outputs. */
+#include "text/parse.h"
+
 #include "text/reader.h"
 
 /* Counts the arrays of a result, and lists them unless `outputs` is NULL. */
@@ -17,8 +19,9 @@ static void collect(rsti_reader *reader, const rsti_value *value, rst_expr **out
     }
 }
 
-static rst_expr **read_outputs(rsti_reader *reader, size_t *count) {
+static rst_expr **read_outputs(rsti_reader *reader, size_t *count, bool *is_sequence) {
     rsti_value result = rsti_read_text(reader);
+    *is_sequence = rsti_is_sequence(&result);
     if (!reader->failed)
         collect(reader, &result, NULL, count);
     if (!*count)
@@ -47,7 +50,8 @@ static void prefer_syntax_error(rsti_reader *reader) {
 }
 
 /* The first output, or the error. */
-static rst_expr *parse(rst_graph *graph, const char *text, size_t *count, rst_expr ***outputs) {
+static rst_expr *parse(rst_graph *graph, const char *text, size_t *count, rst_expr ***outputs,
+                       bool *is_sequence) {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     *count = 0;
     if (!graph)
@@ -67,7 +71,7 @@ static rst_expr *parse(rst_graph *graph, const char *text, size_t *count, rst_ex
         .stack = stack,
         .capacity = sizeof stack / sizeof *stack,
     };
-    *outputs = read_outputs(&reader, count);
+    *outputs = read_outputs(&reader, count, is_sequence);
     if (reader.failed)
         prefer_syntax_error(&reader);
     rsti_arena_free(&reader.arena);
@@ -77,20 +81,27 @@ static rst_expr *parse(rst_graph *graph, const char *text, size_t *count, rst_ex
 rst_expr *rst_parse(rst_graph *graph, const char *text) {
     size_t count;
     rst_expr **outputs;
-    rst_expr *x = parse(graph, text, &count, &outputs);
+    bool is_sequence;
+    rst_expr *x = parse(graph, text, &count, &outputs, &is_sequence);
     if (rst_expr_status(x) || count == 1)
         return x;
     return rsti_refuse(x, RST_ERROR_VALUE, "the expression has %zu outputs, where one is needed",
                        count);
 }
 
+rst_status rsti_parse_outputs(rst_graph *graph, const char *text, size_t *count,
+                              rst_expr *const **exprs, bool *is_sequence) {
+    rst_expr **outputs = NULL;
+    rst_status status = rst_expr_status(parse(graph, text, count, &outputs, is_sequence));
+    *exprs = status ? NULL : outputs;
+    *count = status ? 0 : *count;
+    return status;
+}
+
 rst_status rst_parse_all(rst_graph *graph, const char *text, size_t *count,
                          rst_expr *const **exprs) {
     if (!count || !exprs)
         return rsti_fail(RST_ERROR_VALUE, "rst_parse_all: a place for the result is NULL");
-    rst_expr **outputs = NULL;
-    rst_status status = rst_expr_status(parse(graph, text, count, &outputs));
-    *exprs = status ? NULL : outputs;
-    *count = status ? 0 : *count;
-    return status;
+    bool is_sequence;
+    return rsti_parse_outputs(graph, text, count, exprs, &is_sequence);
 }

@@ -12,7 +12,8 @@
 enum {
     RSTI_MAX_SCRATCH = 512 << 20, /* bytes of values, which short text can multiply with `split` */
     RSTI_MAX_TEXT = 4 << 20,      /* bytes */
-    RSTI_MAX_NESTING = 200        /* of brackets, as in CPython */
+    RSTI_MAX_NESTING = 200,       /* of brackets, as in CPython, and of lists */
+    RSTI_MAX_ITEMS = 1 << 24      /* of a list and the lists in it, which names can multiply */
 };
 
 /* Integers stay within this many bits and a sign, so a sum of two always fits. */
@@ -23,29 +24,36 @@ __extension__ typedef unsigned __int128 rsti_natural;
 typedef enum rsti_value_kind {
     RSTI_VALUE_NONE,
     RSTI_VALUE_ELLIPSIS,
-    RSTI_VALUE_BOOL,      /* integer */
-    RSTI_VALUE_INTEGER,   /* integer */
-    RSTI_VALUE_REAL,      /* real */
-    RSTI_VALUE_IMAGINARY, /* real */
-    RSTI_VALUE_STRING,    /* text, in UTF-8, and then a zero byte */
-    RSTI_VALUE_BYTES,     /* text, and then a zero byte */
-    RSTI_VALUE_NAME,      /* text; among a call's arguments, the keyword of the next one */
-    RSTI_VALUE_ARRAY,     /* array */
-    RSTI_VALUE_TUPLE,     /* list */
-    RSTI_VALUE_LIST,      /* list */
-    RSTI_VALUE_SLICE,     /* list: start, stop, step */
-    RSTI_VALUE_SEQ,       /* list: offset, step, count */
-    RSTI_VALUE_OINDEX,    /* list: array, mode as an integer, fill value */
-    RSTI_VALUE_AT,        /* array */
-    RSTI_VALUE_TARGET     /* list: array, view */
+    RSTI_VALUE_BOOL,    /* integer */
+    RSTI_VALUE_INTEGER, /* integer */
+    RSTI_VALUE_REAL,    /* real */
+    RSTI_VALUE_COMPLEX, /* real, imag */
+    RSTI_VALUE_STRING,  /* text, in UTF-8, and then a zero byte */
+    RSTI_VALUE_BYTES,   /* text, and then a zero byte */
+    RSTI_VALUE_NAME,    /* text; among a call's arguments, the keyword of the next one */
+    RSTI_VALUE_ARRAY,   /* array */
+    RSTI_VALUE_DTYPE,   /* dtype */
+    RSTI_VALUE_NUMPY,   /* np, or a module of it */
+    RSTI_VALUE_TORCH,   /* which only gets hints */
+    RSTI_VALUE_TUPLE,   /* list */
+    RSTI_VALUE_LIST,    /* list */
+    RSTI_VALUE_SLICE,   /* list: start, stop, step */
+    RSTI_VALUE_SEQ,     /* list: offset, step, count */
+    RSTI_VALUE_OINDEX,  /* list: array, mode as an integer, fill value */
+    RSTI_VALUE_AT,      /* array */
+    RSTI_VALUE_TARGET   /* list: array, view */
 } rsti_value_kind;
 
 typedef struct rsti_value {
     rsti_value_kind kind;
-    uint32_t at; /* where it starts in the text */
+    uint32_t at;            /* where it starts in the text */
+    uint32_t nested, depth; /* a list's: at most so many items in its items, and levels of them */
     union {
         rsti_integer integer;
-        double real;
+        struct {
+            double real, imag;
+        };
+        rst_dtype dtype;
         struct {
             const char *bytes;
             size_t length;
@@ -58,8 +66,9 @@ typedef struct rsti_value {
     };
 } rsti_value;
 
-/* Punctuation is its own character, and `//` is '/'. */
-enum { RSTI_TOKEN_END = 0, RSTI_TOKEN_NAME = 256, RSTI_TOKEN_LITERAL };
+/* Punctuation is its own character, and a line break outside brackets is ';'. A binary operator is
+ * RSTI_TOKEN_OPERATOR plus its rst_binary_op. */
+enum { RSTI_TOKEN_END = 0, RSTI_TOKEN_NAME = 256, RSTI_TOKEN_LITERAL, RSTI_TOKEN_OPERATOR };
 
 typedef struct rsti_cursor {
     int token;
@@ -77,6 +86,7 @@ typedef struct rsti_reader {
     rst_expr *failure;
     rsti_arena arena;
     size_t scratch_bytes;
+    rsti_table parts; /* the values that the text has named */
     /* The items of the brackets that are open. */
     rsti_value *stack;
     size_t height, capacity;
@@ -99,6 +109,18 @@ static inline bool rsti_is_sequence(const rsti_value *value) {
     return value->kind == RSTI_VALUE_TUPLE || value->kind == RSTI_VALUE_LIST;
 }
 
+static inline bool rsti_is_whole(const rsti_value *value) {
+    return value->kind == RSTI_VALUE_INTEGER || value->kind == RSTI_VALUE_BOOL;
+}
+
+static inline bool rsti_is_number(const rsti_value *value) {
+    return value->kind >= RSTI_VALUE_BOOL && value->kind <= RSTI_VALUE_COMPLEX;
+}
+
+static inline rsti_value rsti_integer_value(uint32_t at, rsti_integer integer) {
+    return (rsti_value){.kind = RSTI_VALUE_INTEGER, .at = at, .integer = integer};
+}
+
 /* ---- report.c ---- */
 
 /* Fails with a message that shows the text, and a caret under byte `at`. */
@@ -113,7 +135,22 @@ void *rsti_scratch(rsti_reader *reader, size_t count, size_t size);
 /* Such as "a float". */
 const char *rsti_describe(const rsti_value *value);
 
+/* ---- hints.c ---- */
+
+/* What to write instead of another library's name, as the end of a message; or "". */
+const char *rsti_hint_for(const rsti_value *name);
+/* Fails if `c` starts a character that a word processor puts in the place of one of Python's. */
+void rsti_reject_lookalike(rsti_reader *reader, const char *c);
+
 /* ---- tokens.c, number.c, string.c ---- */
+
+typedef struct rsti_operator {
+    const char *sign;
+    int precedence; /* from 1, for comparisons */
+} rsti_operator;
+
+/* By rst_binary_op, up to the last that has a sign. */
+extern const rsti_operator rsti_operators[RST_BINARY_NOT_EQUAL + 1];
 
 void rsti_next_token(rsti_reader *reader);
 /* Each reads the literal that starts at `start` into the cursor's value, and gives its end. */
@@ -142,17 +179,37 @@ static inline int rsti_digit_value(char c) {
 /* Reads the whole text. */
 rsti_value rsti_read_text(rsti_reader *reader);
 
-/* ---- operators.c ---- */
+/* ---- values.c ---- */
 
 rsti_value rsti_array_value(rsti_reader *reader, uint32_t at, rst_expr *x);
 /* A value with a copy of the items. */
 rsti_value rsti_list_value(rsti_reader *reader, rsti_value_kind kind, uint32_t at,
                            const rsti_value *items, size_t count);
+/* A list of arrays. */
+rsti_value rsti_arrays_value(rsti_reader *reader, uint32_t at, rst_expr *const *arrays,
+                             size_t count);
+rsti_value rsti_integers_value(rsti_reader *reader, uint32_t at, const int64_t *integers,
+                               size_t count);
+/* What iterating gives: a sequence itself, or the list of an array's items along its first axis.
+ * Anything else is given back. */
+rsti_value rsti_items_value(rsti_reader *reader, const rsti_value *value);
+
+/* ---- names.c ---- */
+
 rsti_value rsti_name_value(rsti_reader *reader, const rsti_value *name);
-void rsti_negate(rsti_reader *reader, rsti_value *value);
-/* Each of these replaces its first value with the result. */
-void rsti_calculate(rsti_reader *reader, rsti_value *left, int sign, const rsti_value *right);
+/* `name = value` */
+void rsti_name_part(rsti_reader *reader, const rsti_value *name, const rsti_value *value);
+/* Replaces `owner` with the result. */
 void rsti_get_attribute(rsti_reader *reader, rsti_value *owner, const rsti_value *name);
+
+/* ---- operators.c, scalars.c ---- */
+
+/* Each replaces its first value with the result. The last is for two numbers. */
+void rsti_apply_unary(rsti_reader *reader, rst_unary_op op, rsti_value *value);
+void rsti_apply_binary(rsti_reader *reader, rst_binary_op op, rsti_value *left,
+                       const rsti_value *right);
+void rsti_calculate(rsti_reader *reader, rst_binary_op op, rsti_value *left,
+                    const rsti_value *right);
 
 /* ---- brackets.c ---- */
 

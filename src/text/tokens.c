@@ -1,6 +1,18 @@
 /* Cuts text into Python's tokens. */
 #include "text/reader.h"
 
+const rsti_operator rsti_operators[] = {
+    [RST_BINARY_LESS] = {"<", 1},         [RST_BINARY_LESS_EQUAL] = {"<=", 1},
+    [RST_BINARY_GREATER] = {">", 1},      [RST_BINARY_GREATER_EQUAL] = {">=", 1},
+    [RST_BINARY_EQUAL] = {"==", 1},       [RST_BINARY_NOT_EQUAL] = {"!=", 1},
+    [RST_BINARY_OR] = {"|", 2},           [RST_BINARY_XOR] = {"^", 3},
+    [RST_BINARY_AND] = {"&", 4},          [RST_BINARY_SHIFT_LEFT] = {"<<", 5},
+    [RST_BINARY_SHIFT_RIGHT] = {">>", 5}, [RST_BINARY_ADD] = {"+", 6},
+    [RST_BINARY_SUBTRACT] = {"-", 6},     [RST_BINARY_MULTIPLY] = {"*", 7},
+    [RST_BINARY_DIVIDE] = {"/", 7},       [RST_BINARY_FLOOR_DIVIDE] = {"//", 7},
+    [RST_BINARY_REMAINDER] = {"%", 7},
+};
+
 /* Skips spaces, comments and line ends. Sets `*line_end` to the first that no backslash joins. */
 static const char *skip_space(const char *c, const char **line_end) {
     for (*line_end = NULL;; c++) {
@@ -15,10 +27,14 @@ static const char *skip_space(const char *c, const char **line_end) {
     }
 }
 
-static const char *read_name(rsti_cursor *cursor, const char *start) {
+static const char *read_name(rsti_reader *reader, const char *start) {
+    rsti_cursor *cursor = &reader->cursor;
     const char *end = start;
-    while (rsti_is_name_part(*end))
-        end++;
+    for (; rsti_is_name_part(*end); end++)
+        if (*end & 0x80)
+            rsti_reject_lookalike(reader, end);
+    if (reader->failed)
+        return end;
     rsti_value *value = &cursor->value;
     value->kind = RSTI_VALUE_NAME;
     value->text.bytes = start;
@@ -61,6 +77,22 @@ static const char *read_strings(rsti_reader *reader, const char *c) {
     return end;
 }
 
+/* The longest that `c` starts with. */
+static const char *read_operator(rsti_reader *reader, const char *c) {
+    size_t longest = 0;
+    for (int op = 0; op <= RST_BINARY_NOT_EQUAL; op++) {
+        const char *sign = rsti_operators[op].sign;
+        if (sign[0] == c[0] && (sign[1] ? sign[1] == c[1] : !longest)) {
+            reader->cursor.token = RSTI_TOKEN_OPERATOR + op;
+            longest = sign[1] ? 2 : 1;
+        }
+    }
+    if (!longest && *c != '=')
+        rsti_reject(reader, reader->cursor.value.at, RST_ERROR_SYNTAX,
+                    "'%c' is not in the language", *c);
+    return c + (longest ? longest : 1);
+}
+
 static const char *read_punctuation(rsti_reader *reader, const char *c) {
     rsti_cursor *cursor = &reader->cursor;
     uint32_t at = cursor->value.at;
@@ -71,16 +103,14 @@ static const char *read_punctuation(rsti_reader *reader, const char *c) {
                         RSTI_MAX_NESTING);
     } else if (*c == ')' || *c == ']') {
         cursor->nesting--;
-    } else if (*c == '/' && c[1] == '/') {
-        return c + 2;
-    } else if (*c == c[1] && (*c == '*' || *c == '=')) {
-        rsti_reject(reader, at, RST_ERROR_SYNTAX, "'%.2s' is not in the language", c);
+    } else if (*c == '*' && c[1] == '*') {
+        rsti_reject(reader, at, RST_ERROR_SYNTAX,
+                    "'**' is not in the language, which has no powers");
     } else if (*c < ' ' || *c == 0x7f) {
         rsti_reject(reader, at, RST_ERROR_SYNTAX, "the character 0x%02x is not in the language",
                     *c);
-    } else if (!strchr(",:.=+-*", *c)) {
-        rsti_reject(reader, at, RST_ERROR_SYNTAX, "'%c' is not in the language%s", *c,
-                    *c == '/' ? ": integers divide with //" : "");
+    } else if (!strchr(",:.;~", *c)) {
+        return read_operator(reader, c);
     }
     return c + 1;
 }
@@ -93,7 +123,7 @@ static const char *read_token(rsti_reader *reader, const char *c) {
     if (rsti_starts_string(c))
         return read_strings(reader, c);
     if (rsti_is_name_part(*c))
-        return read_name(cursor, c);
+        return read_name(reader, c);
     if (c[0] == '.' && c[1] == '.' && c[2] == '.') {
         cursor->value.kind = RSTI_VALUE_ELLIPSIS;
         return c + 3;
@@ -108,11 +138,13 @@ void rsti_next_token(rsti_reader *reader) {
     const char *line_end;
     const char *c = skip_space(cursor->next, &line_end);
     cursor->value.at = (*c ? c : cursor->next) - reader->text;
-    if (!*c)
+    if (!*c) {
         cursor->token = RSTI_TOKEN_END;
-    else if (line_end && !cursor->nesting && cursor->next != reader->text)
-        rsti_reject(reader, cursor->value.at, RST_ERROR_SYNTAX,
-                    "the expression ended with the line before: to go on, put it in parentheses");
-    else
+    } else if (line_end && !cursor->nesting && cursor->next != reader->text) {
+        cursor->token = ';';
+        cursor->value.at = line_end - reader->text;
+        cursor->next = c;
+    } else {
         cursor->next = read_token(reader, c);
+    }
 }
