@@ -1,8 +1,8 @@
 ## The Fortran module. Its library is static and its source is installed, because both the .mod
 ## files and the array descriptors belong to one compiler.
 fortran_sources = \
+    bindings/fortran/arithmetic.c \
     bindings/fortran/binding.h \
-    bindings/fortran/cache.c \
     bindings/fortran/call.c \
     bindings/fortran/chain.c bindings/fortran/chain.h \
     bindings/fortran/message.c \
@@ -61,6 +61,7 @@ script_tests += bindings/fortran/tests/module.sh
 dist_doc_DATA += docs/fortran.md
 EXTRA_DIST += bindings/fortran/speed.f90 examples/halo.f90 \
     bindings/fortran/tests/CMakeLists.txt \
+    bindings/fortran/tests/arithmetic.f90 \
     bindings/fortran/tests/arrays.f90 \
     bindings/fortran/tests/chains.f90 \
     bindings/fortran/tests/errors.f90 \

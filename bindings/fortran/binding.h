@@ -6,6 +6,7 @@
 #define RESTRIDE_FORTRAN_BINDING_H
 
 #include <restride.h>
+#include <restride/cache.h>
 
 #include <stdbool.h>
 
@@ -89,20 +90,14 @@ rst_status rstf_convert(const struct call *call, const struct conversion *conver
 /* chain.c: sets the result. */
 rst_status rstf_read_chain(struct translation *translation);
 
-/* plan.c */
-struct planned {
-    rst_plan *plan;
-    size_t n_conversions;
-    struct conversion *conversions; /* to free */
-};
-rst_status rstf_plan(const struct call *call, rst_queue *queue, struct planned *planned);
+/* plan.c: the call's plan, to release, with its conversions as the note. */
+rst_status rstf_find_plan(const struct call *call, rst_queue *queue, const rst_cached **cached);
+
+/* arithmetic.c: a logical of any kind as `dtype`, which is one too. Anything else is given back. */
+rst_expr *rstf_as_logical(rst_graph *graph, rst_expr *x, rst_dtype dtype);
 
 /* queue.c: replaces NULL by a queue on the CPU. */
 rst_status rstf_find_queue(rst_queue **queue);
-
-/* cache.c: a plan for the call, which lasts until it is given back. */
-rst_status rstf_borrow_plan(const struct call *call, rst_queue *queue, struct planned **planned);
-void rstf_return_plan(struct planned *planned);
 
 #pragma GCC visibility pop
 

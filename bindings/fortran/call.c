@@ -78,8 +78,10 @@ static rst_status convert_input(const struct call *call, rst_queue *queue,
     return rstf_convert(call, conversion, layout, integers, buffer->data);
 }
 
-static rst_status run(const struct call *call, rst_queue *queue, const struct planned *planned) {
-    rst_buffer *buffers = calloc(N_INPUTS + planned->n_conversions + 1, sizeof *buffers);
+static rst_status run(const struct call *call, rst_queue *queue, const rst_cached *cached) {
+    const struct conversion *conversions = cached->note;
+    size_t n_conversions = cached->note_bytes / sizeof *conversions;
+    rst_buffer *buffers = calloc(N_INPUTS + n_conversions + 1, sizeof *buffers);
     if (!buffers)
         return rstf_fail(call->message, RST_ERROR_MEMORY, "out of memory for the arguments");
     rst_buffer *positions = buffers;
@@ -87,15 +89,15 @@ static rst_status run(const struct call *call, rst_queue *queue, const struct pl
         if (call->layouts[k].dtype)
             positions++->data = call->data[k];
     rst_status status = RST_OK;
-    for (size_t k = 0; k < planned->n_conversions && status == RST_OK; k++)
-        status = convert_input(call, queue, &planned->conversions[k], &positions[k]);
-    rst_buffer *to = positions + planned->n_conversions;
+    for (size_t k = 0; k < n_conversions && status == RST_OK; k++)
+        status = convert_input(call, queue, &conversions[k], &positions[k]);
+    rst_buffer *to = positions + n_conversions;
     to->data = call->data[N_INPUTS];
 
     rst_arguments arguments = {sizeof arguments, (size_t)(to + 1 - buffers), buffers, 0, NULL};
     if (status == RST_OK)
-        status = rstf_checked(call->message, rst_run(queue, planned->plan, &arguments));
-    for (size_t k = 0; k < planned->n_conversions; k++)
+        status = rstf_checked(call->message, rst_run(queue, cached->plan, &arguments));
+    for (size_t k = 0; k < n_conversions; k++)
         free(positions[k].data);
     free(buffers);
     return status;
@@ -116,12 +118,25 @@ int rst_fortran_call(const void *source, size_t source_bytes, bool is_text, rst_
     rst_status status = rstf_checked(message, rstf_find_queue(&queue));
     for (int n = 0; n <= N_INPUTS && status == RST_OK; n++)
         status = describe(&call, n, arrays[n]);
-    struct planned *planned = NULL;
+    const rst_cached *cached = NULL;
     if (status == RST_OK)
-        status = rstf_borrow_plan(&call, queue, &planned);
+        status = rstf_find_plan(&call, queue, &cached);
     if (status != RST_OK)
         return (int)status;
-    status = run(&call, queue, planned);
-    rstf_return_plan(planned);
+    status = run(&call, queue, cached);
+    rst_cached_release(cached);
     return (int)status;
+}
+
+/* Whether it is a real or complex scalar of 0, whose product with a NaN would not be 0. */
+bool rst_fortran_is_zero(const CFI_cdesc_t *scalar) {
+    rst_dtype dtype = rstf_dtype_of(scalar);
+    const float *single = scalar->base_addr;
+    const double *twice = scalar->base_addr;
+    if (scalar->rank)
+        return false;
+    if (dtype == RST_F32 || dtype == RST_C64)
+        return single[0] == 0 && single[dtype == RST_C64] == 0;
+    return (dtype == RST_F64 || dtype == RST_C128) && twice[0] == 0 &&
+           twice[dtype == RST_C128] == 0;
 }

@@ -30,6 +30,10 @@ static const struct kind {
     {"rst_pad", 2, false, rstf_pad},
     {"rst_join", 2, true, rstf_join},
     {"//", 2, false, rstf_append},
+    {"arithmetic", 1, false, rstf_unary},
+    {"arithmetic", 2, false, rstf_binary},
+    {"conversion", 1, false, rstf_convert_type},
+    {"rst_merge", 3, false, rstf_merge},
 };
 
 rst_expr *rstf_refuse(struct step *step, rst_status status, const char *format, ...) {
@@ -67,7 +71,8 @@ static struct operand read_input(struct step *step) {
 
 static rst_expr *assign(struct step *step) {
     struct translation *translation = step->translation;
-    rst_expr *values = step->operands[1].expr;
+    rst_expr *values =
+        rstf_as_logical(translation->graph, step->operands[1].expr, rst_expr_dtype(step->x));
     int rank = rst_expr_rank(values);
     if (!rstf_has_same_type(step, values, "the source"))
         return NULL;

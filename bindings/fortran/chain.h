@@ -42,6 +42,8 @@ bool rstf_has_same_type(struct step *step, const rst_expr *expr, const char *wha
 /* operations.c */
 operation rstf_section, rstf_box, rstf_subscript, rstf_transpose, rstf_cshift, rstf_eoshift,
     rstf_spread, rstf_reshape, rstf_pad, rstf_join, rstf_append;
+/* arithmetic.c */
+operation rstf_unary, rstf_binary, rstf_convert_type, rstf_merge;
 
 #pragma GCC visibility pop
 

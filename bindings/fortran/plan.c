@@ -1,5 +1,5 @@
 /* Plans one call: declares its arrays, reads its chain or text, and fits the result to the
- * destination. */
+ * destination. The library's cache keeps the plan, so that a call in a loop is planned once. */
 #include "binding.h"
 
 #include <stdlib.h>
@@ -33,6 +33,9 @@ static rst_status declare_inputs(struct translation *translation, char *names) {
         if (!name)
             return rstf_fail(call->message, RST_ERROR_VALUE, "there are more arrays than names");
         struct axes axes = axes_of(call, layout);
+        if (RST_DTYPE_TAG(layout->dtype))
+            (void)rst_define_dtype(translation->graph, layout->dtype,
+                                   rstf_type_words(layout->dtype).text, 0, NULL);
         translation->inputs[k] = rst_input(translation->graph, name, layout->dtype,
                                            (int)layout->rank, axes.shape, axes.strides);
         rst_status status = rstf_checked(call->message, rst_expr_status(translation->inputs[k]));
@@ -93,12 +96,17 @@ static rst_status fit_result(const struct call *call, const int64_t *shape, rst_
     return RST_OK;
 }
 
-rst_status rstf_plan(const struct call *call, rst_queue *queue, struct planned *planned) {
+static rst_status add_plan(const struct call *call, const rst_cache_key *key, rst_queue *queue,
+                           const rst_cached **cached) {
+    rst_plan *plan = NULL;
     struct translation translation = {.call = call, .graph = rst_graph_new()};
     struct axes to = axes_of(call, &call->layouts[N_INPUTS]);
     rst_status status = read_source(&translation);
-    if (status == RST_OK)
+    if (status == RST_OK) {
+        translation.result =
+            rstf_as_logical(translation.graph, translation.result, call->layouts[N_INPUTS].dtype);
         status = fit_result(call, to.shape, &translation.result);
+    }
     if (status == RST_OK) {
         rst_output output = {.expr = translation.result,
                              .strides = call->in_place ? NULL : to.strides,
@@ -108,14 +116,37 @@ rst_status rstf_plan(const struct call *call, rst_queue *queue, struct planned *
                                     .flags = call->is_text ? 0 : RST_PLAN_VALID_INDICES};
         status = rstf_checked(call->message,
                               rst_plan_create(rst_queue_context(queue), rst_queue_device(queue), 1,
-                                              &output, &options, &planned->plan));
+                                              &output, &options, &plan));
     }
+    size_t note_bytes = translation.n_conversions * sizeof *translation.conversions;
+    if (status == RST_OK)
+        status = rstf_checked(
+            call->message, rst_cache_add(key, plan, translation.conversions, note_bytes, cached));
+    rst_plan_release(plan);
     rst_graph_free(translation.graph);
-    if (status != RST_OK) {
-        free(translation.conversions);
-        return status;
+    free(translation.conversions);
+    return status;
+}
+
+rst_status rstf_find_plan(const struct call *call, rst_queue *queue, const rst_cached **cached) {
+    static const char owner;
+    char *bytes = malloc(2 + sizeof call->layouts + call->source_bytes);
+    if (!bytes)
+        return rstf_fail(call->message, RST_ERROR_MEMORY, "out of memory for a plan");
+    char *end = bytes;
+    *end++ = (char)call->in_place;
+    *end++ = (char)call->is_text;
+    for (const struct layout *layout = call->layouts; layout <= call->layouts + N_INPUTS;
+         layout++) {
+        size_t used =
+            (size_t)((const char *)(layout->dimensions + layout->rank) - (const char *)layout);
+        memcpy(end, layout, used);
+        end += used;
     }
-    planned->n_conversions = translation.n_conversions;
-    planned->conversions = translation.conversions;
-    return RST_OK;
+    memcpy(end, call->source, call->source_bytes);
+    rst_cache_key key = {queue, &owner, bytes, (size_t)(end - bytes) + call->source_bytes};
+    rst_status status =
+        (*cached = rst_cache_find(&key)) ? RST_OK : add_plan(call, &key, queue, cached);
+    free(bytes);
+    return status;
 }

@@ -1,4 +1,4 @@
-! restride for Fortran: index operations on arrays of any type and rank, in one pass over memory.
+! restride for Fortran: index operations and arithmetic on arrays of any type and rank, in one pass.
 !
 ! Dimensions and subscripts count from 1. A call that fails sets `stat` and `errmsg` and changes no
 ! array. Without `stat` it stops the program, as `allocate` does.
@@ -8,11 +8,15 @@ module restride
     implicit none
     private
     public :: rst_copy, rst_transpose, rst_cshift, rst_eoshift, rst_spread, rst_reshape
-    public :: rst_gather, rst_scatter, rst_evaluate, rst_update
+    public :: rst_gather, rst_scatter, rst_axpby, rst_evaluate, rst_update
     public :: rst_queue, rst_queue_create, rst_queue_release, rst_malloc, rst_free
     public :: rst_expr, rst_assignments, operator(//)
     public :: rst_input, rst_section, rst_subscript, rst_pad, rst_join, rst_assign
     public :: transpose, cshift, eoshift, spread, reshape
+    public :: operator(+), operator(-), operator(*), operator(/), operator(<), operator(<=)
+    public :: operator(>), operator(>=), operator(==), operator(/=), operator(.not.)
+    public :: operator(.and.), operator(.or.), rst_min, rst_max, rst_abs, rst_conjg, rst_aimag
+    public :: rst_int, rst_real, rst_cmplx, rst_merge
     public :: RST_PAD_CONSTANT, RST_PAD_EDGE, RST_PAD_REFLECT, RST_PAD_SYMMETRIC, RST_PAD_WRAP
     public :: RST_OP_SET, RST_OP_ADD, RST_OP_MULTIPLY, RST_OP_MIN, RST_OP_MAX
 
@@ -47,6 +51,10 @@ module restride
             type(c_ptr), value :: queue
             type(*), dimension(..), optional :: to, x, y, z, i, j, k
             character(kind=c_char) :: message(*)
+        end function
+        logical(c_bool) function c_is_zero(scalar) bind(c, name='rst_fortran_is_zero')
+            import
+            type(*), intent(in) :: scalar(..)
         end function
         integer(c_int) function c_queue_create(selector, queue, message) &
             bind(c, name='rst_fortran_queue_create')
@@ -197,6 +205,27 @@ contains
         type(rst_expr) :: selected
         selected = rst_subscript(rst_input(1), rst_input(3), dim)
         call update_by_chain(to, rst_assign(selected, rst_input(2), op), from, subscripts, &
+                             queue=queue, stat=stat, errmsg=errmsg)
+    end subroutine
+
+    ! to = alpha*transpose(from) + beta*to, with `dims` as in rst_transpose. Where beta is 0, `to` is
+    ! not read.
+    subroutine rst_axpby(to, alpha, from, beta, dims, conjugate, queue, stat, errmsg)
+        type(*), intent(inout) :: to(..)
+        type(*), intent(in) :: alpha(..), from(..), beta(..)
+        integer, intent(in), optional :: dims(:)
+        logical, intent(in), optional :: conjugate
+        type(rst_queue), intent(in), optional :: queue
+        integer, intent(out), optional :: stat
+        character(*), intent(inout), optional :: errmsg
+        type(rst_expr) :: expr
+        expr = transpose(rst_input(3), dims)
+        if (present(conjugate)) then
+            if (conjugate) expr = rst_conjg(expr)
+        end if
+        expr = rst_input(2)*expr
+        if (.not. c_is_zero(beta)) expr = expr + rst_input(4)*rst_input(1)
+        call update_by_chain(to, rst_assign(rst_input(1), expr), alpha, from, beta, &
                              queue=queue, stat=stat, errmsg=errmsg)
     end subroutine
 

@@ -2,12 +2,17 @@
 !
 ! Each is a plain value: a list of steps in postfix order, which chain.h describes.
 module restride_chains
-    use, intrinsic :: iso_c_binding, only: c_int64_t
+    use, intrinsic :: iso_c_binding, only: c_int8_t, c_int16_t, c_int32_t, c_int64_t, c_float, &
+        c_double
     implicit none
     private
     public :: rst_expr, rst_assignments, operator(//), words_of, reshape_to
     public :: rst_input, rst_section, rst_subscript, rst_pad, rst_join, rst_assign
     public :: transpose, cshift, eoshift, spread, reshape
+    public :: operator(+), operator(-), operator(*), operator(/), operator(<), operator(<=)
+    public :: operator(>), operator(>=), operator(==), operator(/=), operator(.not.)
+    public :: operator(.and.), operator(.or.), rst_min, rst_max, rst_abs, rst_conjg, rst_aimag
+    public :: rst_int, rst_real, rst_cmplx, rst_merge
 
     integer, parameter, public :: RST_PAD_CONSTANT = 0, RST_PAD_EDGE = 1, RST_PAD_REFLECT = 2, &
                                   RST_PAD_SYMMETRIC = 3, RST_PAD_WRAP = 4
@@ -18,8 +23,15 @@ module restride_chains
     enum, bind(c)
         enumerator :: STEP_ABSENT, STEP_INPUT, STEP_INTEGER, STEP_INTEGERS, STEP_ASSIGN, &
             STEP_UNDEFINED, STEP_SECTION, STEP_BOX, STEP_SUBSCRIPT, STEP_TRANSPOSE, STEP_CSHIFT, &
-            STEP_EOSHIFT, STEP_SPREAD, STEP_RESHAPE, STEP_PAD, STEP_JOIN, STEP_APPEND
+            STEP_EOSHIFT, STEP_SPREAD, STEP_RESHAPE, STEP_PAD, STEP_JOIN, STEP_APPEND, STEP_UNARY, &
+            STEP_BINARY, STEP_CONVERT, STEP_MERGE
     end enum
+    ! As rst_unary_op, rst_binary_op and rst_kind in restride.h. arithmetic.c adds IMAGINARY.
+    integer, parameter :: NEGATE = 0, INVERT = 1, ABSOLUTE = 2, CONJ = 3, IMAGINARY = -1
+    integer, parameter :: ADD = 0, SUBTRACT = 1, MULTIPLY = 2, DIVIDE = 3, BOTH = 6, EITHER = 7, &
+        LESS = 11, LESS_EQUAL = 12, GREATER = 13, GREATER_EQUAL = 14, EQUAL = 15, NOT_EQUAL = 16, &
+        MINIMUM = 17, MAXIMUM = 18
+    integer, parameter :: KIND_INT = 3, KIND_FLOAT = 5, KIND_COMPLEX = 7
     integer, parameter :: word = c_int64_t
     integer, parameter :: none(0) = 0
 
@@ -44,6 +56,46 @@ module restride_chains
     end interface
     interface rst_subscript
         module procedure subscript_by_one, subscript_by_list, subscript_by_input
+    end interface
+
+    interface operator(+)
+        module procedure plus
+    end interface
+    interface operator(-)
+        module procedure minus, negative
+    end interface
+    interface operator(*)
+        module procedure times
+    end interface
+    interface operator(/)
+        module procedure over
+    end interface
+    interface operator(<)
+        module procedure is_less
+    end interface
+    interface operator(<=)
+        module procedure is_less_equal
+    end interface
+    interface operator(>)
+        module procedure is_greater
+    end interface
+    interface operator(>=)
+        module procedure is_greater_equal
+    end interface
+    interface operator(==)
+        module procedure is_equal
+    end interface
+    interface operator(/=)
+        module procedure is_not_equal
+    end interface
+    interface operator(.and.)
+        module procedure are_both
+    end interface
+    interface operator(.or.)
+        module procedure is_either
+    end interface
+    interface operator(.not.)
+        module procedure is_not
     end interface
 
     ! The intrinsics keep their meaning for arrays.
@@ -275,6 +327,146 @@ contains
     pure type(rst_assignments) function append_assignments(first, second) result(r)
         type(rst_assignments), intent(in) :: first, second
         call set(r%words, [words_of(first), words_of(second)])
+    end function
+
+    ! ---- Conversions and arithmetic ----
+
+    pure type(rst_expr) function unary(op, x) result(r)
+        integer, intent(in) :: op
+        type(rst_expr), intent(in) :: x
+        call set(r%words, [operand(x), step(STEP_UNARY, [op])])
+    end function
+
+    pure type(rst_expr) function binary(op, x, y) result(r)
+        integer, intent(in) :: op
+        type(rst_expr), intent(in) :: x, y
+        call set(r%words, [operand(x), operand(y), step(STEP_BINARY, [op])])
+    end function
+
+    pure type(rst_expr) function negative(x) result(r)
+        type(rst_expr), intent(in) :: x
+        r = unary(NEGATE, x)
+    end function
+
+    pure type(rst_expr) function is_not(x) result(r)
+        type(rst_expr), intent(in) :: x
+        r = unary(INVERT, x)
+    end function
+
+    pure type(rst_expr) function rst_abs(x) result(r)
+        type(rst_expr), intent(in) :: x
+        r = unary(ABSOLUTE, x)
+    end function
+
+    pure type(rst_expr) function rst_conjg(x) result(r)
+        type(rst_expr), intent(in) :: x
+        r = unary(CONJ, x)
+    end function
+
+    pure type(rst_expr) function rst_aimag(x) result(r)
+        type(rst_expr), intent(in) :: x
+        r = unary(IMAGINARY, x)
+    end function
+
+    pure type(rst_expr) function plus(x, y) result(r)
+        type(rst_expr), intent(in) :: x, y
+        r = binary(ADD, x, y)
+    end function
+
+    pure type(rst_expr) function minus(x, y) result(r)
+        type(rst_expr), intent(in) :: x, y
+        r = binary(SUBTRACT, x, y)
+    end function
+
+    pure type(rst_expr) function times(x, y) result(r)
+        type(rst_expr), intent(in) :: x, y
+        r = binary(MULTIPLY, x, y)
+    end function
+
+    pure type(rst_expr) function over(x, y) result(r)
+        type(rst_expr), intent(in) :: x, y
+        r = binary(DIVIDE, x, y)
+    end function
+
+    pure type(rst_expr) function is_less(x, y) result(r)
+        type(rst_expr), intent(in) :: x, y
+        r = binary(LESS, x, y)
+    end function
+
+    pure type(rst_expr) function is_less_equal(x, y) result(r)
+        type(rst_expr), intent(in) :: x, y
+        r = binary(LESS_EQUAL, x, y)
+    end function
+
+    pure type(rst_expr) function is_greater(x, y) result(r)
+        type(rst_expr), intent(in) :: x, y
+        r = binary(GREATER, x, y)
+    end function
+
+    pure type(rst_expr) function is_greater_equal(x, y) result(r)
+        type(rst_expr), intent(in) :: x, y
+        r = binary(GREATER_EQUAL, x, y)
+    end function
+
+    pure type(rst_expr) function is_equal(x, y) result(r)
+        type(rst_expr), intent(in) :: x, y
+        r = binary(EQUAL, x, y)
+    end function
+
+    pure type(rst_expr) function is_not_equal(x, y) result(r)
+        type(rst_expr), intent(in) :: x, y
+        r = binary(NOT_EQUAL, x, y)
+    end function
+
+    pure type(rst_expr) function are_both(x, y) result(r)
+        type(rst_expr), intent(in) :: x, y
+        r = binary(BOTH, x, y)
+    end function
+
+    pure type(rst_expr) function is_either(x, y) result(r)
+        type(rst_expr), intent(in) :: x, y
+        r = binary(EITHER, x, y)
+    end function
+
+    pure type(rst_expr) function rst_min(x, y) result(r)
+        type(rst_expr), intent(in) :: x, y
+        r = binary(MINIMUM, x, y)
+    end function
+
+    pure type(rst_expr) function rst_max(x, y) result(r)
+        type(rst_expr), intent(in) :: x, y
+        r = binary(MAXIMUM, x, y)
+    end function
+
+    pure type(rst_expr) function rst_merge(tsource, fsource, mask) result(r)
+        type(rst_expr), intent(in) :: tsource, fsource, mask
+        call set(r%words, [operand(tsource), operand(fsource), operand(mask), step(STEP_MERGE, none)])
+    end function
+
+    ! `kinds` has the compiler's kind for 1, 2, 4 and 8 bytes. A size of 0 is refused later.
+    pure type(rst_expr) function converted(x, category, kind, kinds) result(r)
+        type(rst_expr), intent(in) :: x
+        integer, intent(in) :: category, kind, kinds(4)
+        call set(r%words, [operand(x), &
+                           step(STEP_CONVERT, [category, sum([1, 2, 4, 8], mask=kinds == kind)])])
+    end function
+
+    pure type(rst_expr) function rst_int(x, kind) result(r)
+        type(rst_expr), intent(in) :: x
+        integer, intent(in) :: kind
+        r = converted(x, KIND_INT, kind, [c_int8_t, c_int16_t, c_int32_t, c_int64_t])
+    end function
+
+    pure type(rst_expr) function rst_real(x, kind) result(r)
+        type(rst_expr), intent(in) :: x
+        integer, intent(in) :: kind
+        r = converted(x, KIND_FLOAT, kind, [-9, -9, c_float, c_double])
+    end function
+
+    pure type(rst_expr) function rst_cmplx(x, kind) result(r)
+        type(rst_expr), intent(in) :: x
+        integer, intent(in) :: kind
+        r = converted(x, KIND_COMPLEX, kind, [-9, -9, c_float, c_double])
     end function
 
 end module

@@ -34,6 +34,10 @@ test_chains_match_the_same_statements() {
     passes chains
 }
 
+test_arithmetic_matches_the_same_statements() {
+    passes arithmetic
+}
+
 test_any_array_is_taken_as_it_is() {
     passes arrays
     if [[ -x $build/tests/with-ze-test-driver ]]; then
