@@ -3,6 +3,7 @@
 
 #include <ISO_Fortran_binding.h>
 #include <stdlib.h>
+#include <string.h>
 
 static bool is_integer(CFI_type_t type) {
     const CFI_type_t types[] = {CFI_type_int8_t,  CFI_type_int16_t,     CFI_type_int32_t,
@@ -128,7 +129,7 @@ int rst_fortran_call(const void *source, size_t source_bytes, bool is_text, rst_
     return (int)status;
 }
 
-/* Whether it is a real or complex scalar of 0, whose product with a NaN would not be 0. */
+/* Whether it is a scalar of 0, whose product with a NaN would not be 0. */
 bool rst_fortran_is_zero(const CFI_cdesc_t *scalar) {
     rst_dtype dtype = rstf_dtype_of(scalar);
     const float *single = scalar->base_addr;
@@ -137,6 +138,7 @@ bool rst_fortran_is_zero(const CFI_cdesc_t *scalar) {
         return false;
     if (dtype == RST_F32 || dtype == RST_C64)
         return single[0] == 0 && single[dtype == RST_C64] == 0;
-    return (dtype == RST_F64 || dtype == RST_C128) && twice[0] == 0 &&
-           twice[dtype == RST_C128] == 0;
+    if (dtype == RST_F64 || dtype == RST_C128)
+        return twice[0] == 0 && twice[dtype == RST_C128] == 0;
+    return is_integer(scalar->type) && !memcmp(scalar->base_addr, &(int64_t){0}, scalar->elem_len);
 }

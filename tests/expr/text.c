@@ -43,11 +43,38 @@ static void what_the_language_lacks_is_refused_by_name(void **state) {
         {"y", RST_ERROR_VALUE, "unknown name 'y': the inputs are x, i"},
         {"sum(x)", RST_ERROR_SYNTAX, "function 'sum'"},
         {"x.flip()", RST_ERROR_SYNTAX, "but the function is"},
-        {"x[np.newaxis]", RST_ERROR_SYNTAX, "write None"},
-        {"x[2 ** 1]", RST_ERROR_SYNTAX, "'**'"},
-        {"x[2 / 1]", RST_ERROR_SYNTAX, "divide with //"},
+        {"x.sum()", RST_ERROR_SYNTAX, "no reductions"},
+        {"np.exp(x)", RST_ERROR_SYNTAX, "nothing transcendental"},
+        {"x * np.pi", RST_ERROR_SYNTAX, "'np.pi'"},
+        {"x ** 2", RST_ERROR_SYNTAX, "no powers"},
+        {"x @ x", RST_ERROR_SYNTAX, "'@'"},
+        {"0 < x < 2", RST_ERROR_SYNTAX, "(a < b) & (b < c)"},
+        {"x * (1.5 // 1)", RST_ERROR_TYPE, "no '//' for a float"},
+        {"x.astype(float32) % 2", RST_ERROR_TYPE, "float32"},
+        {"x / 1j", RST_ERROR_TYPE, "complex"},
+        {"abs(x * 1j)", RST_ERROR_TYPE, "complex"},
+        {"x * 1j < 1", RST_ERROR_TYPE, "complex"},
+        {"(x * 1j).astype(float32)", RST_ERROR_TYPE, ".real"},
+        {"x.astype(float8_e5m2) + 1", RST_ERROR_TYPE, "float8_e5m2"},
+        {"x.astype('longdouble')", RST_ERROR_TYPE, "float"},
+        {"concatenate([x, x.astype(int8)])", RST_ERROR_TYPE, "astype"},
+        {"x.at[0].set(x[0] * 1j)", RST_ERROR_TYPE, "astype"},
+        {"x[0] = 1", RST_ERROR_SYNTAX, "x.at[keys].set(values)"},
+        {"y = x.T", RST_ERROR_SYNTAX, "must end with its result"},
+        {"x\n.T", RST_ERROR_SYNTAX, "put it in parentheses"},
+        {"x +\nx", RST_ERROR_SYNTAX, "put it in parentheses"},
+        {"x.permute(2, 0, 1)", RST_ERROR_SYNTAX, "write x.transpose("},
+        {"x.T.contiguous()", RST_ERROR_SYNTAX, "x.copy()"},
+        {"x.view(2, 12)", RST_ERROR_TYPE, "x.reshape("},
+        {"stack([x, x], dim=1)", RST_ERROR_TYPE, "write axis="},
+        {"torch.cat([x, x])", RST_ERROR_SYNTAX, "write concatenate("},
+        {"x.astype(torch.float16)", RST_ERROR_SYNTAX, "leave out 'torch.'"},
+        {"x.astype(\u2018f4\u2019)", RST_ERROR_SYNTAX, "a straight quote"},
+        {"x[\u22121]", RST_ERROR_SYNTAX, "a hyphen"},
+        {"x[2\u22121]", RST_ERROR_SYNTAX, "a hyphen"},
+        {"x[[0] * 99999999999]", RST_ERROR_LIMIT, "limit"},
+        {"a = [[]] * 999; b = [a] * 999; x[[b] * 999]", RST_ERROR_LIMIT, "items in all"},
         {"x[1 // 0]", RST_ERROR_VALUE, "division by zero"},
-        {"x + 1", RST_ERROR_TYPE, "only on integers"},
         {"x.shape", RST_ERROR_TYPE, "an output must be an array"},
         {"()", RST_ERROR_VALUE, "no output"},
         {"x, x", RST_ERROR_VALUE, "2 outputs"},
@@ -102,9 +129,12 @@ static void constants_are_rounded_once(void **state) {
         {RST_BF16, "3.4e38", 0x7f80},
         {RST_BF16 | RST_SWAPPED, "1", 0x803f},
         {RST_F16, "1.00048828125001", 0x3c01},
+        {RST_BF16, "0x101000000000000000000001", 0x6d81},
     };
     for (size_t k = 0; k < COUNT_OF(halves); k++)
         assert_memory_equal(element(halves[k].dtype, halves[k].text), &halves[k].bits, 2);
+    assert_memory_equal(element(RST_F8_E4M3FN, "-1.06250000001"), "\xb9", 1);
+    assert_memory_equal(element(RST_F8_E5M2, "inf"), "\x7c", 1);
     /* 2^60 + 2^36 + 1: a double on the way would drop the 1, and make it a tie. */
     assert_memory_equal(element(RST_F32, "0x1000001000000001"), &(uint32_t){0x5d800001}, 4);
     const long double *wide = element(RST_DTYPE(RST_KIND_FLOAT, sizeof *wide), "-0.1");
@@ -135,12 +165,29 @@ static void several_outputs_are_flattened_left_to_right(void **state) {
     assert_int_equal(count, 0);
 }
 
+static void names_cannot_nest_lists_without_end(void **state) {
+    (void)state;
+    char text[4096] = "a = x; ", *end = strchr(text, 0);
+    for (int k = 0; k < 300; k++)
+        end = stpcpy(end, "a = [a]; ");
+    stpcpy(end, "a");
+    assert_refused(rst_parse(graph, text), RST_ERROR_LIMIT, "200 levels");
+}
+
+static void a_list_of_arrays_has_one_name(void **state) {
+    (void)state;
+    assert_ok(rst_define_list(graph, "xs", 3, (rst_expr *[]){x, x, x}));
+    assert_shape(rst_parse(graph, "concatenate(xs + [xs[len(xs) - 1]], 1)"), SHAPE(2, 12, 4));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         GRAPH_TEST(a_caret_stands_under_the_mistake),
         GRAPH_TEST(long_text_is_shown_around_the_mistake),
         GRAPH_TEST(what_the_language_lacks_is_refused_by_name),
         GRAPH_TEST(constants_are_rounded_once),
+        GRAPH_TEST(names_cannot_nest_lists_without_end),
+        GRAPH_TEST(a_list_of_arrays_has_one_name),
         GRAPH_TEST(strings_fit_or_are_refused),
         GRAPH_TEST(several_outputs_are_flattened_left_to_right),
     };

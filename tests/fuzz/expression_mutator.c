@@ -7,7 +7,8 @@
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed);
 
-/* @ is the operand. The other signs stand for an item of the lists below. */
+/* @ is the operand. The other signs stand for an item of the lists below, and a backslash
+ * keeps the next one as it is. */
 static const char *const steps[] = {"@[#:#]",
                                     "@[#::#]",
                                     "@[..., #:#:#]",
@@ -66,6 +67,35 @@ static const char *const steps[] = {"@[#:#]",
                                     "assign(@, pad(@, +, &), #, op='|')",
                                     "assign(@, take(@, ?, ^, mode=~), z, op='|')",
                                     "scatter_along_axis(@, j, x, ^, op='|')",
+                                    "(@ % $)",
+                                    "(@ % #)",
+                                    "(1.5 % @)",
+                                    "(@ % flip(@))",
+                                    "(-@)",
+                                    "(\\~@)",
+                                    "@.astype(!)",
+                                    "@.view(!)",
+                                    "@.real",
+                                    "@.imag",
+                                    "abs(@)",
+                                    "conj(@)",
+                                    "rint(@)",
+                                    "floor(@)",
+                                    "minimum(@, $)",
+                                    "clip(@, #, #)",
+                                    "where(@ < #, @, z)",
+                                    "where(j, @, -@)",
+                                    "(@ % arange(@.shape[-1]))",
+                                    "@[arange(+) % #]",
+                                    "take(@, ? % #, mode=~)",
+                                    "full(@.shape, #, !)",
+                                    "zeros_like(@)",
+                                    "arange(#, #, 0.5)",
+                                    "vstack([@, @])",
+                                    "array_split(@, +)[^]",
+                                    "@.reshape(*@.shape[:-1], +, -1)",
+                                    "@.at[?].|(@[?] % #)",
+                                    "p = @; p % p.T",
                                     "@, $"};
 
 static const char *const numbers[] = {"0",
@@ -95,6 +125,11 @@ static const char *const indices[] = {
 static const char *const pad_modes[] = {"'constant'", "'edge'", "'reflect'", "'symmetric'",
                                         "'wrap'"};
 static const char *const modes[] = {"'raise'", "'wrap'", "'clip'", "'fill'", "'trim'"};
+static const char *const operators[] = {"\\+", "-",   "*",  "/",  "//", "\\%", "\\&",
+                                        "\\|", "\\^", "<<", ">>", "<",  "=="};
+static const char *const dtypes[] = {"bool",          "int8",     "uint16",  "int32",   "uint64",
+                                     "float16",       "bfloat16", "float32", "float64", "complex64",
+                                     "float8_e4m3fn", "'>i4'",    "'>f8'"};
 static const char *const ops[] = {"set", "set", "add", "multiply", "min", "max"};
 
 static const char *item_for(char sign, random_state *random) {
@@ -111,6 +146,10 @@ static const char *item_for(char sign, random_state *random) {
         return RANDOM_ITEM(random, indices);
     case '&':
         return RANDOM_ITEM(random, pad_modes);
+    case '%':
+        return RANDOM_ITEM(random, operators);
+    case '!':
+        return RANDOM_ITEM(random, dtypes);
     case '~':
         return RANDOM_ITEM(random, modes);
     default:
@@ -121,7 +160,9 @@ static const char *item_for(char sign, random_state *random) {
 static void expand(FILE *out, const char *form, const uint8_t *operand, size_t length,
                    random_state *random) {
     for (const char *item; *form; form++) {
-        if (*form == '@')
+        if (*form == '\\')
+            fputc(*++form, out);
+        else if (*form == '@')
             fwrite(operand, 1, length, out);
         else if ((item = item_for(*form, random)))
             expand(out, item, NULL, 0, random);

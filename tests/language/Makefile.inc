@@ -9,5 +9,7 @@ EXTRA_DIST += \
     tests/language/hard-cases.json \
     tests/language/library.py \
     tests/language/random_arguments.py \
+    tests/language/random_arithmetic.py \
     tests/language/random_text.py \
-    tests/language/texts.txt
+    tests/language/texts.txt \
+    tests/language/values.py

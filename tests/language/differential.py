@@ -1,4 +1,4 @@
-"""Compares the library with expressions.py: random text, text with typing mistakes, the hard cases,
+"""Compares the library with expressions.py: random text, random arithmetic, text with typing mistakes, the hard cases,
 constants, and the examples of docs/language.md.
 
 Usage: differential.py [COUNT [FIRST_SEED]]
@@ -17,6 +17,8 @@ from pathlib import Path
 import expressions
 import library
 import numpy as np
+import values
+from random_arithmetic import Calculator
 from random_text import Writer
 
 HERE = Path(__file__).parent
@@ -29,6 +31,7 @@ STATUSES = {
     ValueError: {"value", "axis"},
     TypeError: {"type"},
     OverflowError: {"limit"},
+    ZeroDivisionError: {"value"},
 }
 
 
@@ -39,7 +42,7 @@ class Report:
     def fail(self, text, inputs, why):
         self.failed += 1
         used = [
-            f"{name}: {a.dtype.str}{list(a.shape)}" for name, a in inputs.items() if name in text
+            f"{name}: {a.dtype}{list(a.shape)}" if isinstance(a, np.ndarray) else f"{name}={a}" for name, a in inputs.items() if name in text
         ]
         if self.failed <= 30:
             print(f"FAIL {text!r}\n     {', '.join(used)}\n     {why}", flush=True)
@@ -82,6 +85,8 @@ def same(got, wanted):
         wanted = np.asarray(wanted, got.dtype)
     if got.shape != wanted.shape or got.dtype != wanted.dtype:
         return False
+    if got.dtype in values.SMALL_FLOATS:
+        got, wanted = got.astype("f4"), wanted.astype("f4")
     if got.tobytes() == wanted.tobytes() or got.dtype.kind not in "fc":
         return got.tobytes() == wanted.tobytes()
     # Arithmetic may give any NaN.
@@ -103,8 +108,14 @@ def random_texts(report, seeds):
         typo = mistyped(text, seed)
         if any(map(keyword.iskeyword, set(re.findall(r"[a-z_]+", typo)))):
             continue  # the language reserves no word, so there it is only an unknown name
-        if isinstance(attempt(lambda t=typo: ast.parse(t.strip(), mode="eval")), SyntaxError):
+        if type(attempt(lambda t=typo: ast.parse(t.strip()))) is SyntaxError:
             report.compare(typo, writer.inputs, statuses=True)
+
+
+def random_arithmetic(report, seeds):
+    for seed in seeds:
+        writer = Calculator(seed)
+        report.compare(writer.text(), writer.inputs)
 
 
 def hard_cases(report):
@@ -119,6 +130,12 @@ def listed_texts(report):
         "i": np.array([1, 0]),
         "s": np.array(9),
         "f": np.ones(2),
+        "u": np.arange(250, 256, dtype="u1"),
+        "c": np.array([1 + 2j, -3j], "c8"),
+        "r": np.array([(1, (2, 3), 4.5), (6, (7, 8), 9.5)], [("a", "u1"), ("b", ">i2", 2), ("c", "f4")]),
+        "k": 2,
+        "t": (1, 2),
+        "a": 0.1,
     }
     for line in (HERE / "texts.txt").read_text().splitlines():
         if line and not line.startswith("#"):
@@ -221,6 +238,7 @@ def main(count=6000, first=0):
         "listed texts": listed_texts,
         "constants": constants,
         "random texts": lambda report: random_texts(report, range(first, first + count)),
+        "random arithmetic": lambda report: random_arithmetic(report, range(first, first + count)),
         "manual": manual,
     }
     failed = 0

@@ -83,6 +83,14 @@ class Writer(Arguments):
     def step_flip(self, t, a):
         return self.call("flip", ("m", t), ("axis?", self.some_axes(a.ndim)))
 
+    def step_everyday_spelling(self, t, a):
+        forms = ["flipud({})", "np.fliplr({})", "{}.copy()", "numpy.ascontiguousarray({})"]
+        forms += ["{}[np.newaxis]", "array_split({}, 3, -1)[1]", "array_split({}, 4)[-1]"]
+        forms += [f"{name}stack([{{0}}, {{0}}])" for name in ("v", "h", "d", "column_")]
+        forms += ["{0}.reshape(*{0}.shape[:-1], 1, -1)", "{0}.reshape({0}.shape[1:] + (len({0}),))"]
+        forms += ["{0}.reshape((1,) * {0}.ndim + ({0}.size,))", "stack([*{}][::-1])"]
+        return self.pick(*forms[self.in_view * 4 :]).format(t)
+
     def step_rot90(self, t, a):
         return self.call(
             "rot90", ("m", t), ("k?", self.r.randint(-5, 5)), ("axes?", self.axes(a.ndim, 2))
@@ -317,7 +325,7 @@ class Writer(Arguments):
 
     def write_at(self, t, a):
         keys = self.subscript(a)
-        return self.call(self.op(), ("values", self.values(t + keys)), prefixes=[f"at({t}){keys}."])
+        return self.call(self.op(), ("values", self.values(t + keys)), prefixes=[f"at({t}){keys}.", f"{t}.at{keys}."])
 
     def write_scatter_nd(self, t, a):
         indices = self.coordinates(a, 0)
