@@ -160,6 +160,7 @@ include src/map/Makefile.inc
 include src/plan/Makefile.inc
 include src/runtime/Makefile.inc
 include src/dlpack/Makefile.inc
+include src/draw/Makefile.inc
 include src/cli/Makefile.inc
 include src/mpi/Makefile.inc
 include backends/cpu/Makefile.inc
