@@ -30,11 +30,13 @@ rsti_spot rsti_panel_size(const rst_expr *array) {
     return (rsti_spot){size[0], size[1]};
 }
 
-/* A pale colour, on which black can be read. Both numbers are from 0 to 1. */
+/* A pale colour, on which black can be read. The hue counts turns, and the shade is from 0 to 1. */
 static void paint(rsti_look *look, double hue, double shade) {
     unsigned char *channels[] = {&look->red, &look->green, &look->blue};
     for (int k = 0; k < 3; k++) {
-        double wave = cos(2 * M_PI * (hue - k / 3.0));
+        /* Close to a cosine, which would need libm. */
+        double turns = hue + 1 - k / 3.0, ramp = 2 * fabs(turns - (int)turns - 0.5);
+        double wave = 2 * ramp * ramp * (3 - 2 * ramp) - 1;
         *channels[k] = (unsigned char)(234 - 56 * shade + (20 + 46 * shade) * wave);
     }
 }

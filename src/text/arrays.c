@@ -85,7 +85,7 @@ static rst_expr *weak_input(rsti_argument argument, rst_dtype dtype) {
     if ((kind == RST_KIND_INT || kind == RST_KIND_UINT) && x->dtype != RST_BOOL)
         rsti_reject(argument.reader, argument.value->at, RST_ERROR_TYPE,
                     "%s: %s is a float, but the array is %s: give an integer", argument.operation,
-                    argument.name, rsti_dtype_words(dtype).text);
+                    argument.name, rsti_type_words(argument.reader->graph, dtype).text);
     return rsti_adopt(argument.reader, rst_cast(x, dtype > ANY_INTEGERS ? dtype : x->dtype));
 }
 

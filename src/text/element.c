@@ -14,13 +14,13 @@ static void reject_element(rsti_argument argument, rst_dtype dtype, rst_status s
                            const char *why) {
     rsti_reject(argument.reader, argument.value->at, status, "%s: %s has %s that %s %s",
                 argument.operation, argument.name, rsti_describe(argument.value), why,
-                rsti_dtype_words(dtype).text);
+                rsti_type_words(argument.reader->graph, dtype).text);
 }
 
 static void reject_conversion(rsti_argument argument, rst_dtype dtype) {
     rsti_reject(argument.reader, argument.value->at, RST_ERROR_TYPE,
                 "%s: %s must be a constant for %s, not %s", argument.operation, argument.name,
-                rsti_dtype_words(dtype).text, rsti_describe(argument.value));
+                rsti_type_words(argument.reader->graph, dtype).text, rsti_describe(argument.value));
 }
 
 static bool is_text(const rsti_value *value) {

@@ -83,12 +83,12 @@ static rst_expr *call_update(rsti_call *call) {
     rst_op op = RST_OP_SET;
     while (strcmp(ops[op], call->function->name))
         op++;
-    rst_expr *x = target[0].array;
-    return rst_assign(x, target[1].array, rsti_as_array(call->arguments[1], x->dtype), op);
+    rst_expr *view = target[1].array;
+    return rst_assign(target[0].array, view, rsti_as_array(call->arguments[1], view->dtype), op);
 }
 
 static rst_expr *assign_through(const rsti_call *call, rst_expr *view) {
-    rst_expr *values = rsti_as_array(call->arguments[2], call->x->dtype);
+    rst_expr *values = rsti_as_array(call->arguments[2], rst_expr_dtype(view));
     return rst_assign(call->x, view, values, (rst_op)rsti_as_choice(call->arguments[3], ops));
 }
 

@@ -115,7 +115,7 @@ static bool find_given(rsti_reader *reader, const rsti_value *name, rsti_value *
         *value = rsti_arrays_value(reader, name->at, items, count);
     else if (!rsti_find_name(reader->graph, name->text.bytes, name->text.length, &x))
         return false;
-    else if (!rsti_failed(x) && rsti_is_weak(x) && rsti_is_constant(x))
+    else if (rsti_is_weak(x) && rsti_is_constant(x))
         *value = weak_value(reader, name->at, x);
     else
         *value = rsti_array_value(reader, name->at, x);

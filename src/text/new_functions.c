@@ -1,7 +1,7 @@
 /* The functions that make arrays which take no memory. */
 #include "text/functions.h"
 
-#include <math.h>
+#include <restride/numbers.h>
 
 /* `dtype` is 0 for the value's own. */
 static rst_expr *filled(const rsti_call *call, rsti_argument value, rst_dtype dtype) {
@@ -100,7 +100,8 @@ static rst_expr *call_arange(rsti_call *call) {
         if (converts_exactly(bounds, dtype))
             return rst_cast(rst_arange(reader->graph, bounds[0], bounds[1], bounds[2]), dtype);
     }
-    double count = ceil((real_of(&numbers[1]) - real_of(&numbers[0])) / real_of(&numbers[2]));
+    double count =
+        rst_ceil_f64((real_of(&numbers[1]) - real_of(&numbers[0])) / real_of(&numbers[2]));
     if (real_of(&numbers[2]) == 0 || !(count < 0x1p63))
         rsti_reject(reader, call->at, RST_ERROR_VALUE, "arange: these steps never reach the stop");
     rsti_value ends[2] = {numbers[0], numbers[0]};

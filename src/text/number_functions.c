@@ -31,13 +31,10 @@ static rst_expr *call_unary(rsti_call *call) {
     return rst_unary(op, call->x);
 }
 
-/* Unlike an operator, a function gives an array even for two numbers. */
 static rst_expr *call_extreme(rsti_call *call) {
     const rsti_argument *arguments = call->arguments;
     rst_expr *a = rsti_as_operand(arguments[0], arguments[1].value);
     rst_expr *b = rsti_as_operand(arguments[1], arguments[0].value);
-    if (!rsti_failed(a) && !rsti_failed(b) && rsti_is_weak(a) && rsti_is_weak(b))
-        a = rsti_as_array(arguments[0], 0);
     bool is_minimum = !strcmp(call->function->name, "minimum");
     return rst_binary(is_minimum ? RST_BINARY_MINIMUM : RST_BINARY_MAXIMUM, a, b);
 }

@@ -101,7 +101,7 @@ static void text_may_be_long_but_not_deep(void **state) {
     assert_shape(parse_repeated("flip(", ")", 200), SHAPE(2, 3, 4));
     assert_refused(parse_repeated("(", ")", 201), RST_ERROR_LIMIT, "limit of 200");
     assert_refused(parse_repeated("x[", "", 100000), RST_ERROR_LIMIT, "limit of 200");
-    assert_refused(parse_repeated("-", "", 100000), RST_ERROR_TYPE, "negated");
+    assert_shape(parse_repeated("-", "", 100000), SHAPE(2, 3, 4));
     assert_shape(parse_repeated("", ".T", 50001), SHAPE(4, 3, 2));
     assert_shape(parse_repeated("", "    ", (1 << 20) - 1), SHAPE(2, 3, 4));
     assert_refused(parse_repeated("", "    ", 1 << 20), RST_ERROR_LIMIT, "4194304 bytes");

@@ -88,7 +88,7 @@ class Writer(Arguments):
         forms += ["{}[np.newaxis]", "array_split({}, 3, -1)[1]", "array_split({}, 4)[-1]"]
         forms += [f"{name}stack([{{0}}, {{0}}])" for name in ("v", "h", "d", "column_")]
         forms += ["{0}.reshape(*{0}.shape[:-1], 1, -1)", "{0}.reshape({0}.shape[1:] + (len({0}),))"]
-        forms += ["{0}.reshape((1,) * {0}.ndim + ({0}.size,))", "stack([*{}][::-1])"]
+        forms += ["{0}.reshape((1,) * {0}.ndim + ({0}.size,))", "stack([*{}[:, None]][::-1])"]
         return self.pick(*forms[self.in_view * 4 :]).format(t)
 
     def step_rot90(self, t, a):
