@@ -88,7 +88,7 @@ class Referee:
 
 def _qualify(
     peer: Peer, case: Case, inputs: Arrays, referee: Referee
-) -> tuple[Row, list[tuple[float, Timer]]]:
+) -> tuple[Row, tuple[float, Timer] | None]:
     """Checks each spelling and times it once."""
     right, wrong = {}, []
     referee.reset()
@@ -100,7 +100,7 @@ def _qualify(
             wrong.append(name)
         referee.reset()
     fastest = min(right, key=lambda name: right[name][0], default=None)
-    return {"fastest": fastest, "wrong": wrong}, [right[fastest]] if fastest else []
+    return {"fastest": fastest, "wrong": wrong}, right[fastest] if fastest else None
 
 
 def measure(case: Case, peers: dict[str, Peer], rounds: int, check: bool = True) -> Row:
@@ -112,7 +112,8 @@ def measure(case: Case, peers: dict[str, Peer], rounds: int, check: bool = True)
             referee.check(case, job.time)
         for name, peer in peers.items():
             spellings[name], found = _qualify(peer, case, inputs, referee)
-            qualified |= {name: result for result in found}
+            if found:
+                qualified[name] = found
         seconds = {name: first for name, (first, _) in qualified.items()}
         timers: dict[str, Timer] = {"restride": job.time} | {
             name: time_it
