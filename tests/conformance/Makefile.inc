@@ -3,6 +3,7 @@ if HAVE_CMOCKA
 check_PROGRAMS += tests/conformance/suite
 endif
 tests_conformance_suite_SOURCES = \
+    tests/conformance/arithmetic.c \
     tests/conformance/chains.c \
     tests/conformance/huge.c \
     tests/conformance/indexed.c \

@@ -26,7 +26,7 @@ static uint64_t run_chains(oracle_repertoire repertoire, uint64_t every, uint64_
         bad += chain->outputs[0].array->faulty;
         if (suite_try(chain, seed / every, flags | random_promises(chain)))
             continue;
-        fprintf(stderr, "Rerun it with: --only 'random*' --seed %" PRIu64 " --chains 1\n", seed);
+        fprintf(stderr, "Rerun it with: --only '*random*' --seed %" PRIu64 " --chains 1\n", seed);
         failures++;
         if (!suite.keep_going)
             break;
@@ -54,6 +54,22 @@ static void random_bad_indices_stay_in_bounds_when_unchecked(void **state) {
     (void)state;
     assert_true(run_chains(ORACLE_BAD_INDEX, 19, RST_PLAN_VALID_INDICES) >= suite.chains / 150);
 }
+
+static void computed_random_chains_match_the_oracle(void **state) {
+    (void)state;
+    assert_int_equal(run_chains(ORACLE_ARITHMETIC, 1, 0), 0);
+}
+
+static void computed_random_chains_match_it_without_the_simplifier(void **state) {
+    (void)state;
+    assert_int_equal(run_chains(ORACLE_ARITHMETIC, 5, RST_PLAN_NO_SIMPLIFY), 0);
+}
+
+static const struct CMUnitTest computed[] = {
+    cmocka_unit_test(computed_random_chains_match_the_oracle),
+    cmocka_unit_test(computed_random_chains_match_it_without_the_simplifier),
+};
+const test_list computed_chain_tests = {computed, COUNT_OF(computed)};
 
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(random_chains_match_the_oracle),

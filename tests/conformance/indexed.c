@@ -86,11 +86,6 @@ static void unique_positions_are_scattered(void **state) {
     }
 }
 
-static bool lacks_arithmetic(rst_dtype dtype) {
-    dtype &= ~RST_SWAPPED;
-    return (dtype == RST_F64 || dtype == RST_C128) && !(suite.device->aspects & RST_ASPECT_FP64);
-}
-
 /* With so few repeats, small whole numbers give exact results in any order. */
 static void each_number_type_combines_over_repeated_positions(void **state) {
     (void)state;

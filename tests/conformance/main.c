@@ -85,11 +85,11 @@ static bool open_device(const char *selector, int only_memory) {
 }
 
 static bool read_options(int argc, char **argv, const char **selector, int *memory) {
-    static const struct option options[] = {{"device", 1, NULL, 'd'},     {"chains", 1, NULL, 'c'},
-                                            {"seed", 1, NULL, 's'},       {"only", 1, NULL, 'o'},
-                                            {"skip", 1, NULL, 'x'},       {"memory", 1, NULL, 'm'},
-                                            {"verbose", 0, NULL, 'v'},    {"huge", 0, NULL, 'h'},
-                                            {"keep-going", 0, NULL, 'k'}, {NULL, 0, NULL, 0}};
+    static const struct option options[] = {
+        {"device", 1, NULL, 'd'},     {"chains", 1, NULL, 'c'}, {"seed", 1, NULL, 's'},
+        {"only", 1, NULL, 'o'},       {"skip", 1, NULL, 'x'},   {"memory", 1, NULL, 'm'},
+        {"verbose", 0, NULL, 'v'},    {"huge", 0, NULL, 'h'},   {"computed", 0, NULL, 'a'},
+        {"keep-going", 0, NULL, 'k'}, {NULL, 0, NULL, 0}};
     for (int letter; (letter = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         if (letter == 'd')
             *selector = optarg;
@@ -100,6 +100,7 @@ static bool read_options(int argc, char **argv, const char **selector, int *memo
         for (int k = 0; letter == 'm' && k < (int)COUNT_OF(memory_names); k++)
             *memory = strcmp(optarg, memory_names[k]) == 0 ? k : *memory;
         suite.verbose |= letter == 'v';
+        suite.computed |= letter == 'a';
         suite.huge |= letter == 'h';
         suite.keep_going |= letter == 'k';
         if (letter == '?' || (letter == 'm' && *memory < 0))
@@ -119,9 +120,14 @@ int main(int argc, char **argv) {
         fprintf(stderr, "%s\n", rst_last_error());
         return 1;
     }
-    const test_list lists[] = {ordering_tests, strided_tests, indexed_tests, chain_tests,
+    const test_list lists[] = {ordering_tests,
+                               strided_tests,
+                               indexed_tests,
+                               chain_tests,
+                               suite.computed ? arithmetic_tests : (test_list){NULL, 0},
+                               suite.computed ? computed_chain_tests : (test_list){NULL, 0},
                                suite.huge ? huge_tests : (test_list){NULL, 0}};
-    struct CMUnitTest tests[64] = {0};
+    struct CMUnitTest tests[96] = {0};
     size_t count = 0;
     for (size_t k = 0; k < COUNT_OF(lists); k++)
         for (size_t i = 0; i < lists[k].count; i++)

@@ -7,7 +7,7 @@
 
 extern struct suite {
     uint64_t first_seed, chains;
-    bool keep_going, verbose, huge;
+    bool keep_going, verbose, huge, computed;
     const rst_device_info *device;
     rst_queue *in_order, *out_of_order;
     bool has_host_memory;   /* a device with only coarse-grained shared virtual memory has none */
@@ -19,7 +19,8 @@ typedef struct test_list {
     size_t count;
 } test_list;
 
-extern const test_list chain_tests, strided_tests, indexed_tests, ordering_tests, huge_tests;
+extern const test_list chain_tests, computed_chain_tests, arithmetic_tests, strided_tests,
+    indexed_tests, ordering_tests, huge_tests;
 
 /* Runs a chain and frees it. Prints it and gives false if the library is wrong. `turn` picks the
  * queue and the kind of memory. */
@@ -32,6 +33,11 @@ void case_check_outputs(oracle_chain *chain, uint64_t flags);
 
 /* Another dense input of x's dtype. */
 oracle_array *input_like(const oracle_array *x, tuple shape);
+
+static inline bool lacks_arithmetic(rst_dtype dtype) {
+    dtype &= ~RST_SWAPPED;
+    return (dtype == RST_F64 || dtype == RST_C128) && !(suite.device->aspects & RST_ASPECT_FP64);
+}
 
 static inline rst_dtype opaque(int64_t width) {
     return RST_DTYPE(RST_KIND_OPAQUE, width);

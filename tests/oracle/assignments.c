@@ -50,7 +50,6 @@ static oracle_array *assigned(const oracle_array *x, const oracle_array *view,
         chain->repeats |= written[place];
         written[place] = true;
     }
-    chain->combines |= op != RST_OP_SET && is_floating(x->dtype);
     y->faulty |= view->faulty || values->faulty;
     return y;
 }

@@ -150,7 +150,14 @@ void oracle_print(const oracle_chain *chain, FILE *stream) {
 }
 
 const char *fill_text(const oracle_array *x, const void *fill) {
-    return fill ? oracle_text(x->chain, "<0x%02x...>", *(const unsigned char *)fill) : "None";
+    if (!fill)
+        return "None";
+    const char *bytes = "";
+    for (int64_t k = 0; k < smaller(x->width, 16); k++)
+        bytes = oracle_text(x->chain, "%s%02x", bytes, ((const unsigned char *)fill)[k]);
+    if (is_floating(x->dtype))
+        return oracle_text(x->chain, "<%s: %a>", bytes, load_float(x->dtype, fill, 0));
+    return oracle_text(x->chain, "<%s>", bytes);
 }
 
 /* The dtype, and the first few elements if they are indices. */
@@ -171,7 +178,9 @@ oracle_array *oracle_values(oracle_chain *chain, rst_dtype dtype, tuple shape,
     oracle_array kind = {
         .chain = chain, .dtype = dtype, .domain = domain, .width = RST_DTYPE_SIZE(dtype)};
     oracle_array *x = values_like(&kind, shape);
-    if (domain.length == 0 && (chain->floats == ORACLE_BITS || !is_floating(dtype)))
+    bool is_raw =
+        chain->floats == ORACLE_BITS || (chain->floats != ORACLE_HARD && !is_floating(dtype));
+    if (domain.length == 0 && is_raw && !is_bool(dtype))
         random_bytes(&chain->random, x->data, (size_t)(x->count * x->width));
     else
         for (int64_t k = 0; k < x->count; k++)

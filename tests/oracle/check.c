@@ -203,8 +203,10 @@ static bool expect_output(const trial *t, const oracle_output *output, const reg
     tuple i = tuple_of(x->shape.count, 0);
     for (int64_t k = 0; k < x->count; k++, tuple_advance(&i, &x->shape)) {
         const char *right = x->data + k * x->width, *found = got->data + k * x->width;
-        if (memcmp(right, found, (size_t)x->width) != 0 &&
-            !(chain->combines && is_floating(x->dtype) && same_number(x->dtype, right, found)))
+        /* In another order, the minimum of 0 and -0 may be the other. */
+        bool any_zero = t->flags & RST_PLAN_ANY_ORDER && is_floating(x->dtype);
+        if (!element_matches(x->dtype, right, found) &&
+            !(any_zero && same_number(x->dtype, right, found)))
             return chain_fail(chain, oracle_text(chain, "%s is wrong at %s: %s, not %s", x->name,
                                                  tuple_text(chain, i), fill_text(x, found),
                                                  fill_text(x, right)));

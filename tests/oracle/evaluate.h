@@ -2,12 +2,10 @@
 #ifndef TESTS_ORACLE_EVALUATE_H
 #define TESTS_ORACLE_EVALUATE_H
 
+#include "oracle/elements.h"
 #include "oracle/oracle.h"
 
 #include <inttypes.h>
-
-/* Holds an index of any type. */
-typedef __int128 wide;
 
 static inline int64_t smaller(int64_t a, int64_t b) {
     return a < b ? a : b;
@@ -56,15 +54,12 @@ const char *fill_text(const oracle_array *x, const void *fill);
 
 /* ---- numbers.c ---- */
 
-bool is_integer(rst_dtype dtype);
-bool is_floating(rst_dtype dtype);
 wide integer_at(const oracle_array *x, int64_t position);
 const char *integer_text(oracle_chain *chain, wide value);
 /* The nearest value that the dtype holds. */
 int64_t integer_within(rst_dtype dtype, int64_t value);
 void random_element(oracle_chain *chain, rst_dtype dtype, oracle_domain domain, char *element);
-void combine(rst_dtype dtype, rst_op op, char *to, const char *from);
-/* Equal as numbers, or both NaN: arithmetic keeps neither payloads nor the sign of a tied zero. */
+/* Equal as numbers, or both NaN. */
 bool same_number(rst_dtype dtype, const char *a, const char *b);
 /* The sum of the magnitudes of an element's components; infinite unless they are whole numbers. */
 double whole_magnitude(rst_dtype dtype, const char *element);
@@ -99,6 +94,13 @@ oracle_array *values_sliced(const oracle_array *x, int axis, int64_t start, int6
 int64_t *new_positions(const oracle_array *x, int64_t count);
 const char *slice_text(oracle_chain *chain, int64_t start, int64_t stop, int64_t step);
 const char *axis_text(oracle_chain *chain, int axis);
+
+/* ---- arithmetic.c ---- */
+
+/* The dtype that an operation works in, or 0 if it is refused. */
+rst_dtype common_type(const oracle_array *a, const oracle_array *b);
+rst_dtype unary_type(rst_unary_op op, rst_dtype dtype);
+rst_dtype binary_type(rst_binary_op op, const oracle_array *a, const oracle_array *b);
 
 /* ---- gathers.c and assignments.c ---- */
 

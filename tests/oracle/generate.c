@@ -15,7 +15,7 @@ static rst_dtype random_dtype(generator *g) {
 static rst_op random_op(generator *g, const oracle_array *x, const oracle_array *view,
                         const oracle_array *values) {
     bool complex = RST_DTYPE_KIND(x->dtype) == RST_KIND_COMPLEX;
-    bool numbers = is_floating(x->dtype) ? g->chain->floats != ORACLE_BITS : is_integer(x->dtype);
+    bool numbers = is_integer(x->dtype) || (is_floating(x->dtype) && !is_float8(x->dtype));
     bool fp64 = is_floating(x->dtype) && x->width == (complex ? 16 : 8);
     rst_op op = (rst_op)between(g, RST_OP_SET, complex ? RST_OP_MULTIPLY : RST_OP_MAX);
     if (!numbers || x->domain.length > 0 || (fp64 && g->recipe.no_fp64) ||
@@ -98,6 +98,22 @@ static void add_anything(generator *g, oracle_array *first) {
         add_output(g, g->pool[between(g, 0, g->n_pool - 1)]);
 }
 
+static void add_arithmetic(generator *g, oracle_array *first) {
+    oracle_array *x = first;
+    for (int64_t steps = between(g, 0, one_in(g, 10) ? 20 : 6); steps > 0; steps--)
+        x = (one_in(g, 2)   ? random_arithmetic
+             : one_in(g, 7) ? random_assignment
+                            : random_reading)(g, x);
+    x = random_arithmetic(g, x);
+    if (one_in(g, 3))
+        x = random_reading(g, x);
+    /* Back to the first input's shape and type, so that it may take that one's place. */
+    oracle_array *fitted = one_in(g, 4) ? random_fit(g, x, first->shape) : NULL;
+    add_output(g, fitted ? random_conversion(g, fitted, first->dtype) : x);
+    while (g->chain->n_outputs < 4 && one_in(g, 6))
+        add_output(g, g->pool[between(g, 0, g->n_pool - 1)]);
+}
+
 oracle_chain *oracle_generate(uint64_t seed, oracle_recipe recipe) {
     oracle_chain *chain = oracle_new(seed);
     generator g = {.chain = chain,
@@ -108,9 +124,14 @@ oracle_chain *oracle_generate(uint64_t seed, oracle_recipe recipe) {
     bool large = one_in(&g, 8);
     g.longest = large ? 70 : 7;
     g.most = large ? 8000 : 800;
-    chain->floats = (oracle_floats)between(&g, ORACLE_BITS, ORACLE_WHOLE);
-    rst_dtype dtype = random_dtype(&g);
+    bool computes = recipe.repertoire == ORACLE_ARITHMETIC;
+    chain->floats = computes ? ORACLE_HARD : (oracle_floats)between(&g, ORACLE_BITS, ORACLE_WHOLE);
+    rst_dtype dtype = computes ? random_number_type(&g) : random_dtype(&g);
     oracle_array *x = random_input(&g, dtype, random_shape(&g, !one_in(&g, 8), 4), ORACLE_DATA);
+    if (computes) {
+        add_arithmetic(&g, x);
+        return chain;
+    }
     if (recipe.repertoire == ORACLE_EVERYTHING || recipe.repertoire == ORACLE_BAD_INDEX) {
         add_anything(&g, x);
         return chain;

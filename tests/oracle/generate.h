@@ -59,6 +59,16 @@ void remember(generator *g, oracle_array *x);
 oracle_array *random_reading(generator *g, oracle_array *x);
 random_step random_take, random_take_along_axis, random_gather_nd, random_subscript, random_oindex;
 
+/* ---- random_arithmetic.c ---- */
+
+/* Any type that arithmetic or a conversion takes. */
+rst_dtype random_number_type(generator *g);
+oracle_array *random_arithmetic(generator *g, oracle_array *x);
+/* x in another type, which any number can reach. */
+oracle_array *random_conversion(generator *g, oracle_array *x, rst_dtype dtype);
+/* Integers of x's type and domain, computed from others. */
+oracle_array *random_computed_indices(generator *g, const oracle_array *x, tuple shape);
+
 /* ---- generate.c ---- */
 
 oracle_array *random_assignment(generator *g, oracle_array *x);

@@ -1,70 +1,14 @@
-/* Elements as numbers: any width and byte order, with rounding spelled out in double precision. */
+/* The numbers in arrays: reading them, and drawing random ones. */
 #include "oracle/evaluate.h"
 
 #include <math.h>
-
-/* A binary floating-point format. */
-typedef struct format {
-    int bytes, fraction_bits, bias;
-    bool swapped;
-} format;
-
-bool is_integer(rst_dtype dtype) {
-    return RST_DTYPE_KIND(dtype) == RST_KIND_INT || RST_DTYPE_KIND(dtype) == RST_KIND_UINT;
-}
-
-bool is_floating(rst_dtype dtype) {
-    rst_kind kind = RST_DTYPE_KIND(dtype);
-    return kind == RST_KIND_FLOAT || kind == RST_KIND_BFLOAT || kind == RST_KIND_COMPLEX;
-}
-
-static int components(rst_dtype dtype) {
-    return RST_DTYPE_KIND(dtype) == RST_KIND_COMPLEX ? 2 : 1;
-}
-
-static format format_of(rst_dtype dtype) {
-    int bytes = (int)RST_DTYPE_SIZE(dtype) / components(dtype);
-    bool swapped = dtype & RST_SWAPPED;
-    if (RST_DTYPE_KIND(dtype) == RST_KIND_BFLOAT)
-        return (format){2, 7, 127, swapped};
-    if (bytes == 2)
-        return (format){2, 10, 15, swapped};
-    return bytes == 4 ? (format){4, 23, 127, swapped} : (format){bytes, 52, 1023, swapped};
-}
-
-/* Where the k-th least significant byte is. */
-static int byte_place(int k, int bytes, bool swapped) {
-    return swapped == (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__) ? bytes - 1 - k : k;
-}
-
-static uint64_t load_bits(const char *from, int bytes, bool swapped) {
-    uint64_t bits = 0;
-    for (int k = 0; k < bytes; k++)
-        bits |= (uint64_t)(unsigned char)from[byte_place(k, bytes, swapped)] << 8 * k;
-    return bits;
-}
-
-static void store_bits(char *to, int bytes, bool swapped, uint64_t bits) {
-    for (int k = 0; k < bytes; k++)
-        to[byte_place(k, bytes, swapped)] = (char)(bits >> 8 * k);
-}
-
-static wide load_integer(rst_dtype dtype, const char *from) {
-    int bytes = (int)RST_DTYPE_SIZE(dtype);
-    wide value = load_bits(from, bytes, dtype & RST_SWAPPED), range = (wide)1 << 8 * bytes;
-    return RST_DTYPE_KIND(dtype) == RST_KIND_INT && value >= range / 2 ? value - range : value;
-}
-
-static void store_integer(rst_dtype dtype, char *to, uint64_t bits) {
-    store_bits(to, (int)RST_DTYPE_SIZE(dtype), dtype & RST_SWAPPED, bits);
-}
 
 wide integer_at(const oracle_array *x, int64_t position) {
     return load_integer(x->dtype, x->data + position * x->width);
 }
 
 void oracle_set_integer(oracle_array *x, int64_t position, int64_t value) {
-    store_integer(x->dtype, x->data + position * x->width, (uint64_t)value);
+    store_integer(x->dtype, x->data + position * x->width, value);
 }
 
 const char *integer_text(oracle_chain *chain, wide value) {
@@ -73,41 +17,43 @@ const char *integer_text(oracle_chain *chain, wide value) {
 }
 
 int64_t integer_within(rst_dtype dtype, int64_t value) {
-    wide range = (wide)1 << 8 * RST_DTYPE_SIZE(dtype);
-    wide low = RST_DTYPE_KIND(dtype) == RST_KIND_INT ? -range / 2 : 0, high = low + range - 1;
+    wide low = lowest_integer(dtype), high = highest_integer(dtype);
     return (int64_t)(value < low ? low : value > high ? high : value);
 }
 
-static double decode(format f, uint64_t bits) {
-    uint64_t one = (uint64_t)1 << f.fraction_bits, fraction = bits % one;
-    int exponent = (int)(bits / one % (uint64_t)(2 * f.bias + 2));
-    double magnitude = fraction ? NAN : INFINITY;
-    if (exponent <= 2 * f.bias)
-        magnitude = ldexp((double)(exponent ? one + fraction : fraction),
-                          (exponent ? exponent : 1) - f.bias - f.fraction_bits);
-    return bits >> (8 * f.bytes - 1) ? -magnitude : magnitude;
+/* Near a tie of some narrower format, or near the end of some type's range. */
+static double hard_float(random_state *random) {
+    static const double ends[] = {0,         0.5,        1,          1.5,      2.5,      127,
+                                  128,       255,        256,        448,      464,      32767,
+                                  32768,     57344,      61440,      65504,    65520,    65535,
+                                  0x1p23,    0x1p24,     0x1p31,     0x1p32,   0x1p52,   0x1p63,
+                                  0x1p64,    0x1p128,    0x1p-9,     0x1p-10,  0x1p-14,  0x1p-17,
+                                  0x1p-24,   0x1p-25,    0x1p-126,   0x1p-134, 0x1p-149, 0x1p-150,
+                                  0x1p-1074, 0x1.ffp127, 0x1.fp1023, INFINITY, NAN};
+    static const int digits[] = {2, 3, 7, 10, 23};
+    static const double nudges[] = {0, 0, 0, 0x1p-52, -0x1p-53, 0x1p-23, -0x1p-24, 0x1p-10};
+    double value = RANDOM_ITEM(random, ends);
+    if (random_one_in(random, 2)) {
+        int kept = RANDOM_ITEM(random, digits);
+        double tie = (double)random_between(random, 1 << kept, (2 << kept) - 1) + 0.5;
+        value = ldexp(tie, (int)random_between(random, -12, 12) - kept);
+    }
+    value += isfinite(value) ? value * RANDOM_ITEM(random, nudges) : 0;
+    return random_one_in(random, 2) ? -value : value;
 }
 
-/* Rounds to nearest, ties to even. */
-static uint64_t encode(format f, double value) {
-    uint64_t one = (uint64_t)1 << f.fraction_bits, infinity = one * (uint64_t)(2 * f.bias + 1);
-    uint64_t sign = (uint64_t)(signbit(value) != 0) << (8 * f.bytes - 1);
-    if (isnan(value))
-        return infinity + one / 2;
-    if (isinf(value) || value == 0)
-        return sign + (value == 0 ? 0 : infinity);
-    int exponent = (int)larger(ilogb(value), 1 - f.bias);
-    uint64_t significand = (uint64_t)nearbyint(ldexp(fabs(value), f.fraction_bits - exponent));
-    uint64_t bits = one * (uint64_t)(exponent + f.bias - 1) + significand;
-    return sign + (bits < infinity ? bits : infinity);
-}
-
-static double load_float(format f, const char *from, int component) {
-    return decode(f, load_bits(from + component * f.bytes, f.bytes, f.swapped));
-}
-
-static void store_float(format f, char *to, int component, double value) {
-    store_bits(to + component * f.bytes, f.bytes, f.swapped, encode(f, value));
+/* Small, at the ends of a range, or near a tie of some float. */
+static wide hard_integer(random_state *random, rst_dtype dtype) {
+    static const int digits[] = {3, 4, 8, 11, 24, 53};
+    int width = 8 * (int)RST_DTYPE_SIZE(dtype), top = (int)random_between(random, 0, width);
+    wide value = (wide)1 << top, nudge = random_between(random, -1, 1);
+    if (random_one_in(random, 3))
+        return random_between(random, -3, random_one_in(random, 2) ? 3 : width + 1);
+    if (random_one_in(random, 3))
+        value = lowest_integer(dtype);
+    else if (random_one_in(random, 2))
+        value += (value >> RANDOM_ITEM(random, digits)) * (random_one_in(random, 2) ? 1 : 3);
+    return random_one_in(random, 3) ? nudge - value : nudge + value;
 }
 
 static double random_float(oracle_chain *chain) {
@@ -115,6 +61,8 @@ static double random_float(oracle_chain *chain) {
     random_state *random = &chain->random;
     if (chain->floats == ORACLE_WHOLE)
         return (double)random_between(random, -3, 3);
+    if (chain->floats == ORACLE_HARD && random_one_in(random, 2))
+        return hard_float(random);
     if (random_one_in(random, 100))
         return RANDOM_ITEM(random, rare);
     return ldexp((double)(int64_t)random_bits(random), -62);
@@ -132,60 +80,26 @@ static uint64_t random_index(random_state *random, rst_dtype dtype, oracle_domai
 }
 
 void random_element(oracle_chain *chain, rst_dtype dtype, oracle_domain domain, char *element) {
+    random_state *random = &chain->random;
+    bool is_raw = chain->floats == ORACLE_HARD
+                      ? random_one_in(random, 5)
+                      : chain->floats == ORACLE_BITS || !is_floating(dtype);
     if (domain.length > 0)
-        store_integer(dtype, element, random_index(&chain->random, dtype, domain));
-    else if (is_floating(dtype) && chain->floats != ORACLE_BITS)
+        store_integer(dtype, element, random_index(random, dtype, domain));
+    else if (is_bool(dtype))
+        *element = (char)random_one_in(random, 2);
+    else if (!is_raw && is_floating(dtype))
         for (int c = 0; c < components(dtype); c++)
-            store_float(format_of(dtype), element, c, random_float(chain));
+            store_float(dtype, element, c, random_float(chain));
+    else if (!is_raw && is_integer(dtype))
+        store_integer(dtype, element, hard_integer(random, dtype));
     else
-        random_bytes(&chain->random, element, (size_t)RST_DTYPE_SIZE(dtype));
-}
-
-static uint64_t combine_integers(rst_op op, wide a, wide b) {
-    if (op == RST_OP_ADD)
-        return (uint64_t)(a + b);
-    if (op == RST_OP_MULTIPLY)
-        return (uint64_t)a * (uint64_t)b;
-    return (uint64_t)((op == RST_OP_MIN) == (a < b) ? a : b);
-}
-
-/* A double has over twice the digits of the narrower formats, so rounding twice does no harm. */
-static double combine_floats(format f, rst_op op, double a, double b) {
-    if (op == RST_OP_ADD || op == RST_OP_MULTIPLY)
-        return decode(f, encode(f, op == RST_OP_ADD ? a + b : a * b));
-    if (isnan(a) || isnan(b))
-        return NAN;
-    return (op == RST_OP_MIN) == (a < b) ? a : b;
-}
-
-static void multiply_complex(format f, char *to, const char *from) {
-    double products[2][2];
-    for (int i = 0; i < 2; i++)
-        for (int j = 0; j < 2; j++)
-            products[i][j] =
-                combine_floats(f, RST_OP_MULTIPLY, load_float(f, to, i), load_float(f, from, j));
-    store_float(f, to, 0, products[0][0] - products[1][1]);
-    store_float(f, to, 1, products[0][1] + products[1][0]);
-}
-
-void combine(rst_dtype dtype, rst_op op, char *to, const char *from) {
-    format f = format_of(dtype);
-    if (op == RST_OP_SET)
-        memcpy(to, from, (size_t)RST_DTYPE_SIZE(dtype));
-    else if (is_integer(dtype))
-        store_integer(dtype, to,
-                      combine_integers(op, load_integer(dtype, to), load_integer(dtype, from)));
-    else if (components(dtype) == 2 && op == RST_OP_MULTIPLY)
-        multiply_complex(f, to, from);
-    else
-        for (int c = 0; c < components(dtype); c++)
-            store_float(f, to, c,
-                        combine_floats(f, op, load_float(f, to, c), load_float(f, from, c)));
+        random_bytes(random, element, (size_t)RST_DTYPE_SIZE(dtype));
 }
 
 bool same_number(rst_dtype dtype, const char *a, const char *b) {
     for (int c = 0; c < components(dtype); c++) {
-        double x = load_float(format_of(dtype), a, c), y = load_float(format_of(dtype), b, c);
+        double x = load_float(dtype, a, c), y = load_float(dtype, b, c);
         if (x != y && !(isnan(x) && isnan(y)))
             return false;
     }
@@ -195,12 +109,12 @@ bool same_number(rst_dtype dtype, const char *a, const char *b) {
 double whole_magnitude(rst_dtype dtype, const char *element) {
     double sum = 0;
     for (int c = 0; c < components(dtype); c++) {
-        double value = load_float(format_of(dtype), element, c);
+        double value = load_float(dtype, element, c);
         sum += value == floor(value) ? fabs(value) : INFINITY;
     }
     return sum;
 }
 
 double exact_limit(rst_dtype dtype) {
-    return ldexp(1, format_of(dtype).fraction_bits);
+    return ldexp(1, fraction_bits(dtype));
 }

@@ -54,6 +54,7 @@ typedef struct oracle_array {
     int64_t count, width;
     char *data;           /* dense */
     int64_t *places;      /* in a view for an assignment: each element's in the target, or -1 */
+    bool weak;            /* it is one of Python's numbers */
     bool faulty;          /* it depends on a bad index */
     oracle_layout layout; /* of an input */
 } oracle_array;
@@ -66,8 +67,13 @@ typedef struct oracle_output {
     bool declared;      /* the plan is told that the host is its alias */
 } oracle_output;
 
-/* What random floating-point data looks like. Only bit patterns must not be combined. */
-typedef enum oracle_floats { ORACLE_BITS, ORACLE_FRACTIONS, ORACLE_WHOLE } oracle_floats;
+/* What random floating-point data looks like. */
+typedef enum oracle_floats {
+    ORACLE_BITS,
+    ORACLE_FRACTIONS,
+    ORACLE_WHOLE,
+    ORACLE_HARD /* ties, denormals, NaN and the ends of every range; in integers too */
+} oracle_floats;
 
 enum { ORACLE_MAX_INPUTS = 512, ORACLE_MAX_OUTPUTS = 64 };
 
@@ -79,8 +85,7 @@ struct oracle_chain {
     int n_inputs, n_outputs;
     oracle_array *inputs[ORACLE_MAX_INPUTS];
     oracle_output outputs[ORACLE_MAX_OUTPUTS];
-    bool repeats;  /* an assignment selects a position twice */
-    bool combines; /* an assignment computes with floating-point numbers */
+    bool repeats; /* an assignment selects a position twice */
     /* The first bad index under RST_MODE_RAISE. */
     struct {
         const char *index; /* in decimal; NULL if all are good */
@@ -163,13 +168,24 @@ oracle_array *oracle_assign(oracle_array *x, oracle_array *view, oracle_array *v
 oracle_array *oracle_scatter_along_axis(oracle_array *x, oracle_array *indices,
                                         oracle_array *values, int axis, rst_op op);
 
+oracle_array *oracle_cast(oracle_array *x, rst_dtype dtype);
+oracle_array *oracle_unary(rst_unary_op op, oracle_array *x);
+oracle_array *oracle_binary(rst_binary_op op, oracle_array *a, oracle_array *b);
+oracle_array *oracle_where(oracle_array *condition, oracle_array *a, oracle_array *b);
+oracle_array *oracle_arange(oracle_chain *chain, int64_t start, int64_t stop, int64_t step);
+/* Only oracle_binary() and oracle_where() may take the result, beside an array. */
+oracle_array *oracle_weak(oracle_array *x);
+oracle_array *oracle_reinterpret(oracle_array *x, rst_dtype dtype);
+oracle_array *oracle_complex_part(oracle_array *x, bool imaginary);
+
 /* ---- Random chains ---- */
 
 typedef enum oracle_repertoire {
     ORACLE_EVERYTHING, /* with assignments, several outputs, aliases and overlap */
     ORACLE_READING,    /* one output of one to six reading steps, whose other operands are plain */
     ORACLE_BAD_INDEX,  /* everything, and an input holds bad indices */
-    ORACLE_REGULAR     /* reading steps on dense inputs, with constant indices */
+    ORACLE_REGULAR,    /* reading steps on dense inputs, with constant indices */
+    ORACLE_ARITHMETIC  /* everything, mixed with conversions, arithmetic and views of bytes */
 } oracle_repertoire;
 
 typedef struct oracle_recipe {

@@ -145,6 +145,9 @@ static oracle_array *random_expression(generator *g, const oracle_array *x, tupl
     for (int64_t steps = between(g, 0, 2); steps > 0; steps--)
         y = one_in(g, 10) && g->recipe.repertoire != ORACLE_REGULAR ? random_assignment(g, y)
                                                                     : random_reading(g, y);
+    if (g->recipe.repertoire == ORACLE_ARITHMETIC && one_in(g, 2))
+        y = x->domain.length > 0 ? random_computed_indices(g, x, shape)
+                                 : random_conversion(g, random_arithmetic(g, y), x->dtype);
     g->depth--;
     return random_fit(g, y, shape);
 }
