@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([restride], [0.1.0])
+AC_INIT([restride], [0.2.0])
 AC_CONFIG_SRCDIR([packaging/librestride.map])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
@@ -9,7 +9,7 @@ AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 # Libtool's current:revision:age. It follows the binary interface, not the release.
-AC_SUBST([LIBRARY_VERSION], [0:0:0])
+AC_SUBST([LIBRARY_VERSION], [1:0:1])
 
 AC_PROG_CC
 AC_PROG_LN_S

@@ -131,7 +131,9 @@ check_in() (
     take_turn "$1-check"
     "${find[@]}" -delete
     [[ $# -gt 1 ]] || set -- "$1" check
-    VERBOSE=1 make_in "$@" || status=$?
+    say "Building and running the tests in build/$1"
+    # Without the line that make prints for each file.
+    VERBOSE=1 make_in "$@" | sed -uE '/^  [A-Z]+ +[^ ]+$/d' || status=$?
     results=$("${find[@]}" -exec grep -h '^:test-result:' {} + || true)
     tally "$(grep -c ' PASS' <<<"$results")" "$(grep -cE ' (FAIL|ERROR|XPASS)' <<<"$results")" \
         "$(grep -c ' SKIP' <<<"$results")"

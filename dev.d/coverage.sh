@@ -3,8 +3,8 @@
 source "$(dirname "$0")/common.bash"
 
 need_packages "${build_packages[@]}" "${test_packages[@]}" libclang-rt-14-dev llvm-14
-configure_build coverage --with-{level-zero,opencl,mpi,cmocka} --without-fortran CC=clang-14 \
-    CPPFLAGS='-DRSTI_EXACT_ARENAS=1' CFLAGS='-O1 -fprofile-instr-generate -fcoverage-mapping'
+configure_build coverage --with-{level-zero,opencl,mpi,cmocka,hdf5,zip,json} \
+    --without-fortran CC=clang-14 CPPFLAGS='-DRSTI_EXACT_ARENAS=1' CFLAGS='-O1 -fprofile-instr-generate -fcoverage-mapping'
 folder=$builds/coverage
 rm -rf "$folder/counts" "$folder/html"
 status=0

@@ -8,7 +8,7 @@ configure_sanitizers() {
         -fsanitize-coverage-ignorelist="$root/tests/fuzz/unguided.txt")
     need_packages "${build_packages[@]}" "${test_packages[@]}" libclang-rt-14-dev llvm-14
     # gfortran cannot link clang's sanitizer runtime.
-    configure_build sanitizers --with-{level-zero,opencl,mpi,cmocka} --without-fortran \
+    configure_build sanitizers --with-{level-zero,opencl,mpi,cmocka,hdf5,zip,json} --without-fortran \
         CC=clang-14 CPPFLAGS=-DRSTI_EXACT_ARENAS=1 CFLAGS="${flags[*]}"
     # clang 14 misjudges the size of a plugin's thread-local block, and the leak check then crashes.
     export ASAN_OPTIONS=allocator_may_return_null=1:intercept_tls_get_addr=0

@@ -25,7 +25,7 @@ extern "C" {
 #endif
 
 #define RST_VERSION_MAJOR 0
-#define RST_VERSION_MINOR 1
+#define RST_VERSION_MINOR 2
 #define RST_VERSION_PATCH 0
 
 /* The version of the library that is running, as "MAJOR.MINOR.PATCH". */

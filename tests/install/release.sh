@@ -94,7 +94,7 @@ test_a_part_that_is_asked_for_and_missing_stops_configure_with_its_package() {
     unpack
     mkdir empty
     for case in level-zero:libze-dev opencl:ocl-icd-opencl-dev mpi:libopenmpi-dev fortran:gfortran \
-        cmocka:libcmocka-dev; do
+        cmocka:libcmocka-dev hdf5:libhdf5-dev; do
         exits 1 ./configure --without-fortran "--with-${case%:*}=$PWD/empty"
         says "--with-${case%:*} needs" "${case#*:}"
     done
@@ -120,7 +120,7 @@ test_a_part_is_taken_from_the_folder_that_is_named() {
 test_the_manual_and_the_spack_recipe_know_every_optional_part() {
     unpack
     mapfile -t parts < <(./configure --help | sed -n 's/^  --with-\([a-z-]*\)\[=DIR\] *\(build.*\)\?$/\1/p')
-    equal "${#parts[@]}" 5
+    equal "${#parts[@]}" 8
     output=$(cat docs/install.md)
     says "${parts[@]/#/--with-}"
     output=$(tr _ - <packaging/spack/package.py)

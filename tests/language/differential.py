@@ -208,10 +208,10 @@ def manual(report):
     for block, table in re.findall(
         r"^```restride\n(.*?)^```|^((?:\|[^\n]*\n)+)", page, re.MULTILINE | re.DOTALL
     ):
-        for name, value in re.findall(r"^(\w+) = (.*)", block, re.MULTILINE):
+        for name, value in re.findall(r"^(\w+) = ([^;\n]*)$", block, re.MULTILINE):
             inputs[name] = np.asarray(eval(value, {"arange": np.arange}))
         examples = re.findall(
-            r"(.+?)\s+# -> ([^\n]*)\n", re.sub(r"(?m)^\w+ = .*\n", "", block), re.DOTALL
+            r"(.+?)\s+# -> ([^\n]*)\n", re.sub(r"(?m)^\w+ = [^;\n]*\n", "", block), re.DOTALL
         )
         rows = [[cell.strip() for cell in row.split("|")] for row in table.splitlines()]
         if rows and "Text" in rows[0]:
