@@ -13,8 +13,9 @@ fuzz_expression = tests/fuzz/expression.c tests/fuzz/reference.c tests/fuzz/refe
     $(fuzz_inputs)
 
 tests_fuzz_expression_SOURCES = $(fuzz_expression) $(fuzz_replay)
+tests_fuzz_expression_LDADD = tests/oracle/libinterpreter.la $(LDADD)
 tests_fuzz_expression_fuzzer_SOURCES = $(fuzz_expression) tests/fuzz/expression_mutator.c
-tests_fuzz_expression_fuzzer_LDADD = libcore.la
+tests_fuzz_expression_fuzzer_LDADD = tests/oracle/libinterpreter.la libcore.la
 tests_fuzz_expression_fuzzer_LDFLAGS = -Xcompiler -fsanitize=fuzzer
 
 tests_fuzz_npy_SOURCES = tests/fuzz/npy.c $(fuzz_replay)
