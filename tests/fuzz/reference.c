@@ -3,10 +3,10 @@
 
 #include "expr/node.h"
 #include "fuzz/target.h"
+#include "oracle/elements.h"
+#include "oracle/interpreter.h"
 
 #include <string.h>
-
-__extension__ typedef __int128 wide;
 
 enum { MOST_STEPS = 100000, MOST_DEPTH = 200, MOST_ASSIGNED_BYTES = 1 << 14 };
 
@@ -14,19 +14,22 @@ typedef struct evaluation {
     const rst_buffer *inputs;
     char **assigned; /* the value of each assignment so far, by its node's id */
     int steps, depth;
+    size_t made_bytes; /* of the elements that are in no array */
+    bool made_nan;
     verdict verdict;
 } evaluation;
 
-/* An element of a node. With no node, the evaluation has ended. */
+/* An element of a node, from some byte on. With no node, the evaluation has ended. */
 typedef struct place {
     const rst_expr *node;
     int64_t at[2 * RST_MAX_RANK + 2];
+    int64_t byte;
 } place;
 
 static const char *value_at(evaluation *e, place element);
 
 static place nth(const rst_expr *node, int64_t number) {
-    place element = {node, {0}};
+    place element = {.node = node};
     require(node->rank <= (int)(sizeof element.at / sizeof *element.at));
     for (int d = node->rank - 1; d >= 0; number /= node->shape[d--])
         element.at[d] = number % node->shape[d];
@@ -65,7 +68,7 @@ static wide folded(unsigned fold, wide k, wide n) {
 }
 
 static place through_remap(const place *element) {
-    place from = {element->node->operand, {0}};
+    place from = {.node = element->node->operand};
     for (int axis = 0; axis < from.node->rank; axis++) {
         const rsti_rule *rule = &element->node->rules[axis];
         wide k = rule->offset;
@@ -86,13 +89,12 @@ static place through_join(place element) {
     return element;
 }
 
-static wide integer_at(const char *bytes, rst_dtype dtype) {
-    bool low_first = (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__) == !(dtype & RST_SWAPPED);
-    int size = (int)RST_DTYPE_SIZE(dtype);
-    wide value = 0, range = (wide)1 << 8 * size;
-    for (int k = 0; k < size; k++)
-        value = value << 8 | (unsigned char)bytes[low_first ? size - 1 - k : k];
-    return RST_DTYPE_KIND(dtype) == RST_KIND_INT && value >= range / 2 ? value - range : value;
+static int64_t part_offset(const place *element) {
+    const rst_expr *node = element->node;
+    int64_t number = 0;
+    for (int d = node->operand->rank; d < node->rank; d++)
+        number = number * node->shape[d] + element->at[d];
+    return node->part_offset + number * RST_DTYPE_SIZE(node->dtype);
 }
 
 static place through_gather(evaluation *e, const place *element) {
@@ -101,22 +103,22 @@ static place through_gather(evaluation *e, const place *element) {
                                      [RST_MODE_CLIP] = RST_FOLD_CLIP,
                                      [RST_MODE_TRIM] = RST_FOLD_TRIM};
     const rsti_gather *gather = &element->node->gather;
-    place from = {element->node->operand, {0}};
+    place from = {.node = element->node->operand};
     for (int axis = 0; axis < from.node->rank; axis++) {
         const rsti_pick *pick = &gather->picks[axis];
         if (!pick->indices) {
             from.at[axis] = element->at[pick->dim];
             continue;
         }
-        place entry = {pick->indices, {0}};
+        place entry = {.node = pick->indices};
         for (int d = 0; d < entry.node->rank; d++)
             entry.at[d] = entry.node->shape[d] == 1 ? 0 : element->at[pick->dim + d];
         const char *bytes = value_at(e, entry);
         if (!bytes)
             return (place){0};
-        wide k = integer_at(bytes, entry.node->dtype), n = from.node->shape[axis];
+        wide k = load_integer(entry.node->dtype, bytes), n = from.node->shape[axis];
         if (pick->mode == RST_MODE_FILL && (k < 0 || k >= n))
-            return (place){gather->fill, {0}};
+            return (place){.node = gather->fill};
         if (pick->mode == RST_MODE_RAISE && (k < -n || k >= n))
             return give_up(e, BAD_INDEX);
         from.at[axis] = (int64_t)folded(folds[pick->mode], k, n);
@@ -124,12 +126,15 @@ static place through_gather(evaluation *e, const place *element) {
     return from;
 }
 
-/* Follows an element back to an array, an assignment or `target`. */
+/* Follows an element back to `target`, or to a node that does more than point elsewhere. */
 static place trace(evaluation *e, place element, const rst_expr *target) {
     for (const rst_expr *node; (node = element.node) && node != target;) {
         if (++e->steps > MOST_STEPS || e->depth > MOST_DEPTH)
             return give_up(e, UNKNOWN);
-        if (node->kind == RSTI_NODE_REMAP)
+        int64_t byte = element.byte + (node->kind == RSTI_NODE_PART ? part_offset(&element) : 0);
+        if (node->kind == RSTI_NODE_PART)
+            element.node = node->operand;
+        else if (node->kind == RSTI_NODE_REMAP)
             element = through_remap(&element);
         else if (node->kind == RSTI_NODE_RESHAPE)
             element = nth(node->operand, number_of(&element));
@@ -139,6 +144,7 @@ static place trace(evaluation *e, place element, const rst_expr *target) {
             element = through_gather(e, &element);
         else
             break;
+        element.byte = byte;
     }
     return element;
 }
@@ -150,20 +156,10 @@ static void copy_all(evaluation *e, const rst_expr *node, char *dense) {
         memcpy(dense + k * width, value, width);
 }
 
-static void combine(rst_op op, char *to, const char *from) {
-    int64_t a = (int64_t)integer_at(to, RST_I32), b = (int64_t)integer_at(from, RST_I32);
-    const int64_t results[] = {[RST_OP_ADD] = a + b,
-                               [RST_OP_MULTIPLY] = a * b,
-                               [RST_OP_MIN] = a < b ? a : b,
-                               [RST_OP_MAX] = a > b ? a : b};
-    memcpy(to, &(uint32_t){(uint32_t)results[op]}, sizeof(uint32_t));
-}
-
 static void assign(evaluation *e, const rst_expr *node) {
     const rsti_assign *step = &node->assign;
     int64_t width = RST_DTYPE_SIZE(node->dtype);
-    if (node->count > MOST_ASSIGNED_BYTES / width ||
-        (step->op != RST_OP_SET && node->dtype != RST_I32)) {
+    if (node->count > MOST_ASSIGNED_BYTES / width) {
         give_up(e, UNKNOWN);
         return;
     }
@@ -175,28 +171,80 @@ static void assign(evaluation *e, const rst_expr *node) {
         const char *value = value_at(e, nth(step->values, k));
         if (to.node != node->operand || !value)
             continue;
-        if (step->op == RST_OP_SET)
-            memcpy(dense + number_of(&to) * width, value, width);
-        else
-            combine(step->op, dense + number_of(&to) * width, value);
+        char *element = dense + number_of(&to) * width + to.byte;
+        combine(step->view->dtype, step->op, element, value);
+        e->made_nan |= step->op != RST_OP_SET && has_any_nan(step->view->dtype, element);
     }
+}
+
+static void merge(evaluation *e, place element, char *to) {
+    const rst_expr *parts = element.node = element.node->operand;
+    int64_t width = RST_DTYPE_SIZE(parts->dtype), *k = &element.at[parts->rank - 1];
+    const char *part;
+    element.byte = 0;
+    for (*k = 0; *k < parts->shape[parts->rank - 1] && (part = value_at(e, element)); ++*k)
+        memcpy(to + *k * width, part, width);
+}
+
+static void compute(evaluation *e, place element, char *to) {
+    const rst_expr *node = element.node;
+    const char *operands[3] = {0};
+    element.byte = 0;
+    for (int k = 0; k < node->compute.count; k++) {
+        element.node = node->compute.operands[k];
+        if (!(operands[k] = value_at(e, element)))
+            return;
+    }
+    rst_instruction step = {node->compute.action, rsti_type_of(element.node->dtype),
+                            rsti_type_of(node->dtype), 0};
+    if (step.action == RST_DO_SELECT || step.action == RST_DO_REINTERPRET) {
+        int chosen = step.action == RST_DO_REINTERPRET ? 0 : *operands[0] ? 1 : 2;
+        memcpy(to, operands[chosen], RST_DTYPE_SIZE(node->dtype));
+        return;
+    }
+    interpreter_apply(&step, to, operands[0], operands[1]);
+    e->made_nan |= has_any_nan(interpreter_dtypes[step.result], to);
+}
+
+/* An element that is in no array. It lasts as long as the evaluation. */
+static const char *make(evaluation *e, const place *element) {
+    static char room[16 * MOST_STEPS];
+    const rst_expr *node = element->node;
+    char *to = room + e->made_bytes;
+    e->made_bytes += RST_DTYPE_SIZE(node->dtype);
+    if (e->made_bytes > sizeof room)
+        give_up(e, UNKNOWN);
+    else if (node->kind == RSTI_NODE_ARANGE)
+        store_integer(RST_I64, to, node->arange.start + (wide)node->arange.step * element->at[0]);
+    else if (node->kind == RSTI_NODE_MERGE)
+        merge(e, *element, to);
+    else
+        compute(e, *element, to);
+    return to;
+}
+
+static const char *stored_value(evaluation *e, const place *element) {
+    const rst_expr *node = element->node;
+    if (node->kind == RSTI_NODE_ASSIGN) {
+        if (!e->assigned[node->id])
+            assign(e, node);
+        char *dense = e->assigned[node->id];
+        return dense ? dense + number_of(element) * RST_DTYPE_SIZE(node->dtype) : NULL;
+    }
+    if (node->kind != RSTI_NODE_ARRAY)
+        return make(e, element);
+    const char *value = node->array.data ? node->array.data : e->inputs[node->array.input].data;
+    for (int d = 0; d < node->rank; d++)
+        value += element->at[d] * node->array.strides[d];
+    return value;
 }
 
 static const char *value_at(evaluation *e, place element) {
     e->depth++;
     element = trace(e, element, NULL);
-    const rst_expr *node = element.node;
-    if (node && node->kind == RSTI_NODE_ASSIGN && !e->assigned[node->id])
-        assign(e, node);
+    const char *value = element.node && e->verdict == WORKED_OUT ? stored_value(e, &element) : NULL;
     e->depth--;
-    if (!node || e->verdict != WORKED_OUT)
-        return NULL;
-    if (node->kind == RSTI_NODE_ASSIGN)
-        return e->assigned[node->id] + number_of(&element) * RST_DTYPE_SIZE(node->dtype);
-    const char *value = node->array.data ? node->array.data : e->inputs[node->array.input].data;
-    for (int d = 0; d < node->rank; d++)
-        value += element.at[d] * node->array.strides[d];
-    return value;
+    return value && e->verdict == WORKED_OUT ? value + element.byte : NULL;
 }
 
 verdict reference_evaluate(const rst_expr *expr, const rst_buffer *inputs, char *dense) {
@@ -206,5 +254,5 @@ verdict reference_evaluate(const rst_expr *expr, const rst_buffer *inputs, char 
     for (size_t id = 0; id <= expr->id; id++)
         free(e.assigned[id]);
     free(e.assigned);
-    return e.verdict;
+    return e.verdict == WORKED_OUT && e.made_nan ? MADE_NAN : e.verdict;
 }

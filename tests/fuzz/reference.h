@@ -8,7 +8,8 @@
 typedef enum verdict {
     WORKED_OUT,
     BAD_INDEX,
-    UNKNOWN /* it would take too long, or needs arithmetic on other types than int32 */
+    MADE_NAN, /* worked out, but some operation computed a NaN, whose bits are open */
+    UNKNOWN   /* it would take too long */
 } verdict;
 
 /* Writes the elements to `dense`, which has room for them. */

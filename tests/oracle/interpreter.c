@@ -200,36 +200,37 @@ bool interpreter_takes(uint32_t action, uint32_t type) {
                                                      : 'F');
 }
 
-static value replace(const rst_instruction *step, value x) {
+void interpreter_apply(const rst_instruction *step, char *to, const char *a, const char *b) {
     static const rst_unary_op operations[] = {RST_UNARY_NEGATE, RST_UNARY_INVERT, RST_UNARY_ABS,
                                               RST_UNARY_CONJ,   RST_UNARY_RINT,   RST_UNARY_FLOOR,
                                               RST_UNARY_CEIL};
+    require(interpreter_takes(step->action, step->type), "an instruction is defined for its type");
     rst_dtype dtype = interpreter_dtypes[step->type];
-    value y = {.type = step->result};
-    uint32_t bytes = rst_type_bytes(y.type);
+    uint32_t bytes = rst_type_bytes(step->result);
     if (step->action == RST_DO_CONVERT)
-        convert(interpreter_dtypes[y.type], y.bytes, dtype, x.bytes);
+        convert(interpreter_dtypes[step->result], to, dtype, a);
     else if (step->action == RST_DO_SWAP_BYTES)
-        reverse_bytes(dtype, y.bytes, x.bytes);
+        reverse_bytes(dtype, to, a);
     else if (step->action <= RST_DO_IMAG)
-        memcpy(y.bytes, x.bytes + (step->action == RST_DO_IMAG ? bytes : 0), bytes);
+        memcpy(to, a + (step->action == RST_DO_IMAG ? bytes : 0), bytes);
+    else if (step->action < RST_DO_ADD)
+        apply_unary(operations[step->action - RST_DO_NEGATE], dtype, to, a);
     else
-        apply_unary(operations[step->action - RST_DO_NEGATE], dtype, y.bytes, x.bytes);
-    return y;
+        apply_binary((rst_binary_op)(step->action - RST_DO_ADD), dtype, to, a, b);
 }
 
 /* `top` is past the last value, and so is the result. */
 static value *execute(const rst_instruction *step, value *top) {
     value b = top[-1];
     require(b.type == step->type, "an instruction names the type that is on top");
-    require(interpreter_takes(step->action, b.type), "an instruction is defined for its type");
     if (step->action == RST_DO_EXCHANGE) {
         top[-1] = top[-2];
         top[-2] = b;
         return top;
     }
     if (step->action > RST_DO_SELECT && step->action < RST_DO_ADD) {
-        top[-1] = replace(step, b);
+        interpreter_apply(step, top[-1].bytes, b.bytes, NULL);
+        top[-1].type = step->result;
         return top;
     }
     value a = top[-2];
@@ -240,7 +241,7 @@ static value *execute(const rst_instruction *step, value *top) {
         return top - 2;
     }
     rst_binary_op op = (rst_binary_op)(step->action - RST_DO_ADD);
-    apply_binary(op, interpreter_dtypes[a.type], top[-2].bytes, a.bytes, b.bytes);
+    interpreter_apply(step, top[-2].bytes, a.bytes, b.bytes);
     top[-2].type = is_comparison(op) ? RST_TYPE_BOOL : a.type;
     return top - 1;
 }

@@ -11,6 +11,9 @@ extern const rst_dtype interpreter_dtypes[RST_TYPE_COUNT];
 /* Whether an action is defined for a type. */
 bool interpreter_takes(uint32_t action, uint32_t type);
 
+/* One instruction from RST_DO_CONVERT on. Only those from RST_DO_ADD on read b. */
+void interpreter_apply(const rst_instruction *step, char *to, const char *a, const char *b);
+
 typedef struct interpreter_bounds {
     const char *low, *high;
 } interpreter_bounds;
