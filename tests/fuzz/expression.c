@@ -1,5 +1,6 @@
 /* Fuzzes text, through planning and running. Its values must be the same with the simplifier on and
  * off, in place, as a view, and when worked out one element at a time. */
+#include "expr/node.h"
 #include "fuzz/inputs.h"
 #include "fuzz/reference.h"
 #include "fuzz/target.h"
@@ -68,12 +69,13 @@ static bool holds(const char *dense, const rst_expr *expr, size_t bytes, const c
     return true;
 }
 
-static void check_output(const job *job, size_t k, const char *result) {
+/* Gives whether the bytes of the result are fixed, as they are unless a NaN is computed. */
+static bool check_output(const job *job, size_t k, const char *result) {
     const rst_expr *expr = job->outputs[k].expr;
     rst_buffer wanted = new_buffer(0, job->bytes[k], 0);
     verdict verdict = reference_evaluate(expr, given, wanted.data);
     require(verdict != BAD_INDEX);
-    require(verdict == UNKNOWN || memcmp(wanted.data, result, wanted.bytes) == 0);
+    require(verdict != WORKED_OUT || memcmp(wanted.data, result, wanted.bytes) == 0);
     free(wanted.data);
 
     rst_view view = {.size = sizeof view};
@@ -82,6 +84,7 @@ static void check_output(const job *job, size_t k, const char *result) {
         if (view.input == job->declared[input])
             require(holds(result, expr, job->bytes[k], (char *)given[input].data + view.offset,
                           view.strides));
+    return verdict == WORKED_OUT || (verdict == UNKNOWN && !expr->graph->has_values);
 }
 
 /* Runs again with the first output in the place of an input, and the others as they were. */
@@ -120,11 +123,14 @@ static void check(const job *job) {
     }
     require(statuses[0] == statuses[1] || statuses[0] == RST_ERROR_LIMIT ||
             statuses[1] == RST_ERROR_LIMIT);
+    bool are_fixed = statuses[0] == RST_OK;
     for (size_t k = 0; k < job->count && statuses[0] == RST_OK; k++) {
-        check_output(job, k, simplified[k].data);
-        require(statuses[1] != RST_OK || !memcmp(simplified[k].data, plain[k].data, job->bytes[k]));
+        if (!check_output(job, k, simplified[k].data))
+            are_fixed = false;
+        else if (statuses[1] == RST_OK)
+            require(!memcmp(simplified[k].data, plain[k].data, job->bytes[k]));
     }
-    for (size_t k = 0; k < N_INPUTS && job->count && statuses[0] == RST_OK; k++)
+    for (size_t k = 0; k < N_INPUTS && are_fixed; k++)
         check_in_place(*job, k, simplified);
     free_buffers(job->count, simplified);
     free_buffers(job->count, plain);
