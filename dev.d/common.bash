@@ -81,6 +81,25 @@ need_python() {
     )
 }
 
+# need_torch NAME REQUIREMENT...: need_python, with PyTorch. PyPI's brings gigabytes of CUDA with
+# it, and conda-forge's need not.
+need_torch() {
+    if ! command -v micromamba >/dev/null; then
+        need_python "$@" torch
+        return
+    fi
+    (
+        take_turn torch
+        [[ -e $builds/torch/done ]] && exit
+        say "Installing PyTorch in build/torch"
+        quietly "$builds/torch.log" micromamba create -y -p "$builds/torch" -c conda-forge \
+            python=3.13 'pytorch=*=cpu_*'
+        touch "$builds/torch/done"
+    )
+    PATH=$builds/torch/bin:$PATH need_python "$@"
+    sed -i '/^include-system-site-packages/s/false/true/' "$builds/$1-venv/pyvenv.cfg"
+}
+
 # configure_build NAME [CONFIGURE ARGUMENT...]: configures build/NAME, afresh if it had other
 # arguments. With CI=true, warnings are errors.
 configure_build() (
