@@ -42,7 +42,30 @@ static void copy_plainly(char *to, const char *from, size_t bytes) {
     memcpy(to, from, bytes);
 }
 
+/* Plain stores with both sides prefetched, which Intel's servers like best. */
+__attribute__((always_inline)) static inline void copy_lines(char *to, const char *from,
+                                                             size_t bytes) {
+    typedef char line __attribute__((vector_size(LINE_BYTES)));
+    enum { AHEAD = 2048 };
+    size_t at = 0;
+    for (; at + AHEAD + LINE_BYTES <= bytes; at += LINE_BYTES) {
+        __builtin_prefetch(from + at + AHEAD, 0);
+        __builtin_prefetch(to + at + AHEAD, 1);
+        *(line *)(to + at) = *(const line *)(from + at);
+    }
+    memcpy(to + at, from + at, bytes - at);
+}
+
+static void copy_prefetched(char *to, const char *from, size_t bytes) {
+    copy_lines(to, from, bytes);
+}
+
 #ifdef __x86_64__
+__attribute__((target("avx512f"))) static void copy_prefetched_wide(char *to, const char *from,
+                                                                    size_t bytes) {
+    copy_lines(to, from, bytes);
+}
+
 __attribute__((target("avx"))) static void copy_streaming(char *to, const char *from,
                                                           size_t bytes) {
     size_t at = 0;
@@ -60,9 +83,10 @@ static copier *host_method(int method) {
 #ifdef __x86_64__
     if (method == 1 && __builtin_cpu_supports("avx"))
         return copy_streaming;
+    if (method == 2 && __builtin_cpu_supports("avx512f"))
+        return copy_prefetched_wide;
 #endif
-    (void)method;
-    return copy_plainly;
+    return method == 2 ? copy_prefetched : copy_plainly;
 }
 
 static void copy_share(const team *crew, size_t member, long repeats) {

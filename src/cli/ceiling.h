@@ -6,9 +6,9 @@
 
 #include <stdbool.h>
 
-/* On the CPU: memcpy and non-temporal stores, on all threads and without the library. On other
- * devices: the driver's copy, and the library's own copy kernel. */
-enum { CEILING_METHODS = 2 };
+/* On the CPU: memcpy, non-temporal stores and prefetched plain stores, on all threads and without
+ * the library. On other devices: the driver's copy, and twice the library's own copy kernel. */
+enum { CEILING_METHODS = 3 };
 
 typedef struct ceiling {
     rst_queue *queue;

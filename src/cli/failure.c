@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static char message[8192];
-static int exit_status = EXIT_FAILURE;
+static _Thread_local char message[FAILURE_BYTES];
+static _Thread_local int exit_status = EXIT_FAILURE;
 
 __attribute__((format(printf, 2, 0))) static void record(int status, const char *format,
                                                          va_list arguments) {
@@ -35,6 +35,13 @@ bool usage_failure(const char *format, ...) {
 
 bool memory_failure(void) {
     return failure("out of memory");
+}
+
+bool failure_in(const char *name) {
+    size_t length = strlen(name);
+    if (strncmp(message, name, length) == 0 && message[length] == ':')
+        return false;
+    return (exit_status == EXIT_USAGE ? usage_failure : failure)("%s: %s", name, message);
 }
 
 bool succeeded(rst_status status) {

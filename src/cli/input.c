@@ -1,54 +1,19 @@
-/* One NAME=VALUE argument: a mapped .npy file, or the description of an array to make up. */
+/* One NAME=VALUE argument: an array in a file, a number, or the description of an array to make up.
+ */
 #include "cli/input.h"
 
-#include "cli/failure.h"
+#include "cli/lists.h"
 #include "cli/options.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-/* Values that nobody described repeat after about this many bytes, to be quick to make. */
-enum { PERIOD_BYTES = 1000003 };
-
-static bool map_descriptor(input *array, int descriptor) {
-    struct stat file;
-    if (fstat(descriptor, &file) != 0)
-        return failure("%s", strerror(errno));
-    if (!S_ISREG(file.st_mode))
-        return failure("%s", S_ISDIR(file.st_mode) ? strerror(EISDIR)
-                                                   : "not a regular file, so it cannot be mapped");
-    if (file.st_size == 0)
-        return true;
-    void *mapping = mmap(NULL, (size_t)file.st_size, PROT_READ, MAP_SHARED, descriptor, 0);
-    if (mapping == MAP_FAILED)
-        return failure("cannot map it: %s", strerror(errno));
-    array->mapping = mapping;
-    array->mapping_bytes = (size_t)file.st_size;
-    return true;
-}
-
-static bool read_file(input *array, npy_header *header, const char *path) {
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a pipe must not block */
-    if (descriptor < 0)
-        return failure("%s", strerror(errno));
-    bool ok = map_descriptor(array, descriptor);
-    close(descriptor);
-    return ok &&
-           npy_parse(array->mapping, array->mapping_bytes, (int64_t)array->mapping_bytes, header);
-}
-
-static bool is_integer(rst_dtype dtype) {
-    return RST_DTYPE_KIND(dtype) == RST_KIND_INT || RST_DTYPE_KIND(dtype) == RST_KIND_UINT;
-}
-
-/* The largest bound whose values all fit an integer type. */
-static int64_t widest_bound(rst_dtype dtype) {
+int64_t widest_bound(rst_dtype dtype) {
+    if (RST_DTYPE_KIND(dtype) != RST_KIND_INT && RST_DTYPE_KIND(dtype) != RST_KIND_UINT)
+        return 0;
     int64_t bits = 8 * RST_DTYPE_SIZE(dtype) - (RST_DTYPE_KIND(dtype) == RST_KIND_INT);
     return bits >= 63 ? INT64_MAX : (int64_t)1 << bits;
 }
@@ -67,7 +32,7 @@ static bool read_values(input *array, const npy_header *header, literal *text) {
         return literal_unexpected(text, "<BOUND, :permutation or nothing");
     if (array->source == INPUT_ANY)
         return true;
-    if (!is_integer(header->type.dtype))
+    if (!widest_bound(header->type.dtype))
         return failure("only integers can have a bound or be a permutation");
     if ((array->bound == 0 && header->data_bytes) ||
         array->bound > widest_bound(header->type.dtype))
@@ -75,84 +40,123 @@ static bool read_values(input *array, const npy_header *header, literal *text) {
     return true;
 }
 
-static bool read_description(input *array, npy_header *header, const char *value) {
-    literal text = {strchr(value, '['), value + strlen(value)};
-    char *name = strndup(value, (size_t)(text.at - value));
-    rst_dtype dtype;
-    bool ok = (name || memory_failure()) && succeeded(rst_dtype_parse(name, &dtype));
-    free(name);
-    return ok && npy_type_from_dtype(dtype, &header->type) &&
-           literal_shape(&text, &header->rank, header->shape) && npy_lay_out(header) &&
-           read_values(array, header, &text);
+static bool read_description(input *array, const char *value) {
+    literal text = {value, value + strlen(value)};
+    return (raw_read_shape(&text, &array->header) && read_values(array, &array->header, &text)) ||
+           failure_in(value);
 }
 
-bool input_open(input *array, npy_header *header, const char *argument, bool may_describe) {
+static bool is_number(const char *value) {
+    char *end;
+    strtod(value, &end);
+    return !*end || strcmp(value, "True") == 0 || strcmp(value, "False") == 0;
+}
+
+static bool read_number(input *number, const char *value) {
+    const char *digits = value + (*value == '-' || *value == '+');
+    int base = strncasecmp(digits, "0x", 2) == 0 ? 16 : 10;
+    char *end;
+    errno = 0;
+    rst_dtype dtype = RST_I64;
+    number->number.integer = strtoll(value, &end, base);
+    if (*value == 'T' || *value == 'F') {
+        dtype = RST_BOOL;
+        number->number.truth = *value == 'T';
+    } else if (*end) {
+        dtype = RST_F64;
+        number->number.real = strtod(value, NULL);
+    } else if (errno == ERANGE) {
+        errno = *value == '-' ? ERANGE : 0;
+        dtype = RST_U64;
+        number->number.large = strtoull(value, NULL, base);
+        if (errno == ERANGE)
+            return failure("%s: the integer does not fit 64 bits", value);
+    }
+    number->source = INPUT_NUMBER;
+    return npy_type_from_dtype(dtype, &number->header.type);
+}
+
+/* The first list at each depth gives the length of the others. */
+static bool read_items(input *list, literal *text, int depth) {
+    npy_header *header = &list->header;
+    if (depth == header->rank) {
+        bool is_negative = literal_accept(text, "-");
+        int64_t *item = append(&list->listed, &list->n_listed, sizeof *item);
+        if (!item || !literal_count(text, item))
+            return false;
+        *item = is_negative ? -*item : *item;
+        return true;
+    }
+    int64_t count = 0;
+    bool ok = literal_expect(text, "[");
+    for (; ok && !literal_accept(text, "]"); count++)
+        ok = read_items(list, text, depth + 1) && literal_end_item(text, ']');
+    if (header->shape[depth] < 0)
+        header->shape[depth] = count;
+    return ok && (header->shape[depth] == count || failure("its rows differ in length"));
+}
+
+static bool read_list(input *list, const char *value) {
+    literal text = {value, value + strlen(value)};
+    for (literal start = text; list->header.rank < RST_MAX_RANK && literal_accept(&start, "[");)
+        list->header.shape[list->header.rank++] = -1;
+    list->source = INPUT_NUMBER;
+    return read_items(list, &text, 0) &&
+           (!literal_peek(&text) || literal_unexpected(&text, "nothing more")) &&
+           npy_type_from_dtype(RST_I64, &list->header.type);
+}
+
+static bool take_stored(input *array, const stored_array *stored) {
+    array->stored = stored;
+    array->header = stored->header;
+    return npy_type_copy(&array->header.type, &stored->header.type);
+}
+
+static bool read_file(input *array, const char *value) {
+    const char *name;
+    array->file = calloc(1, sizeof *array->file);
+    if (!array->file)
+        return memory_failure();
+    const stored_array *stored = array_file_open_argument(array->file, value, &name)
+                                     ? array_file_pick(array->file, name)
+                                     : NULL;
+    return stored && take_stored(array, stored);
+}
+
+bool input_open(input *array, const char *argument, bool may_describe) {
     size_t length = options_name_length(argument);
     const char *value = argument + length + 1;
     *array = (input){.name = strndup(argument, length)};
-    *header = (npy_header){0};
     if (!array->name)
         return memory_failure();
-    bool is_described =
-        may_describe && strchr(value, '[') && !strpbrk(value, "/.") && access(value, F_OK) != 0;
-    return (is_described ? read_description : read_file)(array, header, value) ||
-           failure("%s: %s", value, failure_message());
+    if (access(value, F_OK) == 0)
+        return read_file(array, value);
+    if (*value == '[' && value[strlen(value) - 1] == ']')
+        return read_list(array, value) || failure_in(value);
+    if (is_number(value))
+        return read_number(array, value);
+    bool is_description = value[strcspn(value, "[:/.")] == '[' && !strpbrk(value, "/.");
+    return may_describe && is_description ? read_description(array, value)
+                                          : read_file(array, value);
+}
+
+bool input_borrow(input *array, const char *name, const stored_array *stored) {
+    *array = (input){.name = strdup(name)};
+    return (array->name || memory_failure()) && take_stored(array, stored);
 }
 
 void input_close(input *array) {
-    if (array->mapping)
-        munmap(array->mapping, array->mapping_bytes);
+    if (array->file)
+        array_file_close(array->file);
+    npy_header_free(&array->header);
+    free(array->listed);
+    free(array->file);
     free(array->name);
 }
 
-bool input_is_unbounded(const input *array, const npy_header *header) {
-    return array->source == INPUT_ANY && is_integer(header->type.dtype);
-}
-
-/* Knuth's MMIX generator, whose low bits are weak until the high ones are folded in. */
-static uint64_t next_random(uint64_t *state) {
-    *state = *state * 6364136223846793005u + 1442695040888963407u;
-    return (*state ^ *state >> 32) >> 1;
-}
-
-static void store_integer(unsigned char *element, rst_dtype dtype, uint64_t value) {
-    int64_t size = RST_DTYPE_SIZE(dtype);
-    bool low_first = (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__) == !(dtype & RST_SWAPPED);
-    for (int64_t i = 0; i < size; i++)
-        element[low_first ? i : size - 1 - i] = (unsigned char)(value >> 8 * i);
-}
-
-static void fill_permutation(unsigned char *data, rst_dtype dtype, int64_t count, uint64_t seed) {
-    int64_t size = RST_DTYPE_SIZE(dtype);
-    for (int64_t i = 0; i < count; i++) {
-        unsigned char *other = data + (int64_t)(next_random(&seed) % (uint64_t)(i + 1)) * size;
-        memmove(data + i * size, other, (size_t)size);
-        store_integer(other, dtype, (uint64_t)i);
-    }
-}
-
-void input_fill(const input *array, const npy_header *header, uint64_t seed, int64_t any_bound,
-                void *data) {
-    unsigned char *bytes = data;
-    rst_dtype dtype = header->type.dtype;
-    int64_t size = RST_DTYPE_SIZE(dtype), total = header->data_bytes, made = total;
-    if (array->source == INPUT_ANY && total > PERIOD_BYTES + size)
-        made = (PERIOD_BYTES / size + 1) * size;
-
-    if (array->source == INPUT_FILE) {
-        memcpy(data, (char *)array->mapping + header->data_offset, (size_t)total);
-    } else if (array->source == INPUT_PERMUTATION) {
-        fill_permutation(bytes, dtype, array->bound, seed);
-    } else if (is_integer(dtype)) {
-        int64_t bound = array->source == INPUT_BELOW ? array->bound : any_bound;
-        bound = bound < widest_bound(dtype) ? bound : widest_bound(dtype);
-        for (int64_t at = 0; at < made; at += size)
-            store_integer(bytes + at, dtype, next_random(&seed) % (uint64_t)bound);
-    } else {
-        /* Floats of any width made of these bytes are normal, so arithmetic has its usual speed. */
-        for (int64_t at = 0; at < made; at++)
-            bytes[at] = (unsigned char)(0x30 + next_random(&seed) % 0x20);
-    }
-    for (int64_t at = made; at < total; at += made)
-        memcpy(bytes + at, bytes, (size_t)(total - at < made ? total - at : made));
+rst_expr *input_define_number(const input *number, rst_graph *graph) {
+    const npy_header *header = &number->header;
+    rst_expr *constant = rst_constant(graph, header->type.dtype, header->rank, header->shape,
+                                      header->rank ? (void *)number->listed : &number->number);
+    return rst_define(header->rank ? constant : rst_weak(constant), number->name);
 }

@@ -1,11 +1,13 @@
-/* One NAME=VALUE argument: a mapped .npy file, or the description of an array to make up. */
+/* One NAME=VALUE argument: an array in a file, a number, or the description of an array to make up.
+ */
 #ifndef CLI_INPUT_H
 #define CLI_INPUT_H
 
-#include "cli/npy.h"
+#include "cli/formats/array_file.h"
 
 typedef enum input_source {
     INPUT_FILE,
+    INPUT_NUMBER,     /* 3, -0.5, True; or a list of integers, [3, 0] */
     INPUT_ANY,        /* float32[2,3] */
     INPUT_BELOW,      /* int64[8]<100 */
     INPUT_PERMUTATION /* int64[8]:permutation */
@@ -14,21 +16,32 @@ typedef enum input_source {
 typedef struct input {
     char *name;
     input_source source;
-    int64_t bound; /* made-up integers are below it */
-    void *mapping;
-    size_t mapping_bytes;
+    npy_header header;
+    rst_dtype dtype;            /* with the tag that its job gave it */
+    array_file *file;           /* NULL if it has none, or borrows it */
+    const stored_array *stored; /* INPUT_FILE's */
+    int64_t bound;              /* made-up integers are below it */
+    size_t n_listed;
+    int64_t *listed;
+    union {
+        bool truth;
+        int64_t integer;
+        uint64_t large;
+        double real;
+    } number; /* of the header's dtype */
 } input;
 
-/* A value is a description if `may_describe`, it looks like one, and no file has that name. Close
- * the input and free the header whatever the result. */
-bool input_open(input *array, npy_header *header, const char *argument, bool may_describe);
+/* A file that has the whole value for its name comes first. A description counts only if
+ * `may_describe`. Close the input whatever the result. */
+bool input_open(input *array, const char *argument, bool may_describe);
+/* An array of a file that stays open elsewhere. */
+bool input_borrow(input *array, const char *name, const stored_array *stored);
 void input_close(input *array);
 
-/* Whether it is an array of integers whose values are left to input_fill()'s `any_bound`. */
-bool input_is_unbounded(const input *array, const npy_header *header);
+/* Lets a graph's text use a number by its name, as one of Python's, and a list as an array. */
+rst_expr *input_define_number(const input *number, rst_graph *graph);
 
-/* Writes the array's data: the file's, or values that depend only on the description and seed. */
-void input_fill(const input *array, const npy_header *header, uint64_t seed, int64_t any_bound,
-                void *data);
+/* The largest bound whose values all fit an integer type; 0 for any other type. */
+int64_t widest_bound(rst_dtype dtype);
 
 #endif

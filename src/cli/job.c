@@ -6,44 +6,53 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool open_inputs(job *work, const options *line, bool may_describe) {
-    work->inputs = calloc(line->n_inputs + 1, sizeof *work->inputs);
-    work->headers = calloc(line->n_inputs + 1, sizeof *work->headers);
-    if (!work->inputs || !work->headers)
-        return memory_failure();
-    work->n_inputs = line->n_inputs;
-    for (size_t i = 0; i < work->n_inputs; i++) {
-        if (!input_open(&work->inputs[i], &work->headers[i], line->inputs[i], may_describe))
-            return false;
-        for (size_t other = 0; other < i; other++)
-            if (strcmp(work->inputs[other].name, work->inputs[i].name) == 0)
-                return usage_failure("the input '%s' is given twice", work->inputs[i].name);
-        if (line->in_place && strcmp(line->in_place, work->inputs[i].name) == 0)
-            work->alias = i;
+/* Keeps the arrays before the numbers. */
+static bool open_input(job *work, const char *argument, bool may_describe) {
+    size_t count = work->n_inputs + work->n_numbers++;
+    if (!input_open(&work->inputs[count], argument, may_describe))
+        return false;
+    input added = work->inputs[count];
+    for (size_t other = 0; other < count; other++)
+        if (strcmp(work->inputs[other].name, added.name) == 0)
+            return usage_failure("the input '%s' is given twice", added.name);
+    if (added.source != INPUT_NUMBER) {
+        work->inputs[count] = work->inputs[work->n_inputs];
+        work->inputs[work->n_inputs++] = added;
+        work->n_numbers--;
     }
-    if (line->in_place && work->alias == SIZE_MAX)
-        return usage_failure("--in-place: there is no input named '%s'", line->in_place);
-    return npy_tag_inputs(work->n_inputs, work->headers);
+    return true;
 }
 
-bool job_open(job *work, const options *line, bool may_describe) {
-    *work = (job){.graph = rst_graph_new(), .alias = SIZE_MAX};
-    if (!open_inputs(work, line, may_describe))
+static bool parse(const job *work, rst_graph *graph, rst_expr **alias, size_t *count,
+                  rst_expr *const **exprs) {
+    if (!types_define(&work->types, graph))
         return false;
-    rst_expr *alias = NULL;
-    for (size_t i = 0; i < work->n_inputs; i++) {
-        const npy_header *header = &work->headers[i];
-        rst_expr *expr = rst_input(work->graph, work->inputs[i].name, header->type.dtype,
-                                   header->rank, header->shape, header->strides);
+    for (size_t i = 0; i < work->n_inputs + work->n_numbers; i++) {
+        const input *one = &work->inputs[i];
+        const npy_header *header = &one->header;
+        rst_expr *expr = i < work->n_inputs ? rst_input(graph, one->name, one->dtype, header->rank,
+                                                        header->shape, header->strides)
+                                            : input_define_number(one, graph);
         if (rst_expr_status(expr) != RST_OK)
-            return failure("%s: %s", line->inputs[i], rst_last_error());
+            return failure("the input '%s': %s", one->name, rst_last_error());
         if (i == work->alias)
-            alias = expr;
+            *alias = expr;
     }
+    return succeeded(rst_parse_all(graph, work->expression, count, exprs));
+}
 
+bool job_parse(const job *work, rst_graph *graph, rst_expr *const **exprs) {
+    return parse(work, graph, &(rst_expr *){NULL}, &(size_t){0}, exprs);
+}
+
+static bool find_outputs(job *work) {
+    for (input *array = work->inputs; array < work->inputs + work->n_inputs; array++)
+        if (!types_enter(&work->types, &array->header.type, &array->dtype))
+            return false;
     size_t count;
-    rst_expr *const *exprs;
-    if (!succeeded(rst_parse_all(work->graph, line->expression, &count, &exprs)))
+    rst_expr *alias = NULL, *const * exprs;
+    work->graph = rst_graph_new();
+    if (!parse(work, work->graph, &alias, &count, &exprs))
         return false;
     work->outputs = calloc(count + 1, sizeof *work->outputs);
     work->buffers = calloc(work->n_inputs + count + 1, sizeof *work->buffers);
@@ -54,6 +63,30 @@ bool job_open(job *work, const options *line, bool may_describe) {
         work->outputs[i].expr = exprs[i];
     work->outputs[0].alias = alias;
     return true;
+}
+
+static bool start(job *work, const char *expression, size_t n_inputs) {
+    *work = (job){.expression = expression,
+                  .inputs = calloc(n_inputs + 1, sizeof *work->inputs),
+                  .alias = SIZE_MAX};
+    return work->inputs || memory_failure();
+}
+
+bool job_open(job *work, const options *line, bool may_describe) {
+    bool ok = start(work, line->expression, line->n_inputs);
+    for (size_t i = 0; ok && i < line->n_inputs; i++)
+        ok = open_input(work, line->inputs[i], may_describe);
+    for (size_t i = 0; ok && line->in_place && i < work->n_inputs; i++)
+        if (strcmp(line->in_place, work->inputs[i].name) == 0)
+            work->alias = i;
+    if (ok && line->in_place && work->alias == SIZE_MAX)
+        return usage_failure("--in-place: there is no array named '%s'", line->in_place);
+    return ok && find_outputs(work);
+}
+
+bool job_open_on(job *work, const char *expression, const stored_array *x) {
+    return start(work, expression, 1) && input_borrow(&work->inputs[work->n_inputs++], "x", x) &&
+           find_outputs(work);
 }
 
 bool job_plan(job *work, rst_device *device, uint64_t flags) {
@@ -67,12 +100,10 @@ void job_close(job *work) {
     rst_queue_release(work->queue);
     rst_plan_release(work->plan);
     rst_graph_free(work->graph);
-    for (size_t i = 0; i < work->n_inputs; i++) {
+    for (size_t i = 0; i < work->n_inputs + work->n_numbers; i++)
         input_close(&work->inputs[i]);
-        npy_header_free(&work->headers[i]);
-    }
+    types_free(&work->types);
     free(work->inputs);
-    free(work->headers);
     free(work->outputs);
     free(work->buffers);
 }

@@ -4,11 +4,13 @@
 
 #include "cli/input.h"
 #include "cli/options.h"
+#include "cli/types.h"
 
 typedef struct job {
-    size_t n_inputs, n_outputs;
-    input *inputs;
-    npy_header *headers; /* of the inputs */
+    const char *expression;
+    size_t n_inputs, n_numbers, n_outputs;
+    input *inputs; /* the arrays, in the order of their buffers, and then the numbers */
+    type_table types;
     rst_graph *graph;
     rst_output *outputs;
     size_t alias; /* the input that the first output overwrites; SIZE_MAX if none */
@@ -19,6 +21,10 @@ typedef struct job {
 
 /* Opens the inputs and parses the expression. Close the job whatever the result. */
 bool job_open(job *work, const options *line, bool may_describe);
+/* The same for an expression of one array, x, in a file that stays open elsewhere. */
+bool job_open_on(job *work, const char *expression, const stored_array *x);
+/* Parses the expression again, in another graph, which owns the list of its outputs. */
+bool job_parse(const job *work, rst_graph *graph, rst_expr *const **exprs);
 bool job_plan(job *work, rst_device *device, uint64_t flags);
 void job_close(job *work);
 

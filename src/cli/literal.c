@@ -4,6 +4,7 @@
 #include "cli/failure.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 char literal_peek(literal *text) {
@@ -54,6 +55,41 @@ bool literal_string(literal *text, literal *contents) {
         escaped = *text->at == '\\' && !escaped;
     }
     return literal_unexpected(&start, "a string that ends");
+}
+
+static char *put_utf8(char *end, unsigned long code) {
+    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    *end++ = (char)(more ? 0xff80U >> more | (code >> 6 * more & 0x1f) : code);
+    while (more-- > 0)
+        *end++ = (char)(0x80 | (code >> 6 * more & 0x3f));
+    return end;
+}
+
+/* Knows the escapes that Python's repr() writes. None is shorter than what it stands for. */
+char *literal_unescape(literal contents) {
+    static const char letters[] = "\\'\"nrt", meanings[] = "\\'\"\n\r\t";
+    char *text = strndup(contents.at, (size_t)(contents.end - contents.at)), *end = text;
+    if (!text) {
+        memory_failure();
+        return NULL;
+    }
+    for (const char *at = text; *at;) {
+        char next = *at == '\\' ? at[1] : 0, digits[9] = "";
+        size_t length = next == 'x' ? 2 : next == 'u' ? 4 : next == 'U' ? 8 : 0;
+        if (next && strchr(letters, next)) {
+            *end++ = meanings[strchr(letters, next) - letters];
+            at += 2;
+        } else if (length &&
+                   strspn(strncat(digits, at + 2, length), "0123456789abcdef") == length &&
+                   strtoul(digits, NULL, 16)) {
+            end = put_utf8(end, strtoul(digits, NULL, 16));
+            at += 2 + length;
+        } else {
+            *end++ = *at++;
+        }
+    }
+    *end = 0;
+    return text;
 }
 
 bool literal_count(literal *text, int64_t *count) {

@@ -29,6 +29,9 @@ bool literal_count(literal *text, int64_t *count);
 /* A tuple or list of at most RST_MAX_RANK counts. */
 bool literal_shape(literal *text, int *rank, int64_t *shape);
 
+/* The text of a string's contents, to be freed. NULL after a failure. */
+char *literal_unescape(literal contents);
+
 bool literal_equals(literal text, const char *word);
 
 #endif

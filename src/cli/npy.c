@@ -56,11 +56,24 @@ static bool read_dictionary(literal *text, int version, npy_header *header) {
     return !literal_peek(text) || literal_unexpected(text, "only padding");
 }
 
+static uint64_t stated_length(const unsigned char *bytes) {
+    size_t prefix = prefix_bytes(bytes[sizeof magic]);
+    uint64_t length = 0;
+    for (size_t i = prefix; i-- > LENGTH_OFFSET;)
+        length = length << 8 | bytes[i];
+    return prefix + length;
+}
+
+size_t npy_header_bytes(const void *start, int64_t file_bytes) {
+    uint64_t length = stated_length(start);
+    if (length < NPY_PREFIX_BYTES || length > NPY_LONGEST_HEADER)
+        length = NPY_PREFIX_BYTES;
+    return length < (uint64_t)file_bytes ? length : (size_t)file_bytes;
+}
+
 static bool read_prefix(const unsigned char *bytes, size_t available, npy_header *header) {
     if (available == 0)
         return failure("the file is empty");
-    if (available >= 4 && memcmp(bytes, "PK\3\4", 4) == 0)
-        return failure("it is a zip archive (.npz), not a .npy file: unzip it first");
     if (memcmp(bytes, magic, available < sizeof magic ? available : sizeof magic) != 0)
         return failure("not a .npy file: it does not start with \\x93NUMPY");
     if (available < LENGTH_OFFSET || available < prefix_bytes(bytes[sizeof magic]))
@@ -69,10 +82,7 @@ static bool read_prefix(const unsigned char *bytes, size_t available, npy_header
     if (version < 1 || version > 3 || minor != 0)
         return failure("format version %d.%d is not one of 1.0, 2.0 and 3.0", version, minor);
 
-    uint64_t length = 0;
-    for (size_t i = prefix_bytes(version); i-- > LENGTH_OFFSET;)
-        length = length << 8 | bytes[i];
-    length += prefix_bytes(version);
+    uint64_t length = stated_length(bytes);
     if (length > NPY_LONGEST_HEADER)
         return failure("a header of %" PRIu64 " bytes is beyond the limit of %zu", length,
                        NPY_LONGEST_HEADER);
@@ -162,16 +172,19 @@ static bool wrap_dictionary(const char *dictionary, npy_header *header, char **t
     return true;
 }
 
-static bool format_header(npy_header *header, char **text) {
+bool npy_format(npy_header *header, char **text) {
+    *text = NULL;
     char shape[RST_MAX_RANK * sizeof "9223372036854775807, "] = "", *end = shape, *dictionary;
     for (int axis = 0; axis < header->rank; axis++)
         end += sprintf(end, "%s%" PRId64, axis ? ", " : "", header->shape[axis]);
-    if (asprintf(&dictionary, "{'descr': %s, 'fortran_order': False, 'shape': (%s%s), }",
-                 header->type.descr, shape, header->rank == 1 ? "," : "") < 0)
+    if (asprintf(&dictionary, "{'descr': %s, 'fortran_order': %s, 'shape': (%s%s), }",
+                 header->type.descr, header->fortran_order ? "True" : "False", shape,
+                 header->rank == 1 ? "," : "") < 0)
         return memory_failure();
     bool ok = wrap_dictionary(dictionary, header, text);
     free(dictionary);
-    return ok;
+    return ok && (header->data_bytes <= INT64_MAX - header->data_offset ||
+                  failure("the size of the file overflows 64 bits"));
 }
 
 static bool find_type(rst_dtype dtype, size_t count, const npy_header *inputs, npy_type *type) {
@@ -191,7 +204,5 @@ bool npy_describe_output(const rst_expr *expr, size_t count, const npy_header *i
     for (int axis = 0; axis < header->rank; axis++)
         header->shape[axis] = rst_expr_shape(expr)[axis];
     return find_type(rst_expr_dtype(expr), count, inputs, &header->type) && npy_lay_out(header) &&
-           format_header(header, text) &&
-           (header->data_bytes <= INT64_MAX - header->data_offset ||
-            failure("the size of the file overflows 64 bits"));
+           npy_format(header, text);
 }

@@ -25,6 +25,14 @@ void npy_header_free(npy_header *header);
 /* Sets the strides and `data_bytes` from the type, order and shape. */
 bool npy_lay_out(npy_header *header);
 
+/* How many bytes of a file npy_parse() needs, given its first NPY_PREFIX_BYTES. */
+enum { NPY_PREFIX_BYTES = 12 };
+size_t npy_header_bytes(const void *start, int64_t file_bytes);
+
+/* Gives the header's text, to be freed whatever the result, and sets `data_offset` to its length.
+ */
+bool npy_format(npy_header *header, char **text);
+
 /* Tags the dtypes of `count` inputs, so that the library mixes only those that NumPy calls equal.
  */
 bool npy_tag_inputs(size_t count, npy_header *inputs);

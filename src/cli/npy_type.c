@@ -1,7 +1,8 @@
-/* The element type of a .npy file: the value of 'descr' in its header. */
+/* The element type of an array in any file, spelled as the 'descr' in a .npy header. */
 #include "cli/npy_type.h"
 
 #include "cli/failure.h"
+#include "cli/lists.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -14,12 +15,12 @@ enum { MOST_NESTING = 64, LONGEST_NAME = 47 };
 #define HOST_ORDER (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>')
 #define OTHER_ORDER (HOST_ORDER == '<' ? '>' : '<')
 
-/* NumPy's letter for each kind. Its own name for a bfloat16 in a file is V2. */
+/* NumPy's letter for each kind. It saves those that it lacks as plain bytes. */
 static const char letters[] = {
-    [RST_KIND_OPAQUE] = 'V',  [RST_KIND_BOOL] = 'b',  [RST_KIND_INT] = 'i',
-    [RST_KIND_UINT] = 'u',    [RST_KIND_FLOAT] = 'f', [RST_KIND_BFLOAT] = 'V',
-    [RST_KIND_COMPLEX] = 'c', [RST_KIND_BYTES] = 'S', [RST_KIND_UNICODE] = 'U',
-    [RST_KIND_TIME] = 'M'};
+    [RST_KIND_OPAQUE] = 'V',  [RST_KIND_BOOL] = 'b',          [RST_KIND_INT] = 'i',
+    [RST_KIND_UINT] = 'u',    [RST_KIND_FLOAT] = 'f',         [RST_KIND_BFLOAT] = 'V',
+    [RST_KIND_COMPLEX] = 'c', [RST_KIND_BYTES] = 'S',         [RST_KIND_UNICODE] = 'U',
+    [RST_KIND_TIME] = 'M',    [RST_KIND_FLOAT8_E4M3FN] = 'V', [RST_KIND_FLOAT8_E5M2] = 'V'};
 
 /* A type that has no fields, such as <M8[ns]. */
 typedef struct scalar {
@@ -256,13 +257,102 @@ bool npy_type_parse(literal *text, bool is_utf8, npy_type *type) {
     return true;
 }
 
+bool npy_type_from_name(const char *name, int64_t bytes, npy_type *type) {
+    char *descr;
+    *type = (npy_type){RST_DTYPE(RST_KIND_OPAQUE, bytes), bytes, NULL, true, true};
+    if (asprintf(&descr, "'%s'", name) < 0)
+        return memory_failure();
+    type->descr = descr;
+    return true;
+}
+
 bool npy_type_from_dtype(rst_dtype dtype, npy_type *type) {
+    scalar plain = scalar_from_dtype(dtype);
+    if ((plain.letter == 'V' && RST_DTYPE_KIND(dtype) != RST_KIND_OPAQUE) ||
+        (plain.letter == 'c' && plain.bytes == 4)) {
+        bool ok = npy_type_from_name(rst_dtype_name(dtype, (char[RST_DTYPE_NAME_SIZE]){0}),
+                                     plain.bytes, type);
+        type->dtype = dtype;
+        type->needs_tag = false;
+        return ok;
+    }
     size_t length;
-    *type = (npy_type){.dtype = dtype, .item_bytes = RST_DTYPE_SIZE(dtype)};
+    *type = (npy_type){.dtype = dtype, .item_bytes = plain.bytes};
     FILE *spelling = open_memstream(&type->descr, &length);
     if (!spelling)
         return memory_failure();
-    scalar plain = scalar_from_dtype(dtype);
     write_scalar(spelling, &plain);
     return close_spelling(spelling, true, type);
+}
+
+bool npy_type_copy(npy_type *to, const npy_type *from) {
+    *to = *from;
+    to->descr = strdup(from->descr);
+    return to->descr || memory_failure();
+}
+
+char *npy_type_name(const npy_type *type) {
+    const char *descr = type->descr, *unit = descr + sizeof "'<M8" - 1;
+    char *name, plain[RST_DTYPE_NAME_SIZE];
+    int length;
+    if (descr[0] == '[')
+        length = asprintf(&name, "%s", descr);
+    else if (RST_DTYPE_KIND(type->dtype) == RST_KIND_TIME && descr[1] == HOST_ORDER)
+        length = asprintf(&name, "%s%.*s", descr[2] == 'M' ? "datetime64" : "timedelta64",
+                          (int)strlen(unit) - 1, unit);
+    else if (type->needs_tag)
+        length = asprintf(&name, "%.*s", (int)strlen(descr) - 2, descr + 1);
+    else
+        length = asprintf(&name, "%s", rst_dtype_name(type->dtype, plain));
+    if (length < 0)
+        memory_failure();
+    return length < 0 ? NULL : name;
+}
+
+/* The spelling is one that this file wrote, so only memory can fail. */
+static bool take_field(literal *text, npy_field *field) {
+    literal name;
+    literal_accept(text, "(");
+    bool has_title = literal_accept(text, "(");
+    literal_string(text, &name);
+    if (has_title && literal_accept(text, ",") && literal_string(text, &name))
+        literal_accept(text, ")");
+    literal_accept(text, ",");
+    field->name = literal_unescape(name);
+    if (!field->name || !npy_type_parse(text, true, &field->type))
+        return false;
+    if (literal_accept(text, ","))
+        literal_shape(text, &field->rank, field->shape);
+    return literal_expect(text, ")");
+}
+
+bool npy_type_fields(const npy_type *type, npy_fields *fields) {
+    literal text = {type->descr, type->descr + strlen(type->descr)};
+    *fields = (npy_fields){0};
+    if (!literal_accept(&text, "["))
+        return true;
+    for (int64_t offset = 0; !literal_accept(&text, "]"); literal_accept(&text, ",")) {
+        npy_field *field = append(&fields->items, &fields->count, sizeof *field);
+        if (!field || !take_field(&text, field))
+            return false;
+        int64_t bytes = field->type.item_bytes;
+        for (int axis = 0; axis < field->rank; axis++)
+            bytes *= field->shape[axis];
+        field->offset = offset;
+        offset += bytes;
+        if (!*field->name) {
+            free(field->name);
+            free(field->type.descr);
+            fields->count--;
+        }
+    }
+    return true;
+}
+
+void npy_fields_free(npy_fields *fields) {
+    for (size_t k = 0; k < fields->count; k++) {
+        free(fields->items[k].name);
+        free(fields->items[k].type.descr);
+    }
+    free(fields->items);
 }

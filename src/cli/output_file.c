@@ -2,6 +2,7 @@
 #include "cli/output_file.h"
 
 #include "cli/failure.h"
+#include "cli/rights.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,11 +13,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <sys/file.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { MOST_LINKS = 40 }; /* as in Linux */
+enum { MOST_LINKS = 40 /* as in Linux */, LOCK_MILLISECONDS = 1000 };
 
 /* A handler may run on any thread, so a signal mask cannot guard the list. Whoever changes the
  * list or a draft's name holds `busy`, and a handler that finds it held leaves its signal. */
@@ -111,43 +112,38 @@ static bool choose_names(output_file *file, char folder[PATH_MAX]) {
 }
 
 static bool create_draft(output_file *file, const char *folder, output_draft kind) {
+    mode_t mode = file->replaces ? 0600 : 0666;
     if (kind == DRAFT_HIDDEN && access("/proc/self/fd", X_OK) == 0)
-        file->descriptor = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
+        file->descriptor = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
     if (file->descriptor >= 0)
         return true;
     hold_signals();
-    file->descriptor = open(file->draft, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
+    file->descriptor = open(file->draft, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
     file->has_name = file->descriptor >= 0;
     release_signals();
     return file->has_name || cannot_write(file);
 }
 
 bool output_file_open(output_file *file, const char *path, int64_t bytes, output_draft kind) {
-    if (!open_files)
+    if (!open_files) {
         install_handlers();
+        allow_many_files();
+    }
     hold_signals();
     *file = (output_file){.path = path, .descriptor = -1, .next = open_files};
     open_files = file;
     release_signals();
 
-    struct stat old;
-    file->replaces = stat(path, &old) == 0;
-    if (file->replaces && !S_ISREG(old.st_mode))
+    file->replaces = stat(path, &file->old) == 0;
+    if (file->replaces && !S_ISREG(file->old.st_mode))
         return failure("%s: cannot write it: it is not a regular file", path);
     if (file->replaces ? access(path, W_OK) != 0 : errno != ENOENT)
         return cannot_write(file);
 
     char folder[PATH_MAX];
-    if (!choose_names(file, folder) || !create_draft(file, folder, kind))
-        return false;
-    if (file->replaces) {
-        /* The rights of a group that cannot be kept must not pass to another group. */
-        bool same_group = fchown(file->descriptor, old.st_uid, old.st_gid) == 0 ||
-                          fchown(file->descriptor, (uid_t)-1, old.st_gid) == 0;
-        fchmod(file->descriptor, old.st_mode & (same_group ? 0777 : 0707));
-    }
-    errno = bytes ? posix_fallocate(file->descriptor, 0, bytes) : 0;
-    return errno == 0 || cannot_write(file);
+    return choose_names(file, folder) && create_draft(file, folder, kind) &&
+           (!file->replaces || rights_copy(file->descriptor, path, &file->old)) &&
+           place_reserve(output_file_place(file), bytes);
 }
 
 static bool finish_draft(output_file *file) {
@@ -161,6 +157,33 @@ static bool finish_draft(output_file *file) {
     return close(descriptor) == 0 || cannot_write(file); /* NFS reports a full disk only now */
 }
 
+static bool is_fresh(const output_file *file) {
+    struct stat now;
+    bool exists = stat(file->destination, &now) == 0;
+    return !file->is_update ||
+           (exists == file->replaces && (!exists || is_unchanged(&file->old, &now))) ||
+           failure("%s: another program wrote it meanwhile, and that would be lost: run this again",
+                   file->path);
+}
+
+/* Runs that update files in one folder take turns, for the moment between the test and the rename.
+ * A lock that is held for longer is somebody else's, and is not waited for. */
+static bool move_draft(output_file *file) {
+    char path[2 * PATH_MAX];
+    snprintf(path, sizeof path, "%s", file->destination);
+    int folder = file->is_update ? open(dirname(path), O_RDONLY | O_CLOEXEC) : -1;
+    for (int tries = 0; folder >= 0 && tries < LOCK_MILLISECONDS; tries++) {
+        if (flock(folder, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+            break;
+        usleep(1000);
+    }
+    bool ok = is_fresh(file) && (rename(file->draft, file->destination) == 0 || cannot_write(file));
+    file->has_name = !ok;
+    if (folder >= 0)
+        close(folder);
+    return ok;
+}
+
 bool output_files_commit(size_t count, output_file *files) {
     /* Old data is given up only for data that would survive a crash. */
     for (size_t i = 0; i < count; i++)
@@ -170,11 +193,9 @@ bool output_files_commit(size_t count, output_file *files) {
     bool ok = true;
     hold_signals();
     for (size_t i = 0; ok && i < count; i++)
-        ok = finish_draft(&files[i]);
-    for (size_t i = 0; ok && i < count && (i > 0 || !waiting_signal); i++) {
-        ok = rename(files[i].draft, files[i].destination) == 0 || cannot_write(&files[i]);
-        files[i].has_name = !ok;
-    }
+        ok = finish_draft(&files[i]) && is_fresh(&files[i]);
+    for (size_t i = 0; ok && i < count && (i > 0 || !waiting_signal); i++)
+        ok = move_draft(&files[i]);
     release_signals();
     return ok;
 }

@@ -6,9 +6,9 @@
 #ifndef CLI_OUTPUT_FILE_H
 #define CLI_OUTPUT_FILE_H
 
-#include <stdbool.h>
+#include "cli/place.h"
+
 #include <stddef.h>
-#include <stdint.h>
 
 typedef struct output_file {
     const char *path;  /* as the user gave it */
@@ -17,6 +17,10 @@ typedef struct output_file {
     int descriptor;
     _Atomic bool has_name;
     bool replaces;
+    struct stat old; /* of what it replaces */
+    /* Set by a caller who keeps parts of the old file: if another program writes the destination
+     * meanwhile, the draft is stale, and is not put in its place. */
+    bool is_update;
     struct output_file *next;
 } output_file;
 
@@ -30,6 +34,10 @@ typedef enum output_draft {
 /* Makes a draft of `bytes` zero bytes, with the disk space reserved. `file` starts zeroed, must not
  * move, and must be closed whatever the result. */
 bool output_file_open(output_file *file, const char *path, int64_t bytes, output_draft kind);
+
+static inline place output_file_place(const output_file *file) {
+    return (place){file->path, file->descriptor, 0};
+}
 
 /* Puts the drafts in place. None moves until all are complete, and signals wait until all have. */
 bool output_files_commit(size_t count, output_file *files);

@@ -3,6 +3,7 @@
 
 #include "cli/ceiling.h"
 #include "cli/failure.h"
+#include "cli/fill.h"
 
 #include <stdlib.h>
 
@@ -15,7 +16,7 @@ static bool allocate_buffers(job *work) {
     for (size_t i = 0; i < work->n_inputs + work->n_outputs; i++) {
         rst_buffer *buffer = &work->buffers[i];
         if (i < work->n_inputs)
-            buffer->bytes = (size_t)work->headers[i].data_bytes;
+            buffer->bytes = (size_t)work->inputs[i].header.data_bytes;
         else if (!work->outputs[i - work->n_inputs].alias)
             buffer->bytes = job_output_bytes(work, i - work->n_inputs);
         else
@@ -39,10 +40,10 @@ static bool fill_input(const trial *test, size_t index) {
     void *data = on_host ? buffer->data : malloc(buffer->bytes + 1);
     if (!data)
         return memory_failure();
-    input_fill(&work->inputs[index], &work->headers[index], index + 1, test->any_bound, data);
+    bool ok = input_fill(&work->inputs[index], index + 1, test->any_bound, data);
     if (on_host)
-        return true;
-    bool ok = copy_and_wait(work->queue, buffer->data, data, buffer->bytes);
+        return ok;
+    ok = ok && copy_and_wait(work->queue, buffer->data, data, buffer->bytes);
     free(data);
     return ok;
 }
@@ -51,8 +52,8 @@ static bool fill_input(const trial *test, size_t index) {
 static int64_t longest_axis_below(const job *work, int64_t limit) {
     int64_t longest = 1;
     for (size_t i = 0; i < work->n_inputs; i++)
-        for (int axis = 0; axis < work->headers[i].rank; axis++) {
-            int64_t length = work->headers[i].shape[axis];
+        for (int axis = 0; axis < work->inputs[i].header.rank; axis++) {
+            int64_t length = work->inputs[i].header.shape[axis];
             if (length > longest && length < limit)
                 longest = length;
         }
@@ -69,7 +70,7 @@ static bool fill_and_run(trial *test) {
         bool is_first = bound == INT64_MAX;
         bound = longest_axis_below(work, bound);
         for (size_t i = 0; i < work->n_inputs; i++) {
-            bool is_unbounded = input_is_unbounded(&work->inputs[i], &work->headers[i]);
+            bool is_unbounded = input_is_unbounded(&work->inputs[i]);
             if (is_unbounded)
                 test->any_bound = bound;
             if ((is_first || is_unbounded) && !fill_input(test, i))

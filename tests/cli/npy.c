@@ -163,7 +163,7 @@ static void other_formats_and_vast_headers_are_refused(void **state) {
     assert_false(parse(4, "{}", ANY_SIZE, &header));
     assert_cause("version 4.0");
     assert_false(npy_parse("PK\3\4 and so on", 14, 14, &header));
-    assert_cause(".npz");
+    assert_cause("not a .npy file");
     assert_false(npy_parse("\x93NUMPY\2\0\xff\xff\xff\xff", 12, ANY_SIZE, &header));
     assert_cause("limit");
 }

@@ -1,6 +1,9 @@
 /* What an output leaves behind when its writer is interrupted, and how a long one shows progress.
  */
 #include "cli/output_file.h"
+#include "cli/failure.h"
+#include "cli/input.h"
+#include "cli/outputs.h"
 #include "cli/progress.h"
 
 #include <fcntl.h>
@@ -114,32 +117,60 @@ static void read_until(int terminal, const char *wanted) {
     }
 }
 
-static void progress_follows_the_written_pages_and_only_on_a_terminal(void **state) {
+static void progress_shows_the_share_the_rate_and_the_time_left(void **state) {
     (void)state;
-    size_t half = 50 * (size_t)sysconf(_SC_PAGESIZE);
-    char *data = mmap(NULL, 2 * half, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    assert_ptr_not_equal(data, MAP_FAILED);
-    madvise(data, 2 * half, MADV_NOHUGEPAGE);
-    rst_buffer outputs[] = {{data, half, NULL}, {NULL, 0, NULL}, {data + half, half, NULL}};
-
-    FILE *file = tmpfile();
-    assert_null(progress_start(file, 3, outputs));
-    fclose(file);
-
     int terminal = posix_openpt(O_RDWR | O_NOCTTY);
     assert_true(terminal >= 0 && grantpt(terminal) == 0 && unlockpt(terminal) == 0);
     FILE *screen = fopen(ptsname(terminal), "w");
-    progress *meter = progress_start(screen, 3, outputs);
-    memset(data + half, 1, half);
-    read_until(terminal, " 50%");
-    memset(data, 1, half);
+    progress_start(screen);
+    progress_expect(4000000000);
+    progress_add(1000000000);
+    read_until(terminal, "writing 4.00 GB:  25%, 1000 MB/s, 3 s left");
+    progress_add(3000000000);
     read_until(terminal, "100%");
-    progress_end(meter);
+    progress_end();
     fflush(screen);
     read_until(terminal, "\r\033[K");
     fclose(screen);
     close(terminal);
-    munmap(data, 2 * half);
+}
+
+static void write_text(const char *path, const char *mode, const char *text) {
+    FILE *file = fopen(path, mode);
+    assert_true(file && fputs(text, file) >= 0 && fclose(file) == 0);
+}
+
+static void an_update_does_not_undo_what_another_program_wrote_meanwhile(void **state) {
+    (void)state;
+    write_text("out", "w", "old");
+    output_file file = {0};
+    assert_true(output_file_open(&file, "out", 3, DRAFT_NAMED));
+    file.is_update = true;
+    write_text("out", "a", "er");
+    assert_false(output_files_commit(1, &file));
+    assert_non_null(strstr(failure_message(), "meanwhile"));
+    output_file_close(&file);
+    assert_only_output_holds("older");
+}
+
+/* Its last page stays in a mapping, so the lost bytes read as zeros and raise no fault. */
+static void an_input_that_shrinks_by_a_few_bytes_fails_the_run(void **state) {
+    (void)state;
+    write_text("out", "w", "old");
+    write_text("in", "w", "12345678");
+    input x;
+    outputs set = {0};
+    const char *name;
+    assert_true(input_open(&x, "x=in:u1[8]", false) && outputs_note_input(&set, x.stored));
+    output *file = outputs_file(&set, "out", &name);
+    assert_true(file && outputs_add_copy(&set, file, name, x.stored) && outputs_start(&set));
+    assert_int_equal(truncate("in", 7), 0);
+    assert_false(outputs_commit(&set, 1 << 20));
+    assert_string_equal(failure_message(), "in: it was truncated while it was being read");
+    outputs_close(&set);
+    input_close(&x);
+    assert_int_equal(unlink("in"), 0);
+    assert_only_output_holds("old");
 }
 
 int main(void) {
@@ -148,7 +179,9 @@ int main(void) {
         cmocka_unit_test(even_sigkill_leaves_no_hidden_draft),
         cmocka_unit_test(a_fault_in_a_mapped_file_is_an_ordinary_failure),
         cmocka_unit_test(a_signal_that_nohup_ignores_stays_ignored),
-        cmocka_unit_test(progress_follows_the_written_pages_and_only_on_a_terminal),
+        cmocka_unit_test(progress_shows_the_share_the_rate_and_the_time_left),
+        cmocka_unit_test(an_update_does_not_undo_what_another_program_wrote_meanwhile),
+        cmocka_unit_test(an_input_that_shrinks_by_a_few_bytes_fails_the_run),
     };
     return cmocka_run_group_tests(tests, enter_folder, remove_folder);
 }

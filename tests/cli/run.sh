@@ -62,7 +62,7 @@ test_types_of_one_size_are_not_mixed() {
     save days.npy "'<M8[D]'" '(1,)' 12345678
     save seconds.npy "'<M8[s]'" '(1,)' 12345678
     exits 1 restride run 'concatenate([a, b])' a=days.npy b=seconds.npy -o out.npy
-    says concatenate
+    says concatenate 'datetime64[D]' 'datetime64[s]'
     restride run 'b, a' a=days.npy b=seconds.npy -o b.npy -o a.npy
     cmp a.npy days.npy
     cmp b.npy seconds.npy
@@ -123,6 +123,56 @@ test_outputs_that_cannot_be_files_are_refused() {
     done
     [[ -p pipe ]]
     only x.npy folder pipe
+}
+
+test_an_array_saved_after_the_first_is_kept() {
+    letters
+    save second.npy "'|u1'" '(2,)' yz
+    cat second.npy >>x.npy
+    restride run 'x[:, 1:].T' x=x.npy -o x.npy
+    save first.npy "'|u1'" '(2, 2)' becf
+    cat first.npy second.npy | cmp - x.npy
+}
+
+test_a_name_that_promises_another_format_is_refused() {
+    letters
+    for path in o.zarr o.CSV o.pt o.npy.gz o.mat:x; do
+        exits 1 restride run x x=x.npy -o "$path"
+        says 'cannot write that format'
+    done
+    exits 1 restride run x x=x.npy -o -
+    says 'standard output'
+    exits 1 restride run x x=x.npy -o o.npy:x
+    says 'no name'
+    cp x.npy npy.bin
+    exits 1 restride run x x=npy.bin -o npy.bin
+    says 'npy format'
+    only x.npy npy.bin
+}
+
+# on_small_disk COMMAND: runs it in a folder of 1 MiB, which then must be empty again.
+on_small_disk() {
+    mkdir -p small
+    unshare -rm mount -t tmpfs tmpfs small || { echo 'needs a mount namespace' && exit 77; }
+    exits 0 unshare -rm bash -c \
+        "mount -t tmpfs -o size=1m tmpfs small && cd small && ! $1 && [[ -z \$(ls -A) ]]"
+}
+
+test_outputs_are_compared_with_the_free_space_before_they_take_any() {
+    letters
+    on_small_disk "restride run 'tile(x, 100000000)' x=../x.npy -o out.npy"
+    says '600000000 bytes are needed, and 1048576 are free'
+    on_small_disk "restride run 'y = tile(x, 100000); y, y' x=../x.npy -o a.npy -o b.raw"
+    says '1200000 bytes are needed, and 1048576 are free'
+}
+
+test_a_transposition_in_little_memory_is_the_same() {
+    seq -w 0 99999 | tr -d '\n' >x.raw
+    for text in 'x.T' 'roll(x, 3, 1)[i]' 'pad(x, 1)[::-1]'; do
+        restride run "$text" 'x=x.raw:u1[500,1000]' 'i=[7,499,7]' -o whole.npy
+        restride run "$text" 'x=x.raw:u1[500,1000]' 'i=[7,499,7]' -o tiled.npy --memory 1M
+        cmp whole.npy tiled.npy
+    done
 }
 
 test_a_bad_input_is_named_with_its_cause() {

@@ -1,0 +1,63 @@
+/* One tile of some outputs. It is a slice of their expressions, so the planner says what it reads.
+ * Those bytes go to their own offsets in a window, in which no other page takes memory. */
+#ifndef CLI_TILE_H
+#define CLI_TILE_H
+
+#include "cli/engine/engine.h"
+#include "cli/engine/footprint.h"
+#include "plan/pieces.h"
+
+/* Tiles are in flight on this many threads, so that one is read while another is written. */
+enum { LANES = 2 };
+
+/* Neighbouring outputs of one shape, which are cut alike and so share what they read. */
+typedef struct tiling {
+    const task *whole;
+    char *const *loaded; /* for each input, all its data if that is in memory */
+    size_t first, count;
+    int64_t allowance; /* the bytes that one lane may hold */
+    /* The outputs' axes are split where the records' are, so that any order has its own tiles. */
+    rsti_pieces tiles;
+    int64_t units[RST_MAX_RANK];      /* row-major strides of that shape, in elements */
+    int64_t elements, position_bytes; /* of each output; of one element of all */
+    size_t n_sides;                   /* the outputs' one, and then the larger sources */
+    rsti_side sides[RSTI_MOST_SIDES];
+    /* With two passes, tiles go whole to the intermediate file, and are put in order from there. */
+    bool has_two_passes;
+    place spill;
+} tiling;
+
+/* Sets all but the first five fields and `spill`. Declines if no tile fits, or pays. */
+outcome tiling_choose(tiling *cut, const rst_output *stored);
+/* The dimension of a tile to halve, or -1. */
+int tiling_dim_to_halve(const tiling *cut, const int64_t *extents);
+/* The slabs of the second pass, each one run of the outputs. */
+void tiling_slabs(const tiling *cut, rsti_pieces *slabs);
+
+static inline const output_array *tiling_target(const tiling *cut, size_t index) {
+    return cut->whole->targets[cut->first + index];
+}
+
+/* Starts zeroed, and keeps its memory from one tile to the next. */
+typedef struct tile {
+    rst_plan *plan;
+    footprint reads;
+    int64_t elements;
+    bool fits;
+    rst_buffer *buffers; /* the inputs, and then the dense tile of each output */
+    char *window;
+    size_t window_bytes;
+    bool is_sparse;
+} tile;
+
+/* Without a device it is only measured. Declines a tile that is not one pass. */
+outcome tile_plan(tile *one, const tiling *cut, const int64_t *start, const int64_t *extents,
+                  rst_device *device);
+bool tile_run(tile *one, const tiling *cut, rst_queue *queue);
+/* Gives `bytes` of memory, in place of any window. NULL after a failure. */
+char *tile_take_memory(tile *one, size_t bytes, bool is_sparse);
+void tile_free(tile *one);
+
+int64_t count_elements(int rank, const int64_t *extents);
+
+#endif

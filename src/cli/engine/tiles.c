@@ -1,0 +1,259 @@
+/* Runs a plan tile by tile of its outputs, on a few threads that each read, compute and write. */
+#include "base/checked.h"
+#include "cli/engine/tile.h"
+#include "cli/failure.h"
+#include "cli/progress.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct lane lane;
+
+typedef struct pass {
+    const tiling *cut;
+    const rsti_pieces *pieces;
+    outcome (*step)(lane *own, int64_t index);
+    _Atomic int64_t next;
+    _Atomic outcome result;
+    char message[FAILURE_BYTES];
+} pass;
+
+struct lane {
+    pass *shared;
+    rst_queue *queue;
+    tile one;
+    pthread_t thread;
+};
+
+/* A block of positions, and where it is as a dense array. */
+typedef struct block {
+    int64_t start[RST_MAX_RANK], extents[RST_MAX_RANK];
+} block;
+
+/* The layout of a part within a block that is stored dense. */
+static rsti_layout layout_within(const block *part, const block *home, int rank, int64_t item_bytes,
+                                 int64_t *strides) {
+    rsti_layout layout = {0, item_bytes, rank, part->extents, strides};
+    for (int d = rank - 1; d >= 0; item_bytes *= home->extents[d--]) {
+        strides[d] = item_bytes;
+        layout.offset += (part->start[d] - home->start[d]) * item_bytes;
+    }
+    return layout;
+}
+
+static block whole_block(const tiling *cut) {
+    block all = {0};
+    memcpy(all.extents, cut->tiles.extents, sizeof all.extents);
+    return all;
+}
+
+/* Where an output's tile is in the intermediate file. Tiles lie end to end, in their order. */
+static place spilled_place(const tiling *cut, size_t target, const block *home) {
+    int64_t before = 0, thickness = 1;
+    for (int d = 0; d < cut->tiles.rank; thickness *= home->extents[d++])
+        before += thickness * home->start[d] * cut->units[d];
+    int64_t offset = before * tiling_target(cut, target)->header.type.item_bytes;
+    for (size_t k = 0; k < target; k++)
+        offset += tiling_target(cut, k)->header.data_bytes;
+    return place_after(cut->spill, offset);
+}
+
+static bool write_part(const lane *own, const block *part, const block *home) {
+    const tiling *cut = own->shared->cut;
+    block all = whole_block(cut);
+    bool ok = true;
+    for (size_t k = 0; ok && k < cut->count; k++) {
+        const output_array *target = tiling_target(cut, k);
+        int64_t strides[RST_MAX_RANK];
+        rsti_layout layout = layout_within(part, cut->has_two_passes ? home : &all, cut->tiles.rank,
+                                           target->header.type.item_bytes, strides);
+        ok = place_write_layout(cut->has_two_passes ? spilled_place(cut, k, home) : target->data,
+                                &layout, own->one.buffers[cut->whole->work->n_inputs + k].data);
+    }
+    return ok;
+}
+
+/* A tile may read more than the one that its shape was chosen by, and is then halved further. */
+static outcome make_part(lane *own, block part, const block *home) {
+    const tiling *cut = own->shared->cut;
+    outcome result =
+        tile_plan(&own->one, cut, part.start, part.extents, cut->whole->machine->device);
+    if (result != DONE)
+        return result;
+    if (own->one.fits)
+        return tile_run(&own->one, cut, own->queue) && write_part(own, &part, home) ? DONE : FAILED;
+    int d = tiling_dim_to_halve(cut, part.extents);
+    if (d < 0)
+        return DECLINED;
+    block rest = part;
+    part.extents[d] = rsti_half(part.extents[d]);
+    rest.start[d] += part.extents[d];
+    rest.extents[d] -= part.extents[d];
+    result = make_part(own, part, home);
+    return result == DONE ? make_part(own, rest, home) : result;
+}
+
+static outcome make_tile(lane *own, int64_t index) {
+    block home;
+    rsti_pieces_get(own->shared->pieces, index, home.start, home.extents);
+    return make_part(own, home, &home);
+}
+
+/* Reads what a slab has of each tile that it meets. That is one run of the tile. */
+static bool gather_slab(const tiling *cut, size_t target, const block *slab, char *data,
+                        char *spare) {
+    const rsti_pieces *tiles = &cut->tiles;
+    int64_t item_bytes = tiling_target(cut, target)->header.type.item_bytes, strides[RST_MAX_RANK];
+    block home, part = *slab;
+    for (int d = 0; d >= 0;) {
+        for (d = 0; d < tiles->rank; d++) {
+            home.start[d] = part.start[d] / tiles->steps[d] * tiles->steps[d];
+            home.extents[d] = rsti_min(tiles->steps[d], tiles->extents[d] - home.start[d]);
+            part.extents[d] =
+                rsti_min(home.start[d] + home.extents[d], slab->start[d] + slab->extents[d]) -
+                part.start[d];
+        }
+        rsti_layout layout = layout_within(&part, &home, tiles->rank, item_bytes, strides);
+        if (!place_read_layout(spilled_place(cut, target, &home), &layout, spare))
+            return false;
+        rsti_runs runs;
+        layout = layout_within(&part, slab, tiles->rank, item_bytes, strides);
+        rsti_runs_of(&layout, &runs);
+        rsti_runs_unpack(&runs, data, spare);
+        while (--d >= 0 && (part.start[d] += part.extents[d]) == slab->start[d] + slab->extents[d])
+            part.start[d] = slab->start[d];
+    }
+    return true;
+}
+
+static outcome make_slab(lane *own, int64_t index) {
+    const tiling *cut = own->shared->cut;
+    block slab, all = whole_block(cut);
+    rsti_pieces_get(own->shared->pieces, index, slab.start, slab.extents);
+    bool ok = true;
+    for (size_t k = 0; ok && k < cut->count; k++) {
+        const output_array *target = tiling_target(cut, k);
+        int64_t item_bytes = target->header.type.item_bytes, strides[RST_MAX_RANK];
+        size_t bytes = (size_t)(count_elements(cut->tiles.rank, slab.extents) * item_bytes);
+        char *data = tile_take_memory(&own->one, 2 * bytes, false);
+        rsti_layout layout = layout_within(&slab, &all, cut->tiles.rank, item_bytes, strides);
+        ok = data && gather_slab(cut, k, &slab, data, data + bytes) &&
+             place_write_layout(target->data, &layout, data);
+    }
+    return ok ? DONE : FAILED;
+}
+
+static void *work_in_lane(void *argument) {
+    lane *own = argument;
+    pass *shared = own->shared;
+    int64_t count = rsti_pieces_count(shared->pieces);
+    outcome result =
+        succeeded(rst_queue_create(NULL, shared->cut->whole->machine->device, NULL, &own->queue))
+            ? DONE
+            : FAILED;
+    for (int64_t index;
+         result == DONE && shared->result == DONE && (index = shared->next++) < count;)
+        result = shared->step(own, index);
+    if (result != DONE && atomic_compare_exchange_strong(&shared->result, &(outcome){DONE}, result))
+        snprintf(shared->message, sizeof shared->message, "%s", failure_message());
+    tile_free(&own->one);
+    rst_queue_release(own->queue);
+    return NULL;
+}
+
+static outcome run_pass(const tiling *cut, const rsti_pieces *pieces,
+                        outcome (*step)(lane *, int64_t)) {
+    pass shared = {.cut = cut, .pieces = pieces, .step = step, .result = DONE};
+    lane lanes[LANES];
+    size_t count = 1;
+    for (size_t k = 0; k < LANES; k++)
+        lanes[k] = (lane){.shared = &shared};
+    while (count < LANES &&
+           pthread_create(&lanes[count].thread, NULL, work_in_lane, &lanes[count]) == 0)
+        count++;
+    work_in_lane(&lanes[0]);
+    while (--count > 0)
+        pthread_join(lanes[count].thread, NULL);
+    if (shared.result == FAILED)
+        failure("%s", shared.message);
+    return shared.result;
+}
+
+static outcome run_group(tiling *cut, const rst_output *stored) {
+    outcome result = tiling_choose(cut, stored);
+    if (result != DONE || !cut->has_two_passes)
+        return result == DONE ? run_pass(cut, &cut->tiles, make_tile) : result;
+    scratch *file = cut->whole->machine->scratch;
+    int64_t mark = file->end, bytes = cut->elements * cut->position_bytes;
+    if (!scratch_take(file, bytes, bytes, &cut->spill))
+        return FAILED;
+    progress_expect(bytes);
+    rsti_pieces slabs;
+    tiling_slabs(cut, &slabs);
+    result = run_pass(cut, &cut->tiles, make_tile);
+    result = result == DONE ? run_pass(cut, &slabs, make_slab) : result;
+    scratch_rewind(file, mark);
+    return result;
+}
+
+/* Indices say what else a tile reads, so they are held in memory, in at most half of it. A bad one
+ * is left for the whole plan to put into words. */
+static outcome load_indices(const task *whole, const void *params, char **loaded, int64_t *memory) {
+    const job *work = whole->work;
+    input_use *uses = calloc(work->n_inputs + 1, sizeof *uses);
+    outcome result = uses || memory_failure() ? DONE : FAILED;
+    if (uses)
+        footprint_uses(work, params, uses);
+    for (size_t i = 0; result == DONE && i < work->n_inputs; i++) {
+        int64_t bytes = work->inputs[i].header.data_bytes;
+        if (!uses[i].holds_indices && bytes > 0)
+            continue;
+        if ((*memory -= bytes) < whole->machine->memory / 2)
+            result = DECLINED;
+        else if (!((loaded[i] = malloc((size_t)bytes + 1)) || memory_failure()) ||
+                 !place_read(whole->sources[i], loaded[i], bytes))
+            result = FAILED;
+    }
+    free(uses);
+    return result == DONE && !footprint_indices_are_valid(params, loaded) ? DECLINED : result;
+}
+
+static bool has_same_shape(const rst_expr *a, const rst_expr *b) {
+    int rank = rst_expr_rank(a);
+    return rank == rst_expr_rank(b) && (!rank || memcmp(rst_expr_shape(a), rst_expr_shape(b),
+                                                        (size_t)rank * sizeof(int64_t)) == 0);
+}
+
+outcome run_in_tiles(const task *whole, const rst_output *stored, const void *params) {
+    enum { LARGEST_GROUP = 64 };
+    const job *work = whole->work;
+    if (!footprint_is_one_pass(params))
+        return DECLINED;
+    char **loaded = calloc(work->n_inputs + 1, sizeof *loaded);
+    int64_t memory = whole->machine->memory;
+    outcome result =
+        loaded || memory_failure() ? load_indices(whole, params, loaded, &memory) : FAILED;
+    for (size_t first = 0, end; result == DONE && first < work->n_outputs; first = end) {
+        end = first + 1;
+        if (whole->targets[first]->header.data_bytes == 0)
+            continue;
+        while (end < work->n_outputs && end - first < LARGEST_GROUP &&
+               whole->targets[end]->header.data_bytes &&
+               has_same_shape(stored[first].expr, stored[end].expr))
+            end++;
+        /* A lane leaves an eighth of its share to the library's threads. */
+        tiling cut = {.whole = whole,
+                      .loaded = loaded,
+                      .first = first,
+                      .count = end - first,
+                      .allowance = memory / LANES / 8 * 7};
+        result = run_group(&cut, stored);
+    }
+    for (size_t i = 0; loaded && i < work->n_inputs; i++)
+        free(loaded[i]);
+    free(loaded);
+    return result;
+}

@@ -1,0 +1,208 @@
+/* Chooses the shape of the tiles, and whether they go straight to the outputs or through the
+ * intermediate file. One pass needs long runs on both sides of a tile. With two, the first follows
+ * the inputs' order and the second the outputs', as in rechunker. */
+#include "base/checked.h"
+#include "cli/engine/tile.h"
+#include "cli/failure.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    /* What one more read or write costs, in the bytes that a disk moves meanwhile. */
+    RUN_COST = 16 << 10,
+    /* Tiles of this size already keep a disk busy. Smaller ones overlap better. */
+    AMPLE_TILE = 32 << 20,
+    /* Where tiles would move this many times the outputs' bytes, the page cache does better. */
+    HOPELESS_COST = 64
+};
+
+static const rst_move *move_of(const void *params, rst_u32 index) {
+    const rst_record *record = rst_work(params, index);
+    return record->kind == RST_RECORD_CHECK ? NULL : (const rst_move *)record;
+}
+
+static int64_t item_bytes_of(const tiling *cut, const rst_move *move) {
+    size_t index = move->dst_slot - RST_SLOT_BUFFERS - cut->whole->work->n_inputs;
+    return tiling_target(cut, index)->header.type.item_bytes;
+}
+
+/* Adds an axis with that stride, if it divides the slower ones and the faster ones divide it. */
+static void split_at(tiling *cut, int64_t unit) {
+    int at = 0, *rank = &cut->tiles.rank;
+    while (cut->units[at] > unit)
+        at++;
+    int64_t slower = at ? cut->units[at - 1] : cut->elements;
+    if (*rank == RST_MAX_RANK || unit == cut->units[at] || unit >= slower || slower % unit ||
+        unit % cut->units[at])
+        return;
+    memmove(&cut->units[at + 1], &cut->units[at], (size_t)((*rank)++ - at) * sizeof *cut->units);
+    cut->units[at] = unit;
+}
+
+static void split_like(tiling *cut, const rst_move *move) {
+    int64_t bytes = item_bytes_of(cut, move);
+    for (const rst_dim *dim = rst_dims(&move->record); dim < rst_dims(&move->record) + move->rank;
+         dim++)
+        if (dim->dst_stride > 0 && dim->dst_stride % bytes == 0)
+            split_at(cut, dim->dst_stride / bytes);
+}
+
+/* A source's strides along the outputs' axes, as far as its record spans them. */
+static void add_side(tiling *cut, const rst_move *move, const rst_box *box) {
+    rsti_side side = {.slot = box->src_slot, .element_bytes = box->move.element_bytes};
+    size_t index = box->src_slot - RST_SLOT_BUFFERS;
+    if (box->move.flags & RST_MOVE_POSITION || box->src_slot < RST_SLOT_BUFFERS ||
+        cut->loaded[index])
+        return;
+    for (int axis = 0; axis < cut->tiles.rank; axis++)
+        for (rst_u32 d = 0; d < move->rank; d++) {
+            const rst_dim *dim = &rst_dims(&move->record)[d];
+            int64_t stride = cut->units[axis] * item_bytes_of(cut, move);
+            if (dim->dst_stride > 0 && stride % dim->dst_stride == 0 &&
+                stride / dim->dst_stride < dim->extent)
+                side.strides[axis] =
+                    stride / dim->dst_stride * rst_dims(&box->move.record)[d].src_stride;
+        }
+    for (size_t k = 1; k < cut->n_sides; k++)
+        if (memcmp(cut->sides[k].strides, side.strides, sizeof side.strides) == 0)
+            return;
+    if (cut->n_sides < RSTI_MOST_SIDES)
+        cut->sides[cut->n_sides++] = side;
+}
+
+/* The largest records have the first say, and the outputs' own axes the last. */
+static void find_axes(tiling *cut, const void *params, const rst_expr *expr) {
+    enum { LEAST_SHARE = 16 };
+    rst_u32 n_work = ((const rst_header *)params)->n_work;
+    const rst_move *largest = NULL, *move;
+    for (rst_u32 k = 0; k < n_work; k++)
+        if ((move = move_of(params, k)) && (!largest || move->count > largest->count))
+            largest = move;
+    cut->tiles.rank = 1;
+    cut->units[0] = 1;
+    if (largest)
+        split_like(cut, largest);
+    for (rst_u32 k = 0; k < n_work; k++)
+        if ((move = move_of(params, k)) && move->count >= largest->count / LEAST_SHARE)
+            split_like(cut, move);
+    for (int d = 1; d < rst_expr_rank(expr); d++)
+        split_at(cut, count_elements(rst_expr_rank(expr) - d, rst_expr_shape(expr) + d));
+
+    cut->n_sides = 1;
+    cut->sides[0] = (rsti_side){.element_bytes = cut->position_bytes / (int64_t)cut->count};
+    for (int d = 0; d < cut->tiles.rank; d++) {
+        cut->tiles.extents[d] = (d ? cut->units[d - 1] : cut->elements) / cut->units[d];
+        cut->sides[0].strides[d] = cut->units[d] * cut->sides[0].element_bytes;
+    }
+    for (rst_u32 k = 0; k < n_work; k++)
+        if ((move = move_of(params, k)) && move->count >= largest->count / LEAST_SHARE)
+            for (rst_u32 i = 0; i < record_count_sources(&move->record); i++)
+                add_side(cut, move, (const rst_box *)record_source(params, &move->record, i));
+}
+
+int tiling_dim_to_halve(const tiling *cut, const int64_t *extents) {
+    int skipped = cut->has_two_passes;
+    return rsti_dim_to_halve(cut->tiles.rank, extents, (int)cut->n_sides - skipped,
+                             cut->sides + skipped, rsti_min(cut->allowance, AMPLE_TILE) / 2);
+}
+
+void tiling_slabs(const tiling *cut, rsti_pieces *slabs) {
+    int64_t widest = 0;
+    for (size_t k = 0; k < cut->count; k++)
+        widest = rsti_max(widest, tiling_target(cut, k)->header.type.item_bytes);
+    rsti_side side = cut->sides[0];
+    side.element_bytes = widest;
+    /* A slab is at least a few megabytes of each tile, where memory allows. */
+    int64_t wanted =
+        rsti_max(AMPLE_TILE, rsti_min(rsti_pieces_count(&cut->tiles), INT32_MAX) * (1 << 20) / 4);
+    *slabs = cut->tiles;
+    rsti_pieces_fit(slabs, 1, &side, rsti_min(cut->allowance / 2, wanted));
+}
+
+/* The bytes that the disk moves, or could meanwhile, for each byte of the outputs. */
+static double cost_of(const tiling *cut, const tile *one) {
+    double written = (double)one->elements * (double)cut->position_bytes, runs = (double)cut->count;
+    double read = (double)one->reads.bytes + (double)one->reads.count * RUN_COST;
+    const int64_t *steps = cut->tiles.steps;
+    if (!cut->has_two_passes) {
+        rsti_runs in_file;
+        rsti_runs_of(&(rsti_layout){0, 1, cut->tiles.rank, steps, cut->units}, &in_file);
+        return 1 + (read + runs * (double)runs_count(&in_file) * RUN_COST) / written;
+    }
+    rsti_pieces slabs;
+    tiling_slabs(cut, &slabs);
+    for (int d = 0; d < slabs.rank; d++) {
+        int64_t met = (steps[d] - 1) / slabs.steps[d] + 1;
+        runs *= (double)met;
+    }
+    return 3 + (read + runs * RUN_COST) / written;
+}
+
+/* Halves a tile in the middle until it fits, and on while it is large and that costs next to
+ * nothing. The cost is infinite if none fits. */
+static outcome shrink(tiling *cut, double *cost) {
+    int rank = cut->tiles.rank;
+    int64_t *steps = cut->tiles.steps, start[RST_MAX_RANK];
+    rsti_pieces best = cut->tiles;
+    memcpy(steps, cut->tiles.extents, sizeof cut->tiles.steps);
+    tile one = {0};
+    outcome result = DONE;
+    double least = *cost = INFINITY;
+    for (int d = 0; d >= 0;) {
+        for (int axis = 0; axis < rank; axis++)
+            start[axis] = cut->tiles.extents[axis] / steps[axis] / 2 * steps[axis];
+        if ((result = tile_plan(&one, cut, start, steps, NULL)) != DONE)
+            break;
+        double own = one.fits ? cost_of(cut, &one) : INFINITY;
+        if (own > 1.02 * least)
+            break;
+        least = own < least ? own : least;
+        *cost = own;
+        best = cut->tiles;
+        if (one.fits && one.reads.resident_bytes + one.elements * cut->position_bytes <= AMPLE_TILE)
+            break;
+        if ((d = tiling_dim_to_halve(cut, steps)) >= 0)
+            steps[d] = rsti_half(steps[d]);
+    }
+    cut->tiles = best;
+    tile_free(&one);
+    return result;
+}
+
+static outcome choose_passes(tiling *cut) {
+    tiling twice = *cut;
+    double cost, cost_twice = INFINITY;
+    outcome result = shrink(cut, &cost);
+    /* Data that are unpacked or packed go through the intermediate file as it is. */
+    bool may_spill = cut->n_sides > 1 && result == DONE && cost > 4;
+    const task *whole = cut->whole;
+    for (size_t i = 0; i < whole->work->n_inputs; i++)
+        may_spill &= whole->sources[i].descriptor < 0 || cut->loaded[i] ||
+                     whole->work->inputs[i].header.data_offset >= 0 || cost > HOPELESS_COST;
+    for (size_t k = 0; k < cut->count; k++)
+        may_spill &= !tiling_target(cut, k)->is_spooled || cost > HOPELESS_COST;
+    twice.has_two_passes = true;
+    if (may_spill && shrink(&twice, &cost_twice) == DONE && cost_twice < cost) {
+        *cut = twice;
+        cost = cost_twice;
+    }
+    bool pays = whole->machine->is_bound_given ? isfinite(cost) : cost < HOPELESS_COST;
+    return result == DONE && !pays ? DECLINED : result;
+}
+
+outcome tiling_choose(tiling *cut, const rst_output *stored) {
+    const rst_expr *expr = stored[cut->first].expr;
+    cut->elements = count_elements(rst_expr_rank(expr), rst_expr_shape(expr));
+    for (size_t k = 0; k < cut->count; k++)
+        cut->position_bytes += tiling_target(cut, k)->header.type.item_bytes;
+    rst_plan *plan;
+    if (!succeeded(rst_plan_create(NULL, NULL, cut->count, stored + cut->first, NULL, &plan)))
+        return FAILED;
+    const void *params = rst_plan_get_info(plan)->params;
+    bool is_one_pass = footprint_is_one_pass(params);
+    if (is_one_pass)
+        find_axes(cut, params, expr);
+    rst_plan_release(plan);
+    return is_one_pass ? choose_passes(cut) : DECLINED;
+}

@@ -1,0 +1,131 @@
+"""Files larger than --memory: the right bytes, a bounded resident size, and few passes."""
+
+import os
+import random
+import subprocess
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from command import RESTRIDE, numbers, refusal, restride, same, sample
+
+MIB = 2**20
+
+
+def measure(*arguments):
+    """The peak resident size, and the bytes that system calls read and wrote."""
+    # A small parent, since a child's peak starts at its parent's size.
+    script = '/usr/bin/time -f %M -o peak "$@" && cat /proc/$$/io'
+    done = subprocess.run(["sh", "-c", script, "-", RESTRIDE, *arguments], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    counts = dict(line.split(": ") for line in done.stdout.splitlines())
+    return int(Path("peak").read_text()) * 1024, int(counts["rchar"]), int(counts["wchar"])
+
+
+def evaluate(text, **arrays):
+    return eval(text, {name: getattr(np, name) for name in np.__all__} | arrays)
+
+
+@pytest.fixture(scope="module")
+def large(tmp_path_factory):
+    path = tmp_path_factory.mktemp("large") / "x.npy"
+    x = np.arange(4100 * 6001, dtype="u4").reshape(4100, 6001)
+    np.save(path, x)
+    yield path, x
+    path.unlink()
+
+
+@pytest.mark.parametrize(
+    "text, passes",
+    [
+        ("x[::-1, ::-1]", 1),
+        ("roll(x, (7, 1000), (0, 1))", 1),
+        ("pad(x, 3, 'reflect')", 1),
+        ("stack([x[:, :-1:2], x[:, 1::2]], -1)", 1),
+        ("tile(x[:2050], (2, 1))", 1),
+        ("(x[1:] - x[:-1]).astype(float32) * 0.5", 1),
+        ("x.reshape(-1, 4).T", 1),
+        ("x[i]", 1),
+        ("x.T", 2),
+        ("x.reshape(41, 100, 17, 353).transpose(3, 1, 2, 0).reshape(-1)", 2),
+    ],
+)
+def test_memory_is_bounded_and_each_byte_moves_once_or_twice(large, text, passes):
+    path, x = large
+    i = np.random.default_rng(0).permutation(len(x))
+    np.save("i.npy", i)
+    peak, read, written = measure("run", text, f"x={path}", "i=i.npy", "-o", "o.npy", "--memory", "40M")
+    wanted = evaluate(text, x=x, i=i)
+    same(np.load("o.npy"), wanted)
+    assert peak <= 40 * MIB
+    assert wanted.nbytes <= written <= passes * wanted.nbytes + MIB
+    assert x.nbytes / 2 <= read <= 1.05 * passes * (x.nbytes / 2 if "tile" in text else x.nbytes)
+    os.remove("o.npy")
+    assert sorted(os.listdir()) == ["i.npy", "peak"]
+
+
+def test_outputs_of_one_shape_share_what_they_read(large):
+    path, x = large
+    _, read, _ = measure("run", "x[:, :-1:2], x[:, 1::2]", f"x={path}", "-oa.raw", "-ob.raw", "--memory=40M")
+    assert read < 1.05 * x.nbytes
+    same(np.fromfile("b.raw", "u4"), x[:, 1::2].ravel())
+
+
+def test_packed_formats_are_bounded_too(large):
+    _, x = large
+    with h5py.File("f.h5", "w") as file:
+        file.create_dataset("x", data=x, chunks=(100, 500))
+    for line in ("x.T", "x=f.h5", "-o", "f.npz"), ("x.T[::-1]", "x=f.npz", "-o", "f.h5"):
+        assert measure("run", *line, "--memory", "40M")[0] <= 40 * MIB
+    same(h5py.File("f.h5")["x"][...], x[::-1])
+
+
+def random_step(rng, shape):
+    axis, rank = rng.randrange(len(shape)), len(shape)
+    length = shape[axis]
+    factor = rng.choice([k for k in range(1, min(length, 40) + 1) if length % k == 0])
+    return rng.choice(
+        [
+            f"y.transpose({rng.sample(range(rank), rank)})",
+            f"y.transpose({rng.sample(range(rank), rank)})",
+            f"y[{':, ' * axis}{rng.choice(['::-1', '::2', f'{length // 5}:'])}]",
+            f"y.reshape({(*shape[:axis], factor, -1, *shape[axis + 1 :])})",
+            f"y.reshape({(*shape[:axis], -1, *shape[axis + 2 :])})",
+            f"roll(y, {rng.randrange(length)}, {axis})",
+            f"pad(y, {[(2 * (d == axis), d == axis and 1 or 0) for d in range(rank)]})",
+            f"concatenate([y, flip(y, 0)], {axis})",
+            f"take(y, {[rng.randrange(length) for _ in range(min(length, 60))]}, {axis})",
+            f"y.astype({rng.choice(['int16', 'uint32', 'int64'])}) + flip(y, {axis}).astype(int8)",
+        ]
+    )
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("CHAINS", 60))))
+def test_a_random_chain_in_very_little_memory_gives_numpys_result(seed):
+    rng = random.Random(seed)
+    shape = rng.choice([(300007,), (601, 530), (60, 70, 90), (3, 40000, 3), (12, 11, 30, 64)])
+    y = x = sample(rng.choice(["u1", "i2", ">u4", "i8"]), *shape)
+    np.save("x.npy", np.asfortranarray(x) if rng.random() < 0.3 else x)
+    text = "y = x"
+    for _ in range(rng.randint(1, 4)):
+        step = random_step(rng, y.shape)
+        y = evaluate(step, y=y)
+        text += f"; y = {step}"
+    order = rng.choice("CCF")
+    restride("run", f"{text}; y, flip(y)", "x=x.npy", "-oa.npy", "-ob.npy", "--order", order, "--memory=1M")
+    same(np.load("a.npy").astype(y.dtype), y)
+    same(np.load("b.npy").astype(y.dtype), np.flip(y))
+
+
+def test_what_cannot_be_cut_is_still_right():
+    x = numbers("f4", 1000, 1000)
+    np.save("x.npy", x)
+    np.save("i.npy", [5, 1000, 7] * 300)
+    restride("run", "at(x)[:, 3].set(-1)", "x=x.npy", "-o", "x.npy", "--memory", "1M")
+    x[:, 3] = -1
+    same(np.load("x.npy"), x)
+    message = refusal("run", "x[i]", "x=x.npy", "i=i.npy", "-o", "x.npy", "--memory", "1M")
+    assert "index 1000 at position 1" in message
+    for size in "0", "100", "-1G", "1X", "1Mx", "nan":
+        assert "256M" in refusal("run", "x", "x=x.npy", "-o", "o.npy", "--memory", size, status=2)
