@@ -1,7 +1,7 @@
 /* An arena is a list of chunks, each starting with the address of the one before. */
 #include "cpu/arena.h"
 
-enum { ALIGNMENT = 16, MOST_SPARE_BYTES = 256 << 10 };
+enum { ALIGNMENT = 16, MAX_SPARE_BYTES = 256 << 10 };
 
 void *rsti_cpu_arena_take(rsti_cpu_arena *arena, size_t count, size_t size) {
     size_t bytes;
@@ -17,7 +17,7 @@ void *rsti_cpu_arena_take(rsti_cpu_arena *arena, size_t count, size_t size) {
         arena->chunks = chunk;
         arena->room = (char *)chunk + ALIGNMENT;
         arena->room_bytes = room;
-        if (arena->next_bytes < MOST_SPARE_BYTES)
+        if (arena->next_bytes < MAX_SPARE_BYTES)
             arena->next_bytes *= 2;
     }
     void *piece = arena->room;

@@ -1,5 +1,5 @@
 /* The CPU backend's table of functions, and its one device. */
-#include "cpu/copy.h"
+
 #include "cpu/host/pool.h"
 #include "cpu/launch/launch.h"
 #include "cpu/memory.h"
@@ -52,7 +52,7 @@ static rst_status discover(size_t *count, const rst_found_device **devices) {
         .compute_units = host.machine.resources.threads,
         .max_group_size = INT_MAX,
         .memory_bytes = host.machine.memory_bytes,
-        .cache_bytes = (uint64_t)host.machine.resources.last_bytes,
+        .cache_bytes = host.machine.cache_bytes,
     };
     *count = 1;
     *devices = &found;
@@ -88,7 +88,7 @@ static rst_status plan_create(rst_backend_context *context, rst_backend_device *
                               const rst_header *params, int threads, rst_backend_plan **plan,
                               uint64_t *scratch_bytes) {
     (void)context;
-    rsti_strided_machine resources = device->machine.resources;
+    rsti_cpu_resources resources = device->machine.resources;
     if (threads > 0 && threads < resources.threads)
         resources.threads = threads;
     return rsti_cpu_plan_create(&resources, params, plan, scratch_bytes);
@@ -100,7 +100,8 @@ static rst_status execute(rst_backend_queue *queue, const rst_command *command, 
     else if (command->kind == RST_COMMAND_COPY)
         rsti_cpu_copy(&host.machine.resources, queue, command);
     else if (command->kind == RST_COMMAND_KERNEL)
-        return rsti_cpu_launch(host.machine.resources.threads, queue, command);
+        return rsti_cpu_launch(rsti_cpu_limit(host.machine.resources.threads, command), queue,
+                               command);
     return RST_OK;
 }
 
@@ -110,7 +111,8 @@ const rst_backend *rst_backend_entry(const rst_services *services) {
         .size = sizeof backend,
         .name = "cpu",
         .records = 1 << RST_RECORD_HEADER | 1 << RST_RECORD_CHECK | 1 << RST_RECORD_BOX |
-                   1 << RST_RECORD_MAP | 1 << RST_RECORD_STAGE | 1 << RST_RECORD_TABLE,
+                   1 << RST_RECORD_MAP | 1 << RST_RECORD_STAGE | 1 << RST_RECORD_TABLE |
+                   1 << RST_RECORD_COMPUTE,
         .discover = discover,
         .shut_down = shut_down,
         .context_create = rsti_cpu_context_create,

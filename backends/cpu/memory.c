@@ -14,12 +14,12 @@ struct rst_backend_context {
     void *allocations; /* a tsearch() tree */
 };
 
-typedef struct allocation {
+typedef struct host_allocation {
     void *base;
     size_t bytes;
     rst_memory kind;
     rst_backend_device *device;
-} allocation;
+} host_allocation;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -33,7 +33,7 @@ void rsti_cpu_memory_unlock(void) {
 
 /* Ranges that overlap are equal, so any byte finds its allocation. */
 static int compare(const void *left, const void *right) {
-    const allocation *a = left, *b = right;
+    const host_allocation *a = left, *b = right;
     uintptr_t from = (uintptr_t)a->base, to = (uintptr_t)b->base;
     if (from < to)
         return to - from < a->bytes ? 0 : -1;
@@ -41,9 +41,9 @@ static int compare(const void *left, const void *right) {
 }
 
 /* Needs the lock. */
-static allocation *find(rst_backend_context *context, const void *pointer) {
-    allocation key = {.base = (void *)pointer, .bytes = 1};
-    allocation **node = tfind(&key, &context->allocations, compare);
+static host_allocation *find(rst_backend_context *context, const void *pointer) {
+    host_allocation key = {.base = (void *)pointer, .bytes = 1};
+    host_allocation **node = tfind(&key, &context->allocations, compare);
     return node ? *node : NULL;
 }
 
@@ -75,11 +75,11 @@ static void *allocate_pages(size_t bytes) {
 
 rst_status rsti_cpu_memory_allocate(rst_backend_context *context, rst_backend_device *device,
                                     rst_memory kind, size_t bytes, void **pointer) {
-    allocation *record = rsti_cpu_services->allocate(1, sizeof *record);
+    host_allocation *record = rsti_cpu_services->allocate(1, sizeof *record);
     if (!record)
         return RST_ERROR_MEMORY;
     void *base = allocate_pages(bytes);
-    *record = (allocation){base, bytes, kind, kind == RST_MEMORY_HOST ? NULL : device};
+    *record = (host_allocation){base, bytes, kind, kind == RST_MEMORY_HOST ? NULL : device};
     rsti_cpu_memory_lock();
     void *node = base ? tsearch(record, &context->allocations, compare) : NULL;
     rsti_cpu_memory_unlock();
@@ -94,7 +94,7 @@ rst_status rsti_cpu_memory_allocate(rst_backend_context *context, rst_backend_de
 
 rst_status rsti_cpu_memory_free(rst_backend_context *context, void *pointer) {
     rsti_cpu_memory_lock();
-    allocation *record = find(context, pointer);
+    host_allocation *record = find(context, pointer);
     if (record && record->base == pointer)
         tdelete(record, &context->allocations, compare);
     else
@@ -111,8 +111,8 @@ rst_status rsti_cpu_memory_free(rst_backend_context *context, void *pointer) {
 rst_status rsti_cpu_memory_query(rst_backend_context *context, const void *pointer,
                                  rst_pointer_info *info, rst_backend_device **device) {
     rsti_cpu_memory_lock();
-    const allocation *record = find(context, pointer);
-    allocation found = record ? *record : (allocation){.kind = RST_MEMORY_PLAIN};
+    const host_allocation *record = find(context, pointer);
+    host_allocation found = record ? *record : (host_allocation){.kind = RST_MEMORY_PLAIN};
     rsti_cpu_memory_unlock();
     info->kind = found.kind;
     info->base = found.base;

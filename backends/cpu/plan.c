@@ -1,226 +1,261 @@
-/* Turns each phase into one parallel loop over the tasks of its jobs. All plain boxes of a phase
- * are one job, which strided/ runs. Each other record is a job of indexed/. */
+/* Gives each record to the cheapest strategy, and makes parallel loops of the jobs' tasks. */
 #include "cpu/plan.h"
 
+#include "cpu/compute/program.h"
 #include "cpu/host/pool.h"
-#include "cpu/indexed/indexed.h"
 #include "cpu/services.h"
+#include "cpu/write/stores.h"
 
 #include <stdatomic.h>
 
-typedef struct job {
-    int64_t first_task, tasks; /* in its phase's loop */
-    rsti_strided_job *strided; /* NULL for an indexed job */
-    rsti_cpu_job indexed;
-} job;
+static const rsti_cpu_strategy *const strategies[] = {&rsti_check_strategy, &rsti_small_strategy,
+                                                      &rsti_block_strategy, &rsti_gather_strategy,
+                                                      &rsti_map_strategy};
+enum { STRATEGIES = sizeof strategies / sizeof(void *) };
 
-typedef struct phase {
-    job *jobs;
+typedef struct queued_job {
+    const rsti_cpu_job *job;
+    int64_t first_task; /* in its loop */
+} queued_job;
+
+/* Jobs of one phase that run together. One that is beyond the cache has a loop to itself. */
+typedef struct job_loop {
+    const queued_job *jobs;
     size_t n_jobs;
     int64_t tasks, cost;
     int threads;
-} phase;
+} job_loop;
 
 /* Where an entry of the work list went. */
-typedef struct place {
-    const job *job;
-    size_t box; /* among the job's plain boxes */
-} place;
+typedef struct assignment {
+    const rsti_cpu_strategy *strategy;
+    const rsti_cpu_job *job;
+    size_t record; /* among the job's */
+} assignment;
 
-/* Its arrays follow it, in one allocation. */
 struct rst_backend_plan {
-    const rst_header *params;
-    size_t n_phases, n_jobs;
-    size_t thread_scratch_bytes;
-    phase *phases;
-    job *jobs;
-    place *places;
-    const rst_box **boxes; /* room for a phase's plain boxes, while planning */
+    void *chunks; /* of the arena that holds all of it */
+    const rsti_kernels *kernels;
+    rsti_stores stores;
+    size_t n_loops, n_jobs, thread_scratch_bytes;
+    job_loop *loops;
+    queued_job *jobs;
+    assignment *assignments;
 };
 
-/* The end of the phase that starts at entry `first` of the work list. */
-static uint32_t end_of_phase(const rst_header *params, uint32_t first) {
-    rst_u32 number = ((const rst_check *)rst_work(params, first))->phase;
-    uint32_t end = first + 1;
-    while (end < params->n_work && ((const rst_check *)rst_work(params, end))->phase == number)
-        end++;
-    return end;
-}
-
-static rst_backend_plan *allocate_plan(const rst_header *params) {
-    size_t phases = 0, jobs = 0;
-    for (uint32_t work = 0; work < params->n_work; phases++) {
-        bool has_plain = false;
-        for (uint32_t end = end_of_phase(params, work); work < end; work++) {
-            bool plain = rsti_strided_takes(rst_work(params, work));
-            has_plain |= plain;
-            jobs += !plain;
+static const rsti_cpu_strategy *cheapest(const rsti_cpu_request *request,
+                                         const rst_record *record) {
+    const rsti_cpu_strategy *best = NULL;
+    int64_t lowest = RSTI_DECLINED;
+    for (int k = 0; k < STRATEGIES; k++) {
+        if (!(strategies[k]->kinds >> record->kind & 1))
+            continue;
+        int64_t cost = strategies[k]->estimate ? strategies[k]->estimate(request, record) : 0;
+        if (cost < lowest) {
+            lowest = cost;
+            best = strategies[k];
         }
-        jobs += has_plain;
     }
-    /* A blob is below 2^31 bytes, so this is far from overflowing. */
-    size_t bytes = sizeof(rst_backend_plan) + phases * sizeof(phase) + jobs * sizeof(job) +
-                   params->n_work * (sizeof(place) + sizeof(rst_box *));
-    rst_backend_plan *plan = rsti_cpu_services->allocate(1, bytes);
-    if (!plan)
-        return NULL;
-    plan->params = params;
-    plan->phases = (phase *)(plan + 1);
-    plan->jobs = (job *)(plan->phases + phases);
-    plan->places = (place *)(plan->jobs + jobs);
-    plan->boxes = (const rst_box **)(plan->places + params->n_work);
-    return plan;
+    return best;
 }
 
-/* Counts in the job that was just prepared, after the plan's others. */
-static void add_job(rst_backend_plan *plan, phase *phase, rsti_strided_needs needs, int64_t cost) {
-    job *job = &plan->jobs[plan->n_jobs++];
-    job->first_task = phase->tasks;
-    job->tasks = needs.tasks;
-    phase->n_jobs++;
-    phase->tasks += needs.tasks;
-    phase->cost = rsti_cpu_min(phase->cost + cost, RSTI_CPU_MAX_COST);
-    size_t scratch_bytes = (needs.scratch_bytes + 63) / 64 * 64;
+static void add_job(rst_backend_plan *plan, const rsti_cpu_job *job, bool starts_phase,
+                    int threads) {
+    if (starts_phase || job->store_kind || plan->jobs[plan->n_jobs - 1].job->store_kind)
+        plan->loops[plan->n_loops++].jobs = &plan->jobs[plan->n_jobs];
+    job_loop *loop = &plan->loops[plan->n_loops - 1];
+    plan->jobs[plan->n_jobs++] = (queued_job){job, loop->tasks};
+    loop->n_jobs++;
+    loop->tasks += job->tasks;
+    loop->cost = rsti_cpu_min(loop->cost + job->cost, RSTI_CPU_MAX_COST);
+    /* Each further thread needs enough work to repay calling it. */
+    int64_t worth = rsti_cpu_min(2 * loop->cost / RSTI_CPU_SHARE_COST, loop->tasks);
+    loop->threads = (int)rsti_cpu_max(1, rsti_cpu_min(worth, threads));
+    size_t scratch_bytes = (job->scratch_bytes + 63) / 64 * 64;
     if (scratch_bytes > plan->thread_scratch_bytes)
         plan->thread_scratch_bytes = scratch_bytes;
 }
 
-static rst_status add_plain_boxes(rst_backend_plan *plan, const rsti_strided_machine *machine,
-                                  phase *phase, uint32_t first, uint32_t end) {
-    job *job = &plan->jobs[plan->n_jobs];
-    size_t count = 0;
-    int64_t cost = 0;
+/* Plans entries first..end-1 of the work list. `records` has room for them. */
+static bool add_phase(rst_backend_plan *plan, rsti_cpu_request request, const rst_record **records,
+                      uint32_t first, uint32_t end) {
     for (uint32_t work = first; work < end; work++) {
-        const rst_box *box = (const rst_box *)rst_work(plan->params, work);
-        if (!rsti_strided_takes(&box->move.record))
-            continue;
-        plan->places[work] = (place){job, count};
-        plan->boxes[count++] = box;
-        cost += rsti_cpu_cost(box->move.count, box->move.element_bytes);
-        cost = rsti_cpu_min(cost, RSTI_CPU_MAX_COST);
+        const rst_move *move = (const rst_move *)rst_work(request.params, work);
+        if (rsti_is_plain_box(&move->record))
+            request.plain_bytes =
+                rsti_cpu_min(request.plain_bytes + rsti_cpu_cost(move->count, move->element_bytes),
+                             RSTI_CPU_MAX_COST);
     }
-    if (count == 0)
-        return RST_OK;
-    rsti_strided_needs needs;
-    rst_status status =
-        rsti_strided_prepare(rsti_cpu_services, machine, count, plan->boxes, &job->strided, &needs);
-    if (status != RST_OK)
-        return status;
-    add_job(plan, phase, needs, needs.tasks > 1 ? rsti_cpu_max(cost, RSTI_CPU_SHARE_COST) : cost);
-    return RST_OK;
+    assignment *all = plan->assignments;
+    for (uint32_t work = first; work < end; work++)
+        all[work].strategy = cheapest(&request, rst_work(request.params, work));
+    request.records = records;
+    for (uint32_t work = first; work < end; work++) {
+        if (all[work].job)
+            continue;
+        const rsti_cpu_strategy *strategy = all[work].strategy;
+        uint32_t last = strategy->takes_many ? end : work + 1;
+        request.count = 0;
+        for (uint32_t other = work; other < last; other++)
+            if (all[other].strategy == strategy)
+                records[all[other].record = request.count++] = rst_work(request.params, other);
+        const rsti_cpu_job *job = strategy->plan(&request);
+        if (!job)
+            return false;
+        for (uint32_t other = work; other < last; other++)
+            all[other].job = all[other].strategy == strategy ? job : all[other].job;
+        add_job(plan, job, work == first, request.resources->threads);
+    }
+    return true;
 }
 
-static rst_status add_phase(rst_backend_plan *plan, const rsti_strided_machine *machine,
-                            uint32_t first, uint32_t end) {
-    phase *phase = &plan->phases[plan->n_phases++];
-    phase->jobs = &plan->jobs[plan->n_jobs];
-    for (uint32_t work = first; work < end; work++) {
-        const rst_record *record = rst_work(plan->params, work);
-        if (rsti_strided_takes(record))
-            continue;
-        rsti_cpu_job *indexed = &plan->jobs[plan->n_jobs].indexed;
-        plan->places[work].job = &plan->jobs[plan->n_jobs];
-        rst_status status = rsti_cpu_job_prepare(indexed, machine, plan->params, record);
-        if (status != RST_OK)
-            return status;
-        rsti_strided_needs needs = {indexed->tasks, indexed->scratch_bytes};
-        add_job(plan, phase, needs, indexed->cost);
-    }
-    rst_status status = add_plain_boxes(plan, machine, phase, first, end);
-    /* Each further thread needs enough work to repay calling it. */
-    int64_t worth = rsti_cpu_min(2 * phase->cost / RSTI_CPU_SHARE_COST, phase->tasks);
-    phase->threads = (int)rsti_cpu_max(1, rsti_cpu_min(worth, machine->threads));
-    return status;
+static rst_u32 phase_of(const rst_header *params, uint32_t work) {
+    return ((const rst_check *)rst_work(params, work))->phase;
 }
 
-rst_status rsti_cpu_plan_create(const rsti_strided_machine *machine, const rst_header *params,
+static rst_backend_plan *build(const rsti_cpu_request *request) {
+    const rst_header *params = request->params;
+    rsti_cpu_arena *arena = request->arena;
+    size_t count = params->n_work;
+    rst_backend_plan *plan = rsti_cpu_arena_take(arena, 1, sizeof *plan);
+    const rst_record **records = rsti_cpu_arena_take(arena, count, sizeof(void *));
+    if (!plan || !records || !(plan->loops = rsti_cpu_arena_take(arena, count, sizeof(job_loop))) ||
+        !(plan->jobs = rsti_cpu_arena_take(arena, count, sizeof(queued_job))) ||
+        !(plan->assignments = rsti_cpu_arena_take(arena, count, sizeof(assignment))))
+        return NULL;
+    plan->kernels = request->kernels;
+    plan->stores = request->resources->stores;
+    for (uint32_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && phase_of(params, end) == phase_of(params, first))
+            end++;
+        if (!add_phase(plan, *request, records, first, end))
+            return NULL;
+    }
+    return plan;
+}
+
+rst_status rsti_cpu_plan_create(const rsti_cpu_resources *resources, const rst_header *params,
                                 rst_backend_plan **plan, uint64_t *scratch_bytes) {
-    rst_backend_plan *made = allocate_plan(params);
-    if (!made)
+    /* Most plans fit their first chunk. */
+    rsti_cpu_arena arena = {.services = rsti_cpu_services,
+                            .next_bytes = 1024 + 768 * (size_t)rsti_cpu_min(params->n_work, 256)};
+    *plan = build(&(rsti_cpu_request){.resources = resources,
+                                      .kernels = rsti_kernels_for(resources->isa),
+                                      .arena = &arena,
+                                      .params = params});
+    if (!*plan) {
+        rsti_cpu_arena_free(rsti_cpu_services, arena.chunks);
         return RST_ERROR_MEMORY;
-    int64_t threads = 1;
-    for (uint32_t first = 0, end; first < params->n_work; first = end) {
-        end = end_of_phase(params, first);
-        rst_status status = add_phase(made, machine, first, end);
-        if (status != RST_OK) {
-            rsti_cpu_plan_destroy(made);
-            return status;
-        }
-        threads = rsti_cpu_max(threads, made->phases[made->n_phases - 1].threads);
     }
-    *scratch_bytes = (uint64_t)threads * made->thread_scratch_bytes;
-    *plan = made;
+    (*plan)->chunks = arena.chunks;
+    int64_t threads = 1;
+    for (size_t k = 0; k < (*plan)->n_loops; k++)
+        threads = rsti_cpu_max(threads, (*plan)->loops[k].threads);
+    *scratch_bytes = (uint64_t)threads * (*plan)->thread_scratch_bytes;
     return RST_OK;
 }
 
 void rsti_cpu_plan_destroy(rst_backend_plan *plan) {
-    for (size_t k = 0; k < plan->n_jobs; k++) {
-        rsti_strided_free(rsti_cpu_services, plan->jobs[k].strided);
-        rsti_cpu_job_free(&plan->jobs[k].indexed);
-    }
-    rsti_cpu_services->release(plan);
+    rsti_cpu_arena_free(rsti_cpu_services, plan->chunks);
 }
 
 void rsti_cpu_plan_describe(const rst_backend_plan *plan, uint32_t work, char *text,
                             size_t capacity) {
-    const place *place = &plan->places[work];
-    if (place->job->strided)
-        rsti_strided_describe(place->job->strided, place->box, text, capacity);
-    else
-        rsti_cpu_job_describe(&place->job->indexed, text, capacity);
+    const assignment *where = &plan->assignments[work];
+    where->job->describe(where->job, where->record, text, capacity);
 }
 
-/* One execution of a phase. */
-typedef struct pass {
-    const rst_command *command;
-    const phase *phase;
+/* One execution of a loop. */
+typedef struct loop_run {
+    const rst_backend_plan *plan;
+    const job_loop *loop;
+    rsti_cpu_call call; /* of thread 0 */
     atomic_bool failed; /* some check did */
-} pass;
-
-static const job *job_with_task(const phase *phase, int64_t task) {
-    const job *job = phase->jobs;
-    for (size_t count = phase->n_jobs; count > 1; count -= count / 2)
-        if (job[count / 2].first_task <= task)
-            job += count / 2;
-    return job;
-}
+} loop_run;
 
 static void run_tasks(void *work, int64_t first, int64_t end, int thread) {
-    pass *pass = work;
-    const rst_command *command = pass->command;
-    size_t scratch_bytes = command->plan->thread_scratch_bytes;
-    void *scratch = scratch_bytes ? (char *)command->scratch + thread * scratch_bytes : NULL;
-    for (const job *job = job_with_task(pass->phase, first); first < end; job++) {
-        int64_t from = first - job->first_task;
-        int64_t to = rsti_cpu_min(end - job->first_task, job->tasks);
-        if (job->strided)
-            rsti_strided_run(job->strided, from, to, command->addresses, scratch);
-        else if (!job->indexed.run(&job->indexed, from, to, command->addresses, scratch))
-            atomic_store(&pass->failed, true);
+    loop_run *run = work;
+    rsti_cpu_call call = run->call;
+    if (thread)
+        call.scratch = (void *)((uintptr_t)call.scratch + thread * run->plan->thread_scratch_bytes);
+    const queued_job *next = run->loop->jobs;
+    for (size_t count = run->loop->n_jobs; count > 1; count -= count / 2)
+        if (next[count / 2].first_task <= first)
+            next += count / 2;
+    for (; first < end; next++) {
+        const rsti_cpu_job *job = next->job;
+        int64_t from = first - next->first_task;
+        int64_t to = rsti_cpu_min(end - next->first_task, job->tasks);
+        if (job->computes) {
+            uint64_t saved = rsti_cpu_ieee_enter();
+            job->run(job, from, to, &call);
+            rsti_cpu_ieee_leave(saved);
+        } else if (!job->run(job, from, to, &call)) {
+            atomic_store(&run->failed, true);
+        }
         first += to - from;
     }
+    if (call.stores == RSTI_STORES_NON_TEMPORAL)
+        run->plan->kernels->fence();
 }
 
-/* Threads only learn that some index is bad. One more scan, in order, finds the first. */
-static bool find_fault(const pass *pass, rst_fault *fault) {
-    for (size_t k = 0; k < pass->phase->n_jobs; k++)
-        if (rsti_cpu_check_find(&pass->phase->jobs[k].indexed, pass->command->addresses, fault))
-            return true;
-    return false;
+/* False if a check failed. Not inlined, so that tiny jobs do without its frame. */
+static __attribute__((noinline)) bool run_loop(const rst_backend_queue *queue,
+                                               const rst_command *command,
+                                               const rst_backend_plan *plan, const job_loop *loop) {
+    loop_run run = {plan, loop, {command->addresses, command->scratch, RSTI_STORES_CACHED}, false};
+    rsti_cpu_loop shared = {loop->tasks, loop->cost, rsti_cpu_limit(loop->threads, command),
+                            run_tasks, &run};
+    int kind = loop->jobs->job->store_kind;
+    run.call.stores = kind ? plan->stores : RSTI_STORES_CACHED;
+    if (kind && run.call.stores == RSTI_STORES_CACHED)
+        rsti_share_with_best_stores(queue, &shared, kind, &run.call.stores);
+    else
+        rsti_cpu_share(queue, &shared);
+    return !atomic_load(&run.failed);
 }
 
 void rsti_cpu_plan_run(const rst_backend_queue *queue, const rst_command *command,
                        rst_fault *fault) {
     const rst_backend_plan *plan = command->plan;
+    const rsti_cpu_call call = {command->addresses, command->scratch, RSTI_STORES_CACHED};
     fault->check = 0;
-    for (const phase *phase = plan->phases; phase < plan->phases + plan->n_phases; phase++) {
-        pass pass = {command, phase, false};
-        if (phase->threads == 1)
-            run_tasks(&pass, 0, phase->tasks, 0);
-        else
-            rsti_cpu_share(queue, &(rsti_cpu_loop){phase->tasks, phase->cost, phase->threads,
-                                                   run_tasks, &pass});
-        if (atomic_load(&pass.failed) && find_fault(&pass, fault))
-            return;
+    for (const job_loop *loop = plan->loops; loop < plan->loops + plan->n_loops; loop++) {
+        const rsti_cpu_job *job = loop->jobs->job;
+        if (loop->tasks == 1 && !job->store_kind && !job->computes
+                ? job->run(job, 0, 1, &call)
+                : run_loop(queue, command, plan, loop))
+            continue;
+        /* Threads only learn that some index is bad. One more scan, in order, finds the first. */
+        for (size_t k = 0; k < loop->n_jobs; k++)
+            if (rsti_cpu_check_find(loop->jobs[k].job, command->addresses, fault))
+                return;
     }
+}
+
+/* A copy's addresses are its destination, its source and the kernels. */
+static bool copy_range(const rsti_cpu_job *job, int64_t first, int64_t end,
+                       const rsti_cpu_call *call) {
+    const rsti_kernels *kernels = call->addresses[2];
+    int64_t offset = first * RSTI_CPU_TASK_COST;
+    uintptr_t to = (uintptr_t)call->addresses[0] + (uintptr_t)offset;
+    uintptr_t from = (uintptr_t)call->addresses[1] + (uintptr_t)offset;
+    int64_t bytes = rsti_cpu_min(end * RSTI_CPU_TASK_COST, job->cost) - offset;
+    kernels->copy_rows(&(rsti_row_list){&to, &from, 1, bytes, .stores = call->stores});
+    return true;
+}
+
+void rsti_cpu_copy(const rsti_cpu_resources *resources, const rst_backend_queue *queue,
+                   const rst_command *command) {
+    int64_t bytes = (int64_t)command->bytes;
+    rsti_cpu_job job = {copy_range, .tasks = rsti_divide_up(bytes, RSTI_CPU_TASK_COST),
+                        .cost = bytes};
+    if (rsti_is_beyond_cache(resources, bytes, bytes))
+        job.store_kind = rsti_store_kind(RSTI_WRITER_LISTS, bytes, bytes);
+    const rst_backend_plan plan = {.kernels = rsti_kernels_for(resources->isa),
+                                   .stores = resources->stores};
+    const job_loop loop = {&(queued_job){&job, 0}, 1, job.tasks, bytes, resources->threads};
+    void *addresses[] = {command->to, (void *)command->from, (void *)plan.kernels};
+    run_loop(queue, &(rst_command){.addresses = addresses, .threads = command->threads}, &plan,
+             &loop);
 }

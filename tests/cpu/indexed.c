@@ -20,10 +20,11 @@ static void gathers_of_rows(void **state) {
         {"x[i, j]", "x[A,B,C] i[D]<A j[D]<B", 0},
     };
     try_recipes(COUNT_OF(recipes), recipes);
-    assert_reached("gather of rows", "by position");
-    assert_reached("gather from a list", "by position");
-    assert_reached("gather of blocks", "by position");
-    assert_reached("gather within rows in strips", "by position");
+    assert_reached("gather of rows (*by position)");
+    assert_reached("gather from a list (*by position)");
+    assert_reached("gather of *-byte elements, in blocks");
+    assert_reached("gather of *-byte elements, in blocks, through tiles");
+    assert_reached_from(RSTI_ISA_AVX2, "gather of *, through tiles, streamed*");
 }
 
 static void gathers_of_elements(void **state) {
@@ -43,8 +44,8 @@ static void gathers_of_elements(void **state) {
         {"x[i, j]", "x[A,B] i[C]<A j[C]<B", 0},
     };
     try_recipes(COUNT_OF(recipes), recipes);
-    assert_reached("gather within rows", "by position");
-    assert_reached("gather of elements", "by position");
+    assert_reached("gather within rows (*by position)");
+    assert_reached("gather of elements (*by position)");
 }
 
 static void scatters_keep_their_order(void **state) {
@@ -57,6 +58,9 @@ static void scatters_keep_their_order(void **state) {
         {"at(y)[:, i].add(x)", "y[A,B] i[C]<B x[A,C]", TRIAL_IN_PLACE},
         {"at(y)[:, i].set(x)", "y[A,B] i[C]<B x[A,C]", TRIAL_IN_PLACE},
         {"at(y)[i, j].add(x)", "y[A,B] i[C]<A j[C]<B x[C]", TRIAL_IN_PLACE},
+        {"at(y)[...].add(x.T)", "y[A,B] x[B,A]", TRIAL_IN_PLACE},
+        {"at(y)[:, ::2].add(x[i].T)", "y[A,6] i[3]<B x[B,A]", TRIAL_IN_PLACE},
+        {"at(y)[...].add(x[i].T)", "y[A,B] i[B]<C x[C,A]", TRIAL_IN_PLACE},
         {"at(y)[i].add(x.T)", "y[A,B] i[C]<A x[B,C]", TRIAL_IN_PLACE},
         {"at(y)[i].add(x[j])", "y[A,B] i[C]<A j[C]<C x[C,B]", TRIAL_IN_PLACE},
         {"assign(y, take(y, i, axis=0, mode=M), x, 'add')", "y[A,B] i[C]<A x[C,B]", TRIAL_IN_PLACE},
@@ -66,12 +70,13 @@ static void scatters_keep_their_order(void **state) {
         {"at(y)[:, i].add(x)", "y[A,B] i[B]<B x[A,B]", TRIAL_IN_PLACE | TRIAL_UNIQUE},
     };
     try_recipes(COUNT_OF(recipes), recipes);
-    assert_reached("scatter of rows", "by destination");
-    assert_reached("scatter of rows", "along a dimension");
-    assert_reached("scatter of rows", "by position");
-    assert_reached("scatter of rows in strips", "");
-    assert_reached("scatter within rows", "along a dimension");
-    assert_reached("scatter of elements", "along a dimension");
+    assert_reached("scatter of rows (*by destination)");
+    assert_reached("scatter of rows (*along a dimension)");
+    assert_reached("scatter of rows (*by position)");
+    assert_reached("scatter of rows in strips (*)");
+    assert_reached("update of *, through tiles");
+    assert_reached("scatter within rows (*along a dimension)");
+    assert_reached("scatter of elements (*along a dimension)");
 }
 
 static void general_maps(void **state) {
@@ -90,8 +95,8 @@ static void general_maps(void **state) {
          TRIAL_IN_PLACE | TRIAL_LITERAL},
     };
     try_recipes(COUNT_OF(recipes), recipes);
-    assert_reached("general map", "by position");
-    assert_reached("general map", "by destination");
+    assert_reached("general map (*by position)");
+    assert_reached("general map (*by destination)");
 }
 
 static void the_first_bad_index_is_found_and_nothing_moves(void **state) {
@@ -103,7 +108,7 @@ static void the_first_bad_index_is_found_and_nothing_moves(void **state) {
         {"at(y)[i, j].set(x)", "y[A,B] i[C]<A j[C]<B x[C]", TRIAL_IN_PLACE | TRIAL_BAD_INDEX},
     };
     try_recipes(COUNT_OF(recipes), recipes);
-    assert_reached("index check", "by position");
+    assert_reached("index check (*by position)");
 }
 
 static int start_the_backend(void **state) {

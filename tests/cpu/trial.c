@@ -2,8 +2,9 @@
 #include "cpu/trial.h"
 
 #include "cpu/host/pool.h"
-#include "cpu/interpreter.h"
+
 #include "cpu/plan.h"
+#include "oracle/interpreter.h"
 #include "support/guarded.h"
 #include "support/random.h"
 
@@ -12,7 +13,7 @@
 
 enum {
     TRIALS = 12,
-    MACHINES = RSTI_ISA_COUNT,
+    MACHINES = 2 * RSTI_ISA_COUNT,
     LETTERS = 5,
     MOST_INPUTS = 4,
     MOST_ELEMENTS = 60000,
@@ -37,8 +38,6 @@ typedef struct trial {
     void *addresses[RST_SLOT_BUFFERS + MOST_INPUTS + 1];
     rst_plan *plan;
 } trial;
-
-static char reached[1 << 14];
 
 /* Around vectors, cache lines, batches and tables. */
 static int64_t draw_length(random_state *random) {
@@ -206,29 +205,28 @@ static void run_from_middle(void *user, size_t count, void (*body)(void *, size_
         body(work, (count / 2 + k) % count);
 }
 
-static rsti_strided_machine draw_machine(random_state *random, int number) {
+static rsti_cpu_resources draw_machine(random_state *random, int number) {
     static const int threads[] = {1, 2, 3, TRIAL_THREADS, 64};
-    /* Small caches bring out streaming and prefetching, and 0 is not known. */
-    static const int64_t l1_sizes[] = {0, 256, 256, 2048, 48 << 10};
+    /* Small caches bring out streaming and prefetching. */
+    static const int64_t l1_sizes[] = {32 << 10, 256, 256, 2048, 48 << 10};
     int64_t l1 = RANDOM_ITEM(random, l1_sizes);
-    rsti_isa isa = rsti_isa_usable((rsti_isa)number) ? (rsti_isa)number : rsti_isa_best();
-    return (rsti_strided_machine){.isa = isa,
-                                  .threads = RANDOM_ITEM(random, threads),
-                                  .l1_bytes = l1,
-                                  .l2_bytes = 16 * l1,
-                                  .last_bytes = 128 * l1};
+    rsti_isa isa = (rsti_isa)(number % RSTI_ISA_COUNT);
+    return (rsti_cpu_resources){.isa = isa,
+                                .threads = RANDOM_ITEM(random, threads),
+                                .l1_bytes = l1,
+                                .l2_bytes = 16 * l1,
+                                .last_bytes = 128 * l1,
+                                .stores = (rsti_stores)random_below(random, 3)};
 }
 
-static rst_fault run_on(trial *trial, const rsti_strided_machine *machine, char *kernel) {
+static rst_fault run_on(trial *trial, const rsti_cpu_resources *machine, char *kernel) {
     const rst_header *params = trial->addresses[RST_SLOT_PARAMS];
     rst_command command = {.kind = RST_COMMAND_PLAN, .addresses = trial->addresses};
     uint64_t scratch_bytes;
     assert_ok(rsti_cpu_plan_create(machine, params, &command.plan, &scratch_bytes));
     for (uint32_t work = 0; work < params->n_work; work++) {
         rsti_cpu_plan_describe(command.plan, work, kernel, TEXT);
-        size_t used = strlen(reached);
-        if (!rsti_strided_takes(rst_work(params, work)) && !strstr(reached, kernel))
-            snprintf(reached + used, sizeof reached - used, "%s\n", kernel);
+        note_reached(machine->isa, kernel);
     }
     command.scratch = guarded_alloc(scratch_bytes, GUARDED_END);
     memset(command.scratch, 0xa5, scratch_bytes);
@@ -250,11 +248,13 @@ static void run_trial(const recipe *recipe, uint64_t seed) {
     trial.addresses[RST_SLOT_PARAMS] = (void *)params;
     trial.addresses[RST_SLOT_WORKSPACE] = guarded_alloc(params->workspace_bytes, GUARDED_START);
     memcpy(before, trial.output->data, bytes);
-    rst_fault due = interpret(params, trial.addresses);
+    rst_fault due = interpret(params, trial.addresses, NULL);
     memcpy(expected, trial.output->data, bytes);
     for (int k = 0; k < MACHINES; k++) {
+        if (!rsti_isa_usable((rsti_isa)(k % RSTI_ISA_COUNT)))
+            continue;
         memcpy(trial.output->data, before, bytes);
-        rsti_strided_machine machine = draw_machine(&trial.random, k);
+        rsti_cpu_resources machine = draw_machine(&trial.random, k);
         rst_fault fault = run_on(&trial, &machine, kernel);
         if (memcmp(&fault, &due, sizeof due) != 0 ||
             memcmp(trial.output->data, expected, bytes) != 0)
@@ -272,17 +272,8 @@ static void run_trial(const recipe *recipe, uint64_t seed) {
 void try_recipes(size_t count, const recipe *recipes) {
     const char *factor = getenv("CPU_TRIALS");
     uint64_t trials = TRIALS * (factor ? strtoull(factor, NULL, 10) : 1);
-    reached[0] = '\0';
+    forget_reached();
     for (size_t k = 0; k < count; k++)
         for (uint64_t number = 0; number < trials; number++)
             run_trial(&recipes[k], k << 32 | number);
-}
-
-void assert_reached(const char *kernel, const char *division) {
-    for (const char *line = reached; (line = strstr(line, kernel)); line++) {
-        const char *found = strstr(line, division);
-        if (found && found < strchr(line, '\n'))
-            return;
-    }
-    fail_msg("no trial reached %s, %s, only:\n%s", kernel, division, reached);
 }

@@ -3,6 +3,7 @@
 #ifndef TESTS_CPU_TRIAL_H
 #define TESTS_CPU_TRIAL_H
 
+#include "cpu/reached.h"
 #include "support/testing.h"
 
 #include <stdbool.h>
@@ -24,10 +25,7 @@ typedef struct recipe {
     unsigned flags;
 } recipe;
 
-/* $CPU_TRIALS multiplies the number of trials. */
+/* $CPU_TRIALS multiplies the number of trials. It first forgets what was reached. */
 void try_recipes(size_t count, const recipe *recipes);
-
-/* Fails unless some trial since the last try_recipes() began had a kernel with both in its name. */
-void assert_reached(const char *kernel, const char *division);
 
 #endif

@@ -9,8 +9,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int least(int a, int b) {
-    return a < b ? a : b;
+/* For a cache whose size is not known. */
+enum { USUAL_L1_BYTES = 32 << 10, USUAL_L2_BYTES = 512 << 10, USUAL_LAST_BYTES = 16 << 20 };
+
+static rst_status choose_stores(rsti_stores *stores) {
+    const char *asked = rsti_cpu_services->setting("RESTRIDE_STORES");
+    if (asked && strcmp(asked, "cached") == 0)
+        *stores = RSTI_STORES_PREFETCHED;
+    else if (asked && strcmp(asked, "non-temporal") == 0)
+        *stores = RSTI_STORES_NON_TEMPORAL;
+    else if (asked)
+        return rsti_cpu_services->fail(
+            RST_ERROR_VALUE, "RESTRIDE_STORES is '%s', which is not cached or non-temporal", asked);
+    return RST_OK;
 }
 
 static rst_status choose_isa(rsti_isa *isa) {
@@ -75,9 +86,9 @@ static int share_of_cpus(const rsti_cpu_machine *machine) {
 
 static rst_status count_threads(rsti_cpu_machine *machine, const char *root) {
     machine->ranks = ranks_on_node();
-    int threads = least(share_of_cpus(machine), rsti_cpu_quota(root) / machine->ranks);
-    threads = least(threads, leading_count("OMP_NUM_THREADS", INT_MAX));
-    machine->resources.threads = threads < 1 ? 1 : least(threads, RSTI_CPU_MAX_THREADS);
+    int threads = (int)rsti_cpu_min(share_of_cpus(machine), rsti_cpu_quota(root) / machine->ranks);
+    threads = (int)rsti_cpu_min(threads, leading_count("OMP_NUM_THREADS", INT_MAX));
+    machine->resources.threads = threads < 1 ? 1 : (int)rsti_cpu_min(threads, RSTI_CPU_MAX_THREADS);
 
     const char *asked = rsti_cpu_services->setting("RESTRIDE_NUM_THREADS");
     if (!asked)
@@ -96,11 +107,11 @@ static rst_status count_threads(rsti_cpu_machine *machine, const char *root) {
 int rsti_cpu_machine_recount(rsti_cpu_machine *machine) {
     if (!find_cpus(machine) || machine->forced)
         return machine->resources.threads;
-    return least(machine->resources.threads, share_of_cpus(machine));
+    return (int)rsti_cpu_min(machine->resources.threads, share_of_cpus(machine));
 }
 
 static void measure_caches(rsti_cpu_machine *machine) {
-    rsti_strided_machine *resources = &machine->resources;
+    rsti_cpu_resources *resources = &machine->resources;
     hwloc_obj_t last = NULL;
     hwloc_obj_t cpu = hwloc_get_pu_obj_by_os_index(machine->topology,
                                                    (unsigned)hwloc_bitmap_first(machine->cpus));
@@ -148,6 +159,8 @@ static bool load_topology(rsti_cpu_machine *machine) {
 rst_status rsti_cpu_machine_read(rsti_cpu_machine *machine, const char *root) {
     *machine = (rsti_cpu_machine){0};
     rst_status status = choose_isa(&machine->resources.isa);
+    if (status == RST_OK)
+        status = choose_stores(&machine->resources.stores);
     if (status != RST_OK)
         return status;
     rsti_cpu_openmp_find(&machine->openmp);
@@ -162,6 +175,11 @@ rst_status rsti_cpu_machine_read(rsti_cpu_machine *machine, const char *root) {
         return status;
     }
     measure_caches(machine);
+    rsti_cpu_resources *resources = &machine->resources;
+    machine->cache_bytes = (uint64_t)resources->last_bytes;
+    resources->l1_bytes = resources->l1_bytes > 0 ? resources->l1_bytes : USUAL_L1_BYTES;
+    resources->l2_bytes = resources->l2_bytes > 0 ? resources->l2_bytes : USUAL_L2_BYTES;
+    resources->last_bytes = resources->last_bytes > 0 ? resources->last_bytes : USUAL_LAST_BYTES;
     machine->name = package_info(machine->topology, "CPUModel", "CPU");
     machine->vendor = package_info(machine->topology, "CPUVendor", "");
     machine->memory_bytes = hwloc_get_root_obj(machine->topology)->total_memory;

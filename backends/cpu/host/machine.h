@@ -3,21 +3,21 @@
 #define RESTRIDE_CPU_MACHINE_H
 
 #include "cpu/host/openmp.h"
-#include "cpu/strided/strided.h"
+#include "cpu/job.h"
 
 #include <hwloc.h>
 
 enum { RSTI_CPU_MAX_THREADS = 256 };
 
 typedef struct rsti_cpu_machine {
-    rsti_strided_machine resources;
+    rsti_cpu_resources resources;
     hwloc_topology_t topology;
     hwloc_bitmap_t cpus;
     rsti_cpu_openmp openmp;
-    int ranks;                 /* of the job, on this node */
-    bool forced;               /* the user set the number of threads */
-    const char *name, *vendor; /* last as long as the topology */
-    uint64_t memory_bytes;
+    int ranks;                          /* of the job, on this node */
+    bool forced;                        /* the user set the number of threads */
+    const char *name, *vendor;          /* last as long as the topology */
+    uint64_t memory_bytes, cache_bytes; /* 0 if not known */
 } rsti_cpu_machine;
 
 /* Changes no thread's binding. `root` is that of rsti_cpu_quota(). */

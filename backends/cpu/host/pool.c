@@ -22,11 +22,11 @@ typedef struct range {
     int64_t end;
 } range;
 
-typedef struct team {
+typedef struct loop_team {
     const rsti_cpu_loop *loop;
     int threads;
     range ranges[RSTI_CPU_MAX_THREADS];
-} team;
+} loop_team;
 
 enum { ASLEEP, SPINNING, CALLED };
 
@@ -49,11 +49,11 @@ static struct {
     int64_t last_end_ns;
     sem_t emptied;
     alignas(APART) atomic_int gate;
-    team *team;
+    loop_team *team;
     worker workers[RSTI_CPU_MAX_THREADS]; /* from 1: the caller is thread 0 */
 } pool;
 
-static int64_t now_ns(void) {
+int64_t rsti_cpu_now_ns(void) {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
     return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
@@ -65,7 +65,7 @@ static bool keep_spinning(int64_t since_ns) {
 #elif defined(__aarch64__)
     __asm__ volatile("yield");
 #endif
-    return now_ns() - since_ns < SPIN_NS;
+    return rsti_cpu_now_ns() - since_ns < SPIN_NS;
 }
 
 static void sleep_on(sem_t *semaphore) {
@@ -73,7 +73,7 @@ static void sleep_on(sem_t *semaphore) {
         continue;
 }
 
-static void form_team(team *team, const rsti_cpu_loop *loop, int64_t first, int threads) {
+static void form_team(loop_team *team, const rsti_cpu_loop *loop, int64_t first, int threads) {
     int64_t each = (loop->tasks - first) / threads;
     int64_t extra = (loop->tasks - first) % threads;
     team->loop = loop;
@@ -87,7 +87,7 @@ static void form_team(team *team, const rsti_cpu_loop *loop, int64_t first, int 
 
 /* Bites shrink with what is left: long ones stream well, and short ones even out the finish. */
 static void take_part(void *shared, size_t thread) {
-    team *team = shared;
+    loop_team *team = shared;
     for (int k = 0; k < team->threads; k++) {
         range *range = &team->ranges[((int)thread + k) % team->threads];
         int64_t first = atomic_load_explicit(&range->next, memory_order_relaxed);
@@ -106,14 +106,14 @@ static void call(worker *worker) {
         sem_post(&worker->alarm);
 }
 
-static void lead(team *team, int thread) {
+static void lead(loop_team *team, int thread) {
     for (int k = thread * FAN_OUT + 1; k <= (thread + 1) * FAN_OUT && k < team->threads; k++)
         call(&pool.workers[k]);
     take_part(team, (size_t)thread);
 }
 
 static void await_call(worker *self) {
-    int64_t since_ns = now_ns();
+    int64_t since_ns = rsti_cpu_now_ns();
     while (atomic_load(&self->state) == SPINNING && keep_spinning(since_ns))
         continue;
     int expected = SPINNING;
@@ -133,7 +133,7 @@ static bool enter_gate(void) {
 static void close_gate(void) {
     if (atomic_fetch_sub(&pool.gate, GATE_OPEN) == GATE_OPEN)
         return;
-    int64_t since_ns = now_ns();
+    int64_t since_ns = rsti_cpu_now_ns();
     while (keep_spinning(since_ns))
         if (atomic_load(&pool.gate) == 0)
             return;
@@ -188,7 +188,7 @@ static bool start_worker(int thread) {
 
 /* A light loop leaves sleepers alone, unless it follows another so closely that more will come. */
 static bool is_worth_sharing(const rsti_cpu_loop *loop) {
-    return loop->cost >= RSTI_CPU_WAKE_COST || now_ns() - pool.last_end_ns < SPIN_NS;
+    return loop->cost >= RSTI_CPU_WAKE_COST || rsti_cpu_now_ns() - pool.last_end_ns < SPIN_NS;
 }
 
 /* Gives how many of `wanted` threads there are. */
@@ -201,7 +201,7 @@ static int muster(int wanted) {
     return wanted <= pool.started ? wanted : pool.started + 1;
 }
 
-static void run_on_pool(team *team, const rsti_cpu_loop *loop, int64_t first, int threads) {
+static void run_on_pool(loop_team *team, const rsti_cpu_loop *loop, int64_t first, int threads) {
     threads = is_worth_sharing(loop) ? muster(threads) : 1;
     if (threads == 1) {
         loop->run(loop->work, first, loop->tasks, 0);
@@ -217,7 +217,7 @@ static void run_on_pool(team *team, const rsti_cpu_loop *loop, int64_t first, in
 /* Not inlined, so that loops with one thread do without its large frame. */
 static __attribute__((noinline)) void share(const rst_backend_queue *queue,
                                             const rsti_cpu_loop *loop, int threads) {
-    team team;
+    loop_team team;
     if (queue->parallel_for) {
         form_team(&team, loop, 0, threads);
         queue->parallel_for(queue->user, (size_t)threads, take_part, &team);
@@ -233,7 +233,7 @@ static __attribute__((noinline)) void share(const rst_backend_queue *queue,
         first = end;
     }
     run_on_pool(&team, loop, first, threads);
-    pool.last_end_ns = now_ns();
+    pool.last_end_ns = rsti_cpu_now_ns();
     atomic_store(&pool.busy, false);
 }
 

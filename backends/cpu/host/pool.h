@@ -4,13 +4,6 @@
 
 #include "cpu/host/machine.h"
 
-/* Work is weighed in bytes: those that a plain copy would move in the same time. */
-enum {
-    RSTI_CPU_SHARE_COST = 128 << 10, /* less is done before a second core has joined in */
-    RSTI_CPU_WAKE_COST = 1 << 20,    /* less does not repay waking a thread that sleeps */
-    RSTI_CPU_TASK_COST = 32 << 10    /* claiming a task costs about a hundredth of this */
-};
-
 /* All that the CPU backend keeps of a queue. */
 struct rst_backend_queue {
     rst_parallel_for parallel_for; /* replaces the pool, unless NULL */
@@ -30,6 +23,8 @@ typedef struct rsti_cpu_loop {
 /* Does what run(work, 0, tasks, 0) does, on as many threads as are free and worth it. The caller
  * takes part, so the loop ends even if no thread can be started. Any threads may call at once. */
 void rsti_cpu_share(const rst_backend_queue *queue, const rsti_cpu_loop *loop);
+
+int64_t rsti_cpu_now_ns(void);
 
 /* Starts no thread yet. The machine lasts until rsti_cpu_pool_close(), which ends them all. */
 void rsti_cpu_pool_open(rsti_cpu_machine *machine);

@@ -58,6 +58,7 @@ static void build_tables(void) {
 #endif
 #ifdef RST_HAVE_AVX512
         [RSTI_ISA_AVX512] = rsti_kernels_add_avx512,
+        [RSTI_ISA_AVX512_VBMI] = rsti_kernels_add_vbmi,
 #endif
 #ifdef RST_HAVE_NEON
         [RSTI_ISA_NEON] = rsti_kernels_add_neon,

@@ -8,33 +8,33 @@
 typedef void rsti_mover(char *to, const char *from, int64_t width);
 
 RSTI_INLINE void rsti_copy_layer(char *to, const char *from, const rsti_patch *patch,
-                                 rsti_flow *flow, rsti_mover *move) {
+                                 rsti_pipeline *pipeline, rsti_mover *move) {
     for (int64_t row = 0; row < patch->rows.extent; row++) {
         char *out = to + row * patch->rows.to;
         const char *in = from + row * patch->rows.from;
         _Pragma("GCC unroll 4") for (int64_t column = 0; column < patch->columns.extent; column++)
             move(out + column * patch->columns.to, in + column * patch->columns.from, patch->width);
-        rsti_flow_report(flow, patch->columns.extent * patch->width);
+        rsti_report(pipeline, patch->columns.extent * patch->width);
     }
 }
 
 RSTI_INLINE void rsti_listed_layer(char *to, const char *from, const rsti_patch *patch,
-                                   rsti_flow *flow, rsti_mover *move) {
+                                   rsti_pipeline *pipeline, rsti_mover *move) {
     const int64_t *offsets = patch->from_columns.offsets;
     for (int64_t row = 0; row < patch->rows.extent; row++) {
         char *out = to + row * patch->rows.to;
         const char *in = from + row * patch->rows.from;
         _Pragma("GCC unroll 4") for (int64_t column = 0; column < patch->columns.extent; column++)
             move(out + column * patch->width, in + offsets[column], patch->width);
-        rsti_flow_report(flow, patch->columns.extent * patch->width);
+        rsti_report(pipeline, patch->columns.extent * patch->width);
     }
 }
 
 RSTI_INLINE void rsti_paired_layer(char *to, const char *from, const rsti_patch *patch,
-                                   rsti_flow *flow, rsti_mover *move) {
+                                   rsti_pipeline *pipeline, rsti_mover *move) {
     _Pragma("GCC unroll 4") for (int64_t i = 0; i < patch->columns.extent; i++)
         move(to + patch->to_rows.offsets[i], from + patch->from_columns.offsets[i], patch->width);
-    rsti_flow_report(flow, patch->columns.extent * patch->width);
+    rsti_report(pipeline, patch->columns.extent * patch->width);
 }
 
 /* `ample` is 0, or a power of two between the width and twice that. A move of that size saves one
@@ -69,6 +69,6 @@ RSTI_INLINE void rsti_move_row(char *to, const char *const *sources, int64_t at,
     ((table)->copy[rsti_width_class(width)] = copy_##name,                                         \
      (table)->listed[rsti_width_class(width)] = listed_##name,                                     \
      (table)->element_tiles[rsti_width_class(width)] =                                             \
-         (rsti_tile){0, RSTI_STREAMS, 1, strip_##name, NULL})
+         (rsti_cpu_tile){0, RSTI_STREAMS, 1, 8 + (width) / 3, strip_##name, NULL})
 
 #endif

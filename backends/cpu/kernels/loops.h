@@ -2,20 +2,20 @@
 #ifndef RESTRIDE_CPU_KERNELS_LOOPS_H
 #define RESTRIDE_CPU_KERNELS_LOOPS_H
 
-#include "cpu/kernels/flow.h"
+#include "cpu/kernels/pipeline.h"
 
 #include <string.h>
 
-#define RSTI_INLINE static inline __attribute__((always_inline))
 #define RSTI_UNROLL _Pragma("GCC unroll 32")
 
-/* Defines a kernel that calls body(to, from, patch, flow, constants...) for each layer. The patch
- * is copied, or every store through a char pointer would make the compiler load it again. */
+/* Defines a kernel that calls body(to, from, patch, pipeline, constants...) for each layer. The
+ * patch is copied, or every store through a char pointer would make the compiler load it again. */
 #define RSTI_KERNEL(name, body, ...)                                                               \
-    static void name(char *to, const char *from, const rsti_patch *shared, rsti_flow *flow) {      \
+    static void name(char *to, const char *from, const rsti_patch *shared,                         \
+                     rsti_pipeline *pipeline) {                                                    \
         const rsti_patch patch = *shared;                                                          \
         for (int64_t layer = 0; layer < patch.layers.extent; layer++)                              \
-            body(to + layer * patch.layers.to, from + layer * patch.layers.from, &patch, flow,     \
+            body(to + layer * patch.layers.to, from + layer * patch.layers.from, &patch, pipeline, \
                  __VA_ARGS__);                                                                     \
     }
 
@@ -40,8 +40,8 @@ RSTI_INLINE int64_t rsti_step_start(int64_t at, int64_t size, int64_t total) {
 }
 
 /* Returns the offsets of `count` positions from `first` on, less what it puts in `*base`. */
-static inline const int64_t *rsti_side_offsets(const rsti_side *side, int64_t first, int64_t count,
-                                               int64_t *base) {
+static inline const int64_t *rsti_offsets_at(const rsti_offsets *side, int64_t first, int64_t count,
+                                             int64_t *base) {
     *base = 0;
     if (first + count <= side->listed)
         return side->offsets + first;

@@ -30,9 +30,9 @@ RSTI_INLINE void rsti_strip_loop(char *to, const int64_t *offsets, const char *c
 
 /* All rows are listed. Columns repeat, and their place in the period is kept without dividing. */
 RSTI_INLINE void rsti_whole_layer(char *to, const char *from, const rsti_patch *patch,
-                                  rsti_flow *flow, rsti_tile_mover *move, int64_t width,
+                                  rsti_pipeline *pipeline, rsti_tile_mover *move, int64_t width,
                                   int columns, int rows) {
-    const rsti_side *side = &patch->from_columns;
+    const rsti_offsets *side = &patch->from_columns;
     const int64_t extent = patch->columns.extent;
     const int64_t periods = side->listed < extent ? columns / side->period : 0;
     const int64_t period = side->listed < extent ? side->period : extent;
@@ -40,7 +40,7 @@ RSTI_INLINE void rsti_whole_layer(char *to, const char *from, const rsti_patch *
     for (int64_t next = 0; next < extent; next += columns) {
         int64_t column = rsti_step_start(next, columns, extent);
         const int64_t *offsets =
-            column < next ? rsti_side_offsets(side, column, columns, &base) : side->offsets + phase;
+            column < next ? rsti_offsets_at(side, column, columns, &base) : side->offsets + phase;
         const char *sources[RSTI_MAX_TILE_SIDE];
         RSTI_UNROLL
         for (int i = 0; i < columns; i++)
@@ -50,7 +50,7 @@ RSTI_INLINE void rsti_whole_layer(char *to, const char *from, const rsti_patch *
             move(to + column * width, patch->to_rows.offsets + row, sources, row * width, width,
                  columns, rows, true);
         }
-        rsti_flow_report(flow, (columns + column - next) * patch->rows.extent * width);
+        rsti_report(pipeline, (columns + column - next) * patch->rows.extent * width);
         phase += columns - periods * period;
         base += (periods + (phase >= period)) * side->step;
         phase -= phase >= period ? period : 0;

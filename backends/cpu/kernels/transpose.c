@@ -8,7 +8,7 @@ enum { CROWDED_SOURCE = 2048 };
 static inline void move_rows(char *to, const char *const *sources, const rsti_patch *patch,
                              int64_t row, int64_t count) {
     int64_t base;
-    const int64_t *offsets = rsti_side_offsets(&patch->to_rows, row, count, &base);
+    const int64_t *offsets = rsti_offsets_at(&patch->to_rows, row, count, &base);
     patch->tile->move(to + base, offsets, sources, row * patch->width, (row + count) * patch->width,
                       patch);
 }
@@ -31,13 +31,13 @@ static void move_crowded_rows(char *to, const char *const *sources, const rsti_p
         copies[i] = buffer[i];
     }
     int64_t base;
-    const int64_t *offsets = rsti_side_offsets(&patch->to_rows, row, RSTI_STRIP_ROWS, &base);
+    const int64_t *offsets = rsti_offsets_at(&patch->to_rows, row, RSTI_STRIP_ROWS, &base);
     patch->tile->move(to + base, offsets, copies, 0, bytes, patch);
 }
 
 static inline void move_layer(char *to, const char *from, const rsti_patch *patch,
-                              rsti_flow *flow) {
-    const rsti_tile tile = *patch->tile;
+                              rsti_pipeline *pipeline) {
+    const rsti_cpu_tile tile = *patch->tile;
     const int64_t columns = patch->columns.extent, rows = patch->rows.extent;
     const int64_t whole = rows & -tile.rows;
     const bool crowded = tile.columns > RSTI_STREAMS &&
@@ -45,8 +45,7 @@ static inline void move_layer(char *to, const char *from, const rsti_patch *patc
                          patch->from_columns.offsets[1] % CROWDED_SOURCE == 0;
     for (int64_t next = 0; next < columns; next += tile.columns) {
         int64_t column = rsti_step_start(next, tile.columns, columns), base;
-        const int64_t *offsets =
-            rsti_side_offsets(&patch->from_columns, column, tile.columns, &base);
+        const int64_t *offsets = rsti_offsets_at(&patch->from_columns, column, tile.columns, &base);
         const char *sources[RSTI_MAX_TILE_SIDE];
         for (int i = 0; i < tile.columns; i += 2) {
             sources[i] = from + base + offsets[i];
@@ -59,16 +58,17 @@ static inline void move_layer(char *to, const char *from, const rsti_patch *patc
                 move_crowded_rows(out, sources, patch, row);
             else
                 move_rows(out, sources, patch, row, count);
-            rsti_flow_report(flow, count * tile.columns * patch->width);
+            rsti_report(pipeline, count * tile.columns * patch->width);
         }
         if (whole < rows) {
             move_rows(out, sources, patch, rows - tile.rows, tile.rows);
-            rsti_flow_report(flow, (rows - whole) * tile.columns * patch->width);
+            rsti_report(pipeline, (rows - whole) * tile.columns * patch->width);
         }
     }
 }
 
-void rsti_transpose(char *to, const char *from, const rsti_patch *patch, rsti_flow *flow) {
+void rsti_transpose(char *to, const char *from, const rsti_patch *patch, rsti_pipeline *pipeline) {
     for (int64_t layer = 0; layer < patch->layers.extent; layer++)
-        move_layer(to + layer * patch->layers.to, from + layer * patch->layers.from, patch, flow);
+        move_layer(to + layer * patch->layers.to, from + layer * patch->layers.from, patch,
+                   pipeline);
 }

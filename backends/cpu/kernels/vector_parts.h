@@ -1,5 +1,5 @@
-/* Parts of lines, for instruction sets that have no masked stores. Their vector.h comes before this
- * file, and the kernels after it. */
+/* Parts of lines and windows of a lane, for instruction sets that have no masked stores. Their
+ * vector.h comes before this file, and the kernels after it. */
 #include "cpu/kernels/loops.h"
 
 /* Streams the `bytes` before `end`, and then the rest of a line from `start`. A whole line can be
@@ -16,4 +16,23 @@ RSTI_INLINE void stream_joined(char *to, const char *end, const char *start, int
 /* Copies less than a line. */
 RSTI_INLINE void store_few(char *to, const char *from, int64_t bytes) {
     memcpy(to, from, (size_t)bytes);
+}
+
+enum { WINDOW_BYTES = RSTI_LANE_BYTES, WINDOWS = LANES };
+
+RSTI_INLINE vector load_places(const rsti_window_load *window) {
+    return splat((const char *)window->places, WINDOW_BYTES);
+}
+
+RSTI_INLINE vector take_windows(vector before, const char *from, int64_t step, int bytes,
+                                vector places) {
+    (void)bytes;
+    return unite(before, shuffle(load_lanes(from, from + step * (LANES - 1)), places));
+}
+
+RSTI_INLINE void store_windows(char *to, int64_t step, int bytes, vector value) {
+    (void)bytes;
+    RSTI_UNROLL
+    for (int lane = 0; lane < LANES; lane++)
+        store_piece(to + lane * step, value, lane, 0, WINDOW_BYTES);
 }

@@ -31,9 +31,9 @@ RSTI_INLINE void move_long(char *to, const char *from, int64_t width) {
 }
 
 /* One such element is progress enough to report, and the longest are reported in pieces. */
-RSTI_INLINE void long_layer(char *to, const char *from, const rsti_patch *patch, rsti_flow *flow,
-                            rsti_mover *move) {
-    if (!flow) {
+RSTI_INLINE void long_layer(char *to, const char *from, const rsti_patch *patch,
+                            rsti_pipeline *pipeline, rsti_mover *move) {
+    if (!pipeline) {
         rsti_copy_layer(to, from, patch, NULL, move);
         return;
     }
@@ -43,14 +43,14 @@ RSTI_INLINE void long_layer(char *to, const char *from, const rsti_patch *patch,
             char *out = to + row * patch->rows.to + column * patch->columns.to;
             const char *in = from + row * patch->rows.from + column * patch->columns.from;
             int64_t at = 0;
-            for (; patch->width - at >= 2 * RSTI_FLOW_STEP; at += RSTI_FLOW_STEP) {
+            for (; patch->width - at >= 2 * RSTI_PIPELINE_STEP; at += RSTI_PIPELINE_STEP) {
                 RSTI_UNROLL
-                for (int part = 0; part < RSTI_FLOW_STEP; part += 32)
+                for (int part = 0; part < RSTI_PIPELINE_STEP; part += 32)
                     move_32(out + at + part, in + at + part, 32);
-                rsti_flow_report(flow, RSTI_FLOW_STEP);
+                rsti_report(pipeline, RSTI_PIPELINE_STEP);
             }
             move(out + at, in + at, patch->width - at);
-            rsti_flow_report(flow, patch->width - at);
+            rsti_report(pipeline, patch->width - at);
         }
     }
 }
@@ -60,8 +60,8 @@ RSTI_ELEMENT_KERNELS(over_32, 0)
 RSTI_KERNEL(paired_32, rsti_paired_layer, move_32)
 RSTI_KERNEL(copy_long, long_layer, move_long)
 
-RSTI_INLINE void fill_layer(char *to, const char *from, const rsti_patch *patch, rsti_flow *flow,
-                            int width) {
+RSTI_INLINE void fill_layer(char *to, const char *from, const rsti_patch *patch,
+                            rsti_pipeline *pipeline, int width) {
     int64_t last = patch->columns.extent * width - VECTOR_BYTES;
     for (int64_t row = 0; row < patch->rows.extent; row++) {
         char *out = to + row * patch->rows.to;
@@ -69,7 +69,7 @@ RSTI_INLINE void fill_layer(char *to, const char *from, const rsti_patch *patch,
         for (int64_t at = 0; at < last; at += VECTOR_BYTES)
             store(out + at, value);
         store(out + last, value);
-        rsti_flow_report(flow, last + VECTOR_BYTES);
+        rsti_report(pipeline, last + VECTOR_BYTES);
     }
 }
 

@@ -58,7 +58,7 @@ RSTI_INLINE void move_wide(char *to, const int64_t *offsets, const char *const *
     }
 }
 
-/* Mover, width, columns and rows, with the fastest for each width first. X is for a tile that
+/* Mover, width, columns and rows. X is for a tile that
  * small patches use too. A tile whose rows are longer than a vector is left out of the table. */
 /* clang-format off */
 #define EACH_TILE(X, LARGE)                                                                        \
@@ -79,18 +79,24 @@ RSTI_INLINE void move_wide(char *to, const int64_t *offsets, const char *const *
                 rows)
 
 #define IF_IT_FITS(width, rows, entry) ((rows) * (width) <= VECTOR_BYTES ? (entry) : 0)
-#define ENTRY(width, columns, rows, whole)                                                         \
+#define SHUFFLES_tall(width, columns, rows) ((columns) * __builtin_ctz(columns))
+#define SHUFFLES_wide(width, columns, rows) ((columns) / LANES * __builtin_ctz(rows))
+#define STORES_tall(width, columns, rows) (rows)
+#define STORES_wide(width, columns, rows) ((width) * (columns) * (rows) / VECTOR_BYTES)
+#define ENTRY(kind, width, columns, rows, whole)                                                   \
     {IF_IT_FITS(width, rows, width), columns, rows,                                                \
+     (6 * SHUFFLES_##kind(width, columns, rows) + 8 * STORES_##kind(width, columns, rows) +        \
+      5 * (columns)) / 10 + 2,                                                                     \
      IF_IT_FITS(width, rows, strip_##width##_##columns##_##rows), IF_IT_FITS(width, rows, whole)},
-#define LIST_LARGE(kind, width, columns, rows) ENTRY(width, columns, rows, NULL)
+#define LIST_LARGE(kind, width, columns, rows) ENTRY(kind, width, columns, rows, NULL)
 #define LIST_TILE(kind, width, columns, rows)                                                      \
-    ENTRY(width, columns, rows, whole_##width##_##columns##_##rows)
+    ENTRY(kind, width, columns, rows, whole_##width##_##columns##_##rows)
 /* clang-format on */
 
 EACH_TILE(DEFINE_TILE, DEFINE_LARGE)
 
 static void add_tiles(rsti_kernels *table) {
-    static const rsti_tile tiles[] = {EACH_TILE(LIST_TILE, LIST_LARGE)};
+    static const rsti_cpu_tile tiles[] = {EACH_TILE(LIST_TILE, LIST_LARGE)};
     table->tiles = tiles;
     table->n_tiles = sizeof tiles / sizeof *tiles;
 }

@@ -13,11 +13,11 @@ struct rst_backend_kernel {
     void (*function)(void);
 };
 
-typedef struct launch {
+typedef struct kernel_launch {
     const rst_command *command;
     rsti_cpu_signature signature;
     size_t block_size[3], blocks[3];
-} launch;
+} kernel_launch;
 
 rst_status rsti_cpu_kernel_create(rst_backend_context *context, rst_backend_device *device,
                                   const rst_kernel_source *source, rst_backend_kernel **kernel) {
@@ -43,7 +43,7 @@ static size_t divide_up(size_t count, size_t divisor) {
 
 /* A block is a work-group if the range has those. Otherwise the slowest dimensions are cut first,
  * which leaves the function long inner loops. False if there are too many blocks to count. */
-static bool cut_range(launch *launch, int threads, int64_t *count) {
+static bool cut_range(kernel_launch *launch, int threads, int64_t *count) {
     const rst_nd_range *range = launch->command->range;
     size_t wanted = threads > 1 ? (size_t)threads * BLOCKS_PER_THREAD : 1;
     *count = 1;
@@ -58,7 +58,7 @@ static bool cut_range(launch *launch, int threads, int64_t *count) {
     return *count <= INT64_MAX / 2;
 }
 
-static rst_block block_at(const launch *launch, size_t number) {
+static rst_block block_at(const kernel_launch *launch, size_t number) {
     rst_block block;
     for (int d = 0; d < 3; d++) {
         size_t size = launch->block_size[d];
@@ -73,7 +73,7 @@ static rst_block block_at(const launch *launch, size_t number) {
 
 static void call_blocks(void *work, int64_t first, int64_t end, int thread) {
     (void)thread;
-    launch *launch = work;
+    kernel_launch *launch = work;
     void *values[launch->signature.interface.nargs];
     for (int64_t number = first; number < end; number++) {
         rst_block block = block_at(launch, (size_t)number);
@@ -87,7 +87,7 @@ static void call_blocks(void *work, int64_t first, int64_t end, int thread) {
 
 rst_status rsti_cpu_launch(int threads, const rst_backend_queue *queue,
                            const rst_command *command) {
-    launch launch = {.command = command};
+    kernel_launch launch = {.command = command};
     /* A block may take any time, so it counts as worth a thread. */
     rsti_cpu_loop loop = {
         .cost = RSTI_CPU_WAKE_COST, .threads = threads, .run = call_blocks, .work = &launch};

@@ -2,16 +2,23 @@
 #include "cpu/kernels/avx2/vector.h"
 #include "cpu/kernels/vector_parts.h"
 
-#include "cpu/kernels/vector_flow.h"
-#include "cpu/kernels/vector_pour.h"
+#include "cpu/kernels/gathers.h"
+#include "cpu/kernels/indices.h"
+#include "cpu/kernels/rows.h"
+#include "cpu/kernels/vector_pipeline.h"
 #include "cpu/kernels/vector_runs.h"
 #include "cpu/kernels/vector_shuffles.h"
+#include "cpu/kernels/vector_stream.h"
 #include "cpu/kernels/vector_tiles.h"
 
 void rsti_kernels_add_avx2(rsti_kernels *table) {
-    add_flow(table);
-    add_pouring(table);
+    add_pipeline(table);
+    add_stream_copy(table);
     add_runs(table);
-    add_shuffles(table);
+    add_shuffle(table);
     add_tiles(table);
+    add_gathers(table);
+    add_indices(table);
+    add_rows(table);
+    table->narrow_map = rsti_cpu_map_block_avx2;
 }

@@ -87,6 +87,10 @@ RSTI_INLINE void stream_line(char *to, const char *from) {
     _mm256_stream_si256((__m256i *)to + 1, high);
 }
 
+RSTI_INLINE void stream_lane(char *to, const void *from) {
+    _mm_stream_si128((__m128i *)to, load_piece(from, 16));
+}
+
 static inline void fence(void) {
     _mm_sfence();
 }

@@ -2,12 +2,12 @@
 #include "cpu/kernels/avx512/avx512.h"
 #include "cpu/kernels/avx512/vector.h"
 
-#include "cpu/kernels/vector_flow.h"
-#include "cpu/kernels/vector_pour.h"
+#include "cpu/kernels/vector_pipeline.h"
+#include "cpu/kernels/vector_stream.h"
 
 void rsti_kernels_add_avx512(rsti_kernels *table) {
-    add_flow(table);
-    add_pouring(table);
+    add_pipeline(table);
+    add_stream_copy(table);
     rsti_avx512_add_sweeps(table);
     rsti_avx512_add_tiles(table);
 }

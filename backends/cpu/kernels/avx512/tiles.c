@@ -90,8 +90,13 @@ void rsti_avx512_add_tiles(rsti_kernels *table) {
         int in_lane = RSTI_LANE_BYTES / slot * width;
         if (in_lane % 2)
             continue;
-        table->squares[width - 1] =
-            (rsti_tile){width, side, side, (width == slot ? whole : spread)[shift], NULL};
+        int shuffles = side * (6 - shift + 4 * (width < slot));
+        table->squares[width - 1] = (rsti_cpu_tile){width,
+                                                    side,
+                                                    side,
+                                                    (6 * shuffles + 13 * side) / 10,
+                                                    (width == slot ? whole : spread)[shift],
+                                                    NULL};
         for (int byte = 0; width < slot && byte < side * width; byte++) {
             int lane = byte / in_lane * RSTI_LANE_BYTES, packed = lane + byte % in_lane;
             int place = byte / width * slot + byte % width;

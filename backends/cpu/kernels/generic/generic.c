@@ -1,6 +1,15 @@
 /* Kernels in plain C, for any processor: they move one element at a time. */
 #include "cpu/kernels/elements.h"
 
+/* What the loops over lists need of an instruction set. On x86-64 they become SSE2. */
+enum { VECTOR_BYTES = 16 };
+#define stream_lane(to, from) memcpy(to, from, RSTI_LANE_BYTES)
+#define stream_line(to, from) memcpy(to, from, RSTI_LINE_BYTES)
+
+#include "cpu/kernels/gathers.h"
+#include "cpu/kernels/indices.h"
+#include "cpu/kernels/rows.h"
+
 /* For elements of exactly `size` bytes. */
 #define EXACTLY(size)                                                                              \
     RSTI_INLINE void move_##size(char *to, const char *from, int64_t width) {                      \
@@ -53,4 +62,9 @@ void rsti_kernels_add_generic(rsti_kernels *table) {
     table->paired[2] = paired_4;
     table->paired[3] = paired_8;
     table->paired[4] = paired_16;
+    table->narrow_map = rsti_cpu_map_block_narrow;
+    table->wide_map = rsti_cpu_map_block_wide;
+    add_gathers(table);
+    add_indices(table);
+    add_rows(table);
 }

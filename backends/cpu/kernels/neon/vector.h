@@ -83,6 +83,13 @@ RSTI_INLINE void stream_line(char *to, const char *from) {
               "r"(to));
 }
 
+RSTI_INLINE void stream_lane(char *to, const void *from) {
+    vector lane = load(from);
+    __asm__("stnp %d1, %d2, [%3]"
+            : "=m"(*(char(*)[VECTOR_BYTES])to)
+            : "w"(vget_low_u8(lane)), "w"(vget_high_u8(lane)), "r"(to));
+}
+
 static inline void fence(void) {
     __asm__ volatile("dmb ishst" ::: "memory");
 }

@@ -1,0 +1,37 @@
+/* Members that are more than plain boxes: programs, combining assignments and gathers. In each
+ * block their operands are read, into tiles where need be, and then computed with or moved on. */
+#ifndef RESTRIDE_CPU_BLOCK_OPERANDS_H
+#define RESTRIDE_CPU_BLOCK_OPERANDS_H
+
+#include "cpu/block/group.h"
+
+/* For a source whose place is only a number: a position, not an address. */
+#define RSTI_NO_SLOT UINT32_MAX
+
+/* An array that a grid's blocks move through. */
+typedef struct rsti_source {
+    uint32_t slot;
+    rsti_shape shape; /* over its member's axes */
+    bool is_strided;  /* within a block, so that it can be prefetched */
+    /* If it has one index for a whole block: its lookup, and the place that it moves. */
+    const rst_lookup *lookup;
+    int moved_place;
+    int64_t *from; /* its stride along each axis of the grid */
+} rsti_source;
+
+/* How many of a gather's inner dimensions make a plain box that is worth blocks, or 0. */
+int rsti_plain_rank(const rst_header *params, const rst_box *box);
+
+/* Fills a member whose shape has room for the record's dimensions. */
+void rsti_set_operands(rsti_member *member, const rst_header *params, const rst_move *record);
+
+/* Sets its sources, for blocks that have `extents` along its shared axes. */
+bool rsti_list_sources(const rsti_cpu_request *request, const rsti_member *member,
+                       const int64_t *extents, rsti_source *sources);
+
+/* Adds the steps that give a member's part of a block. They write the output if they can, and set
+ * the part's place to that. Otherwise they leave a tile, and make it the part's source. */
+bool rsti_plan_operands(rsti_builder *builder, const rsti_member *member,
+                        const rsti_source *sources, rsti_cpu_part *part);
+
+#endif
