@@ -601,11 +601,14 @@ typedef struct rst_plan_info {
     size_t size;
     size_t inputs; /* all that the graph had declared */
     size_t outputs;
-    size_t boxes;             /* general records included */
-    uint64_t temporary_bytes; /* intermediate arrays: 0 means one pass */
+    size_t boxes;             /* general and computed records included */
+    uint64_t temporary_bytes; /* intermediate arrays, which share space once they are dead */
     uint64_t workspace_bytes; /* other scratch memory that each submit leases from its queue */
     const void *params;       /* what the backend gets: see <restride/params.h> */
     size_t params_bytes;
+    /* How many times the records write the bytes that the outputs need, rounded: 1 unless elements
+     * go through temporaries or workspace, and 0 if there is nothing to do. */
+    size_t passes;
 } rst_plan_info;
 
 /* Valid as long as the plan. */

@@ -2,6 +2,7 @@
 #include "map/compose.h"
 
 #include "base/checked.h"
+#include "base/layout.h"
 
 #include <string.h>
 
@@ -30,6 +31,8 @@ typedef struct composer {
 typedef struct path {
     const rst_expr *node;
     const rsti_form *at;
+    int64_t bytes;         /* of what is read */
+    const rsti_form *byte; /* where that starts in the node's element; NULL if it is all of it */
     int forks;
     size_t terms;  /* no fewer than the terms in use */
     size_t pinned; /* those that earlier forks may have used */
@@ -41,6 +44,74 @@ unsigned rsti_index_type(rst_dtype dtype) {
     return (unsigned)RST_DTYPE_SIZE(dtype) |
            (RST_DTYPE_KIND(dtype) == RST_KIND_UINT ? RST_INDEX_UNSIGNED : 0) |
            (dtype & RST_SWAPPED ? RST_INDEX_SWAPPED : 0);
+}
+
+unsigned rsti_type_for(rst_dtype dtype) {
+    int64_t size = RST_DTYPE_SIZE(dtype);
+    unsigned type = rsti_type_of(dtype);
+    if (type < RST_TYPE_COUNT)
+        return type;
+    return size > 8 ? RST_TYPE_C128 : rsti_type_of(RST_DTYPE(RST_KIND_UINT, size));
+}
+
+unsigned rsti_part_instruction(const rst_expr *part) {
+    rst_dtype whole = part->operand->dtype;
+    int64_t size = RST_DTYPE_SIZE(part->dtype);
+    if (part->rank > part->operand->rank)
+        return RST_DO_COUNT;
+    if (size == RST_DTYPE_SIZE(whole))
+        return RST_DO_REINTERPRET;
+    if (rsti_type_for(whole) < RST_TYPE_C64 || part->part_offset % size ||
+        rsti_type_of(part->dtype) != rsti_type_for(whole) - RST_TYPE_C64 + RST_TYPE_F32)
+        return RST_DO_COUNT;
+    return part->part_offset ? RST_DO_IMAG : RST_DO_REAL;
+}
+
+/* An interval knows nothing of the choices that lead to its form, so it may reach far beyond the
+ * axis, and grow with each step. This brings it back before `weight` times it could overflow. */
+static void tame(rsti_algebra *algebra, const rsti_form **at, int64_t length, int64_t weight) {
+    const rsti_form *form = *at;
+    uint64_t reach;
+    if (form->low >= 0 && form->high < length)
+        return;
+    if (!__builtin_mul_overflow(rsti_magnitude(form->low) | rsti_magnitude(form->high),
+                                rsti_magnitude(weight), &reach) &&
+        reach >> 56 == 0)
+        return;
+    rsti_form *clipped = rsti_take(algebra, 1, sizeof *clipped);
+    if (clipped) {
+        *clipped = rsti_fold(algebra, RST_FOLD_CLIP, form, length);
+        *at = clipped;
+    }
+}
+
+/* constant + byte + sum(at[d] * strides[d]). An axis of length 1 is only ever read at 0, whatever
+ * its form would give under a failed guard. */
+static rsti_form weigh(rsti_algebra *algebra, int64_t constant, const rsti_form *byte, int rank,
+                       const int64_t *shape, const int64_t *strides, const rsti_form *at) {
+    const rsti_form *tamed[RST_MAX_RANK];
+    for (int d = 0; d < rank; d++) {
+        tamed[d] = &at[d];
+        tame(algebra, &tamed[d], shape[d], strides[d]);
+    }
+    rsti_sum_start(algebra, constant);
+    for (int d = 0; d < rank; d++)
+        if (shape[d] > 1)
+            rsti_sum_form(algebra, tamed[d], strides[d]);
+    if (byte)
+        rsti_sum_form(algebra, byte, 1);
+    rsti_form sum;
+    rsti_sum_into(algebra, &sum);
+    rsti_recombine(algebra, &sum);
+    return sum;
+}
+
+/* The same in a dense array. */
+static rsti_form weigh_densely(rsti_algebra *algebra, int64_t constant, const rsti_form *byte,
+                               int rank, const int64_t *shape, int64_t size, const rsti_form *at) {
+    int64_t strides[RST_MAX_RANK];
+    rsti_dense_strides(rank, shape, size, strides);
+    return weigh(algebra, constant, byte, rank, shape, strides, at);
 }
 
 static size_t count_new_terms(const rsti_form *form, size_t walk) {
@@ -61,23 +132,14 @@ static bool is_overgrown(composer *c, path *p) {
         p->terms = p->pinned;
         for (int d = 0; d < p->node->rank; d++)
             p->terms += count_new_terms(&p->at[d], walk);
+        p->terms += p->byte ? count_new_terms(p->byte, walk) : 0;
     }
     return p->terms > MOST_TERMS || p->forks > MOST_FORKS;
 }
 
 static rsti_form flatten(rsti_algebra *algebra, int rank, const int64_t *shape,
                          const rsti_form *at) {
-    if (rank == 1)
-        return at[0];
-    rsti_sum_start(algebra, 0);
-    int64_t stride = 1;
-    for (int d = rank - 1; d >= 0; stride *= shape[d--])
-        if (shape[d] > 1)
-            rsti_sum_form(algebra, &at[d], stride);
-    rsti_form sum;
-    rsti_sum_into(algebra, &sum);
-    rsti_recombine(algebra, &sum);
-    return sum;
+    return rank == 1 ? at[0] : weigh_densely(algebra, 0, NULL, rank, shape, 1, at);
 }
 
 static void unflatten(rsti_algebra *algebra, rsti_form position, int rank, const int64_t *shape,
@@ -116,7 +178,6 @@ static void reshape(rsti_algebra *algebra, const path *p, rsti_form *inner) {
     }
 }
 
-/* An axis of length 1 is only ever read at 0, whatever its form would give under a failed guard. */
 static bool moves(const path *p, const rsti_rule *rule, int k) {
     return rule->steps[k] != 0 && p->node->shape[rule->dims[k]] > 1;
 }
@@ -125,13 +186,17 @@ static void remap(rsti_algebra *algebra, const path *p, rsti_form *inner) {
     const rst_expr *operand = p->node->operand;
     for (int a = 0; a < operand->rank; a++) {
         const rsti_rule *rule = &p->node->rules[a];
+        const rsti_form *at[] = {p->at + rule->dims[0], p->at + rule->dims[1]};
+        for (int k = 0; k < 2; k++)
+            if (moves(p, rule, k))
+                tame(algebra, &at[k], p->node->shape[rule->dims[k]], rule->steps[k]);
         if (moves(p, rule, 0) && !moves(p, rule, 1)) {
-            inner[a] = rsti_affine(algebra, &p->at[rule->dims[0]], rule->steps[0], rule->offset);
+            inner[a] = rsti_affine(algebra, at[0], rule->steps[0], rule->offset);
         } else {
             rsti_sum_start(algebra, rule->offset);
             for (int k = 0; k < 2; k++)
                 if (moves(p, rule, k))
-                    rsti_sum_form(algebra, &p->at[rule->dims[k]], rule->steps[k]);
+                    rsti_sum_form(algebra, at[k], rule->steps[k]);
             inner[a] = rsti_sum_end(algebra);
         }
         if (rule->fold != RST_FOLD_NONE)
@@ -140,22 +205,18 @@ static void remap(rsti_algebra *algebra, const path *p, rsti_form *inner) {
 }
 
 static rsti_form offset_in(rsti_algebra *algebra, const rsti_place *place, const rst_expr *node,
-                           const rsti_form *at) {
-    rsti_sum_start(algebra, place->offset);
-    for (int d = 0; d < node->rank; d++)
-        if (node->shape[d] > 1)
-            rsti_sum_form(algebra, &at[d], place->strides[d]);
-    rsti_form sum;
-    rsti_sum_into(algebra, &sum);
-    rsti_recombine(algebra, &sum);
-    return sum;
+                           const rsti_form *at, const rsti_form *byte) {
+    return weigh(algebra, place->offset, byte, node->rank, node->shape, place->strides, at);
 }
 
 static rsti_form look_up(composer *c, const path *p, int axis, unsigned fold) {
     const rsti_pick *pick = &p->node->gather.picks[axis];
     const rst_expr *indices = pick->indices;
     const rsti_place *place = c->facts[indices->id].indices;
-    rsti_form offset = offset_in(c->algebra, place, indices, p->at + pick->dim);
+    rsti_form offset = offset_in(c->algebra, place, indices, p->at + pick->dim, NULL);
+    /* Positions stand as indices only where they all lie on the axis. */
+    if (place->buffer->slot == RSTI_SLOT_POSITION)
+        return fold == RST_FOLD_GUARD ? rsti_number(0) : offset;
     return rsti_lookup(c->algebra, place->buffer, &offset, rsti_index_type(indices->dtype), fold,
                        p->node->operand->shape[axis]);
 }
@@ -174,7 +235,7 @@ static void gather(composer *c, const path *p, rsti_form *inner) {
 }
 
 static path fork_to(const path *p, const rst_expr *node, const rsti_form *at) {
-    return (path){node, at, p->forks + 1, p->terms, p->terms};
+    return (path){node, at, p->bytes, p->byte, p->forks + 1, p->terms, p->terms};
 }
 
 /* A gather that fills: a guard for each index array, around what it reads. */
@@ -183,7 +244,7 @@ static const rsti_stage *guard(composer *c, path p, rsti_form *inner) {
     const rsti_stage *outside =
         c->target ? rsti_stage_drop()
                   : rsti_stage_buffer(c->algebra, c->facts[p.node->gather.fill->id].place,
-                                      &(rsti_form){0});
+                                      p.byte ? p.byte : &(rsti_form){0}, p.bytes);
     if (operand->count == 0)
         return outside;
     gather(c, &p, inner);
@@ -215,46 +276,6 @@ static size_t part_holding(const rsti_join *join, int64_t position) {
     return low;
 }
 
-/* A path to part k. `inner` is room for its coordinates. */
-static path enter_part(composer *c, path p, size_t k, rsti_form *inner) {
-    const rsti_join *join = &p.node->join;
-    memcpy(inner, p.at, (size_t)p.node->rank * sizeof *inner);
-    inner[join->axis] = rsti_affine(c->algebra, &p.at[join->axis], 1, -join->starts[k]);
-    p.node = join->parts[k];
-    p.at = inner;
-    return p;
-}
-
-static const rsti_stage *branch(composer *c, const path *p, size_t first, size_t last,
-                                rsti_form *inner) {
-    const rsti_join *join = &p->node->join;
-    rsti_part *parts = rsti_take(c->algebra, last - first + 1, sizeof *parts);
-    if (!parts)
-        return rsti_stage_drop();
-    size_t count = 0;
-    for (size_t k = first; k <= last; k++)
-        if (join->parts[k]->count > 0) {
-            path inside = enter_part(c, fork_to(p, p->node, p->at), k, inner);
-            parts[count++] = (rsti_part){join->starts[k], follow(c, inside, true)};
-        }
-    return rsti_stage_parts(c->algebra, &p->at[join->axis], parts, count);
-}
-
-static const rsti_stage *share(composer *c, const path *p) {
-    rsti_node_facts *facts = &c->facts[p->node->id];
-    if (!facts->shared) {
-        rsti_shared *shared = rsti_take(c->algebra, 1, sizeof *shared);
-        if (!shared)
-            return rsti_stage_drop();
-        *shared = (rsti_shared){p->node, rsti_variable(c->algebra, p->node->count),
-                                rsti_stage_drop(), NULL, 0};
-        facts->shared = *c->shared_tail = shared;
-        c->shared_tail = &shared->next;
-    }
-    rsti_form position = flatten(c->algebra, p->node->rank, p->node->shape, p->at);
-    return rsti_stage_shared(c->algebra, facts->shared, &position);
-}
-
 /* Notes a visit, and says whether the node has had too many to be walked through again. */
 static bool is_worn(composer *c, const rst_expr *node) {
     rsti_node_facts *facts = &c->facts[node->id];
@@ -267,17 +288,149 @@ static bool is_worn(composer *c, const rst_expr *node) {
     return false;
 }
 
+/* A part of a join, or of the joins nested in it along the same axis. */
+typedef struct segment {
+    const rst_expr *node;
+    int64_t start;
+    struct segment *next;
+} segment;
+
+/* Puts the parts of a segment's join that `position` may reach in its place. Gives how many more
+ * segments there then are. */
+static size_t open_join(composer *c, segment *s, const rsti_form *position) {
+    const rsti_join *join = &s->node->join;
+    segment whole = *s;
+    bool prunes = c->algebra->simplify;
+    size_t first = part_holding(join, prunes ? rsti_max(position->low, 0) - whole.start : 0);
+    size_t last =
+        part_holding(join, prunes ? rsti_max(position->high, 0) - whole.start : INT64_MAX);
+    c->visits_left -= (int64_t)(last - first);
+    *s = (segment){join->parts[first], whole.start + join->starts[first], whole.next};
+    segment *more = rsti_take(c->algebra, last - first, sizeof *more);
+    size_t count = 0;
+    for (size_t k = first + 1; more && k <= last; k++)
+        if (join->parts[k]->count > 0) {
+            s = s->next = &more[count++];
+            *s = (segment){join->parts[k], whole.start + join->starts[k], whole.next};
+        }
+    return count;
+}
+
+/* Each nested join is opened at its first visit only, which keeps the list short. */
+static bool opens(composer *c, const rst_expr *node, int axis) {
+    const rsti_node_facts *facts = &c->facts[node->id];
+    return node->kind == RSTI_NODE_JOIN && node->join.axis == axis && node != c->target &&
+           !facts->place && facts->walk != c->walk && !is_worn(c, node);
+}
+
+/* A path to a segment. `inner` is room for its coordinates. */
+static path enter_segment(composer *c, path p, const segment *s, rsti_form *inner) {
+    int axis = p.node->join.axis;
+    memcpy(inner, p.at, (size_t)p.node->rank * sizeof *inner);
+    inner[axis] = rsti_affine(c->algebra, &p.at[axis], 1, -s->start);
+    p.node = s->node;
+    p.at = inner;
+    return p;
+}
+
+/* The stage of a join. Or NULL, if only one part is reached, to which the path is then led. */
+static const rsti_stage *branch(composer *c, path *p, rsti_form *inner) {
+    int axis = p->node->join.axis;
+    segment first = {p->node, 0, NULL};
+    size_t count = 1 + open_join(c, &first, &p->at[axis]);
+    for (segment *s = &first; s; s = s->next)
+        while (opens(c, s->node, axis))
+            count += open_join(c, s, &p->at[axis]);
+    if (count == 1) {
+        *p = enter_segment(c, *p, &first, inner);
+        return NULL;
+    }
+    rsti_part *parts = rsti_take(c->algebra, count, sizeof *parts);
+    if (!parts)
+        return rsti_stage_drop();
+    count = 0;
+    for (const segment *s = &first; s; s = s->next) {
+        path inside = enter_segment(c, fork_to(p, p->node, p->at), s, inner);
+        parts[count++] = (rsti_part){s->start, follow(c, inside, true)};
+    }
+    return rsti_stage_parts(c->algebra, &p->at[axis], parts, count);
+}
+
+static const rsti_stage *share(composer *c, const path *p) {
+    const rst_expr *node = p->node;
+    rsti_node_facts *facts = &c->facts[node->id];
+    int64_t unit = p->byte ? RST_DTYPE_SIZE(node->dtype) : 1;
+    rsti_shared *shared = facts->shared;
+    while (shared && (shared->bytes != p->bytes || shared->counts_bytes != (p->byte != NULL)))
+        shared = shared->sibling;
+    if (!shared) {
+        if (!(shared = rsti_take(c->algebra, 1, sizeof *shared)))
+            return rsti_stage_drop();
+        *shared = (rsti_shared){.node = node,
+                                .bytes = p->bytes,
+                                .counts_bytes = p->byte != NULL,
+                                .position = rsti_variable(c->algebra, node->count * unit),
+                                .stage = rsti_stage_drop(),
+                                .sibling = facts->shared};
+        facts->shared = *c->shared_tail = shared;
+        c->shared_tail = &shared->next;
+    }
+    rsti_form position =
+        weigh_densely(c->algebra, 0, p->byte, node->rank, node->shape, unit, p->at);
+    return rsti_stage_shared(c->algebra, shared, &position);
+}
+
 /* The stage at the end of a path, or NULL if the path goes on. */
 static const rsti_stage *arrive(composer *c, const path *p) {
     const rsti_place *place = c->facts[p->node->id].place;
     if (p->node == c->target)
         place = c->destination;
-    else if (p->node->kind != RSTI_NODE_ARRAY && p->node->kind != RSTI_NODE_ASSIGN)
-        return NULL;
     else if (c->target)
+        return p->node->kind == RSTI_NODE_ARRAY ? rsti_stage_drop() : NULL;
+    else if (!place)
+        return NULL;
+    rsti_form offset = offset_in(c->algebra, place, p->node, p->at, p->byte);
+    return rsti_stage_buffer(c->algebra, place, &offset, p->bytes);
+}
+
+/* An instruction on whole elements of the node's sources, at the path's own coordinates. */
+static const rsti_stage *compute(composer *c, const path *p, unsigned action) {
+    rst_expr *const *sources;
+    size_t count = rsti_sources(p->node, &sources);
+    rsti_part *operands = rsti_take(c->algebra, count, sizeof *operands);
+    if (!operands)
         return rsti_stage_drop();
-    rsti_form offset = offset_in(c->algebra, place, p->node, p->at);
-    return rsti_stage_buffer(c->algebra, place, &offset);
+    for (size_t k = 0; k < count; k++) {
+        path inside = *p;
+        inside.node = sources[k];
+        inside.bytes = RST_DTYPE_SIZE(sources[k]->dtype);
+        operands[k] = (rsti_part){0, follow(c, inside, true)};
+    }
+    rst_instruction instruction = {action, rsti_type_for(sources[count - 1]->dtype),
+                                   rsti_type_for(p->node->dtype), 0};
+    if (action == RST_DO_REINTERPRET && instruction.type == instruction.result)
+        return operands[0].stage;
+    return rsti_stage_compute(c->algebra, instruction, operands, count);
+}
+
+/* Leads the path through a part or a merge. `inner` has room for one more form. */
+static void enter_bytes(rsti_algebra *algebra, path *p, rsti_form *inner) {
+    const rst_expr *node = p->node;
+    int rank = node->operand->rank;
+    rsti_form *byte = &inner[rank];
+    if (node->kind == RSTI_NODE_PART) {
+        memcpy(inner, p->at, (size_t)rank * sizeof *inner);
+        *byte = weigh_densely(algebra, node->part_offset, p->byte, node->rank - rank,
+                              node->shape + rank, RST_DTYPE_SIZE(node->dtype), p->at + rank);
+    } else {
+        /* The planner has seen to it that the operand's last axis is contiguous. */
+        int64_t size = RST_DTYPE_SIZE(node->operand->dtype);
+        rsti_form start = p->byte ? *p->byte : rsti_number(0);
+        memcpy(inner, p->at, (size_t)node->rank * sizeof *inner);
+        inner[node->rank] = rsti_fold(algebra, RST_FOLD_DIVIDE, &start, size);
+        *byte = rsti_fold(algebra, RST_FOLD_WRAP, &start, size);
+    }
+    p->byte = byte;
 }
 
 static const rsti_stage *follow(composer *c, path p, bool may_share) {
@@ -287,31 +440,35 @@ static const rsti_stage *follow(composer *c, path p, bool may_share) {
         if (end)
             return end;
         const rst_expr *node = p.node;
-        if ((is_worn(c, node) || is_overgrown(c, &p)) && may_share)
+        bool computed = !c->target && c->facts[node->id].computed;
+        if ((is_worn(c, node) || is_overgrown(c, &p)) && may_share && !computed)
             return share(c, &p);
+        if (node->kind == RSTI_NODE_COMPUTE)
+            return compute(c, &p, node->compute.action);
+        if (node->kind == RSTI_NODE_PART && computed)
+            return compute(c, &p, rsti_part_instruction(node));
         int rank = node->operand ? node->operand->rank : node->rank;
-        rsti_form *inner = rsti_take(algebra, (size_t)rank, sizeof *inner);
+        rsti_form *inner = rsti_take(algebra, (size_t)rank + 1, sizeof *inner);
         if (!inner)
             break;
         if (node->kind == RSTI_NODE_JOIN) {
-            const rsti_form *position = &p.at[node->join.axis];
-            size_t first = part_holding(&node->join, algebra->simplify ? position->low : 0);
-            size_t last = part_holding(&node->join, algebra->simplify ? position->high : INT64_MAX);
-            c->visits_left -= (int64_t)(last - first);
-            if (first != last)
-                return branch(c, &p, first, last, inner);
-            p = enter_part(c, p, first, inner);
+            if ((end = branch(c, &p, inner)))
+                return end;
             continue;
         }
         if (node->kind == RSTI_NODE_REMAP)
             remap(algebra, &p, inner);
         else if (node->kind == RSTI_NODE_RESHAPE)
             reshape(algebra, &p, inner);
+        else if (node->kind != RSTI_NODE_GATHER)
+            enter_bytes(algebra, &p, inner);
         else if (node->gather.fill)
             return guard(c, p, inner);
         else
             gather(c, &p, inner);
-        p = (path){node->operand, inner, p.forks, p.terms + 2 * (size_t)rank, p.pinned};
+        p.node = node->operand;
+        p.at = inner;
+        p.terms += 2 * (size_t)rank;
     }
     return rsti_stage_drop();
 }
@@ -321,11 +478,20 @@ rsti_map rsti_compose(rsti_algebra *algebra, rsti_node_facts *facts, const rst_e
                       const rsti_place *destination) {
     composer c = {algebra, facts, target, destination, ++algebra->n_walks, FREE_VISITS, NULL, NULL};
     c.shared_tail = &c.first_shared;
-    const rsti_stage *stage = follow(&c, (path){.node = node, .at = coordinates}, false);
+    const rsti_stage *stage = follow(
+        &c, (path){.node = node, .at = coordinates, .bytes = RST_DTYPE_SIZE(node->dtype)}, false);
     for (rsti_shared *shared = c.first_shared; shared; shared = shared->next) {
         rsti_form at[RST_MAX_RANK];
-        unflatten(algebra, shared->position, shared->node->rank, shared->node->shape, at);
-        path start = {.node = shared->node, .at = at, .terms = 2 * (size_t)shared->node->rank};
+        rsti_form position = shared->position, byte;
+        path start = {.node = shared->node, .at = at, .bytes = shared->bytes};
+        start.terms = 2 * (size_t)shared->node->rank + 2;
+        if (shared->counts_bytes) {
+            int64_t size = RST_DTYPE_SIZE(shared->node->dtype);
+            byte = rsti_fold(algebra, RST_FOLD_WRAP, &position, size);
+            position = rsti_fold(algebra, RST_FOLD_DIVIDE, &position, size);
+            start.byte = &byte;
+        }
+        unflatten(algebra, position, shared->node->rank, shared->node->shape, at);
         shared->stage = follow(&c, start, false);
     }
     return (rsti_map){stage, c.first_shared};

@@ -10,8 +10,6 @@ void rsti_algebra_start(rsti_algebra *algebra, rsti_arena arena) {
     memset(algebra, 0, offsetof(rsti_algebra, addends));
     algebra->arena = arena;
     algebra->simplify = true;
-    algebra->buckets = algebra->first_buckets;
-    algebra->n_buckets = RSTI_FIRST_BUCKETS;
 }
 
 void rsti_algebra_overflow(rsti_algebra *algebra) {
@@ -52,7 +50,7 @@ rsti_form rsti_variable(rsti_algebra *algebra, int64_t extent) {
     return form_of(term);
 }
 
-static rsti_term **bucket_of(const rsti_algebra *algebra, const rsti_term *term) {
+static uint64_t hash_of(const rsti_term *term) {
     const uint64_t golden = 0x9e3779b97f4a7c15;
     uint64_t hash = ((uint64_t)term->length * 16 + term->fold + (uintptr_t)term->buffer) * golden;
     hash = (hash + (uint64_t)term->form.constant) * golden;
@@ -60,42 +58,24 @@ static rsti_term **bucket_of(const rsti_algebra *algebra, const rsti_term *term)
         const rsti_addend *addend = &term->form.addends[k];
         hash = (hash + addend->term->id) * golden + (uint64_t)addend->weight;
     }
-    return &algebra->buckets[hash * golden >> 32 & (algebra->n_buckets - 1)];
-}
-
-static void enter(rsti_algebra *algebra, rsti_term *term) {
-    rsti_term **bucket = bucket_of(algebra, term);
-    term->next = *bucket;
-    *bucket = term;
-}
-
-static void grow_table(rsti_algebra *algebra) {
-    rsti_term **old = algebra->buckets;
-    size_t n_old = algebra->n_buckets;
-    rsti_term **buckets = rsti_take(algebra, 4 * n_old, sizeof *buckets);
-    if (!buckets)
-        return;
-    algebra->buckets = memset(buckets, 0, 4 * n_old * sizeof *buckets);
-    algebra->n_buckets = 4 * n_old;
-    for (size_t k = 0; k < n_old; k++)
-        for (rsti_term *term = old[k], *next; term; term = next) {
-            next = term->next;
-            enter(algebra, term);
-        }
+    return rsti_hash_word(hash, 0);
 }
 
 rsti_form rsti_intern(rsti_algebra *algebra, const rsti_term *wanted) {
-    for (rsti_term *term = *bucket_of(algebra, wanted); term; term = term->next)
+    uint64_t hash = hash_of(wanted);
+    for (rsti_entry *entry = rsti_table_bucket(&algebra->terms, hash); entry; entry = entry->next) {
+        rsti_term *term = (rsti_term *)entry;
         if (term->fold == wanted->fold && term->length == wanted->length &&
             term->buffer == wanted->buffer && term->index_type == wanted->index_type &&
             rsti_forms_equal(&term->form, &wanted->form))
             return form_of(term);
-    if (algebra->n_terms > 2 * algebra->n_buckets)
-        grow_table(algebra);
+    }
     rsti_term *term = new_term(algebra, wanted);
     if (!term)
         return rsti_number(0);
-    enter(algebra, term);
+    term->entry.hash = hash;
+    if (!rsti_table_insert(&algebra->terms, &algebra->arena, &term->entry))
+        algebra->status = RST_ERROR_MEMORY;
     return form_of(term);
 }
 

@@ -8,20 +8,36 @@
 #define RSTI_FORM_H
 
 #include "base/alloc.h"
+#include "expr/table.h"
 
 #include <restride.h>
 #include <restride/params.h>
 #include <stdbool.h>
 
+/* The slot of no memory: the element at each offset is that offset. */
+#define RSTI_SLOT_POSITION UINT32_MAX
+
 /* Memory that maps read or write. Offsets in forms count from `base` in `slot`. */
 typedef struct rsti_buffer {
     uint32_t slot;
-    int64_t base;                  /* for a constant, 0 until it has been put in the blob */
-    const void *data;              /* a constant's */
-    int64_t low, high;             /* the span of its elements */
-    int64_t grain;                 /* divides the distance between any two of them */
-    bool overwritten;              /* an input that is also an output */
-    size_t first_write, end_write; /* the steps of the plan that write it */
+    int64_t base;          /* for a constant, 0 until it has been put in the blob */
+    const void *data;      /* a constant's */
+    int64_t low, high;     /* the span of its elements */
+    int64_t grain;         /* divides the distance between any two of them */
+    int64_t element_bytes; /* as it was declared: maps may see other elements in it */
+    int64_t bytes;         /* of all elements */
+
+    /* Buffers that share memory have one home, and each starts `shift` bytes into that. The rest
+     * of this paragraph is kept in the home. */
+    struct rsti_buffer *home;
+    int64_t shift;
+    bool overwritten;              /* both read and written by the caller's wish */
+    size_t first_write, end_write; /* no step outside these writes it */
+
+    /* Of constants and the workspace. */
+    struct rsti_buffer *older;
+    bool is_temporary;
+    uint32_t first_phase, end_phase; /* of the records that use it */
 } rsti_buffer;
 
 typedef struct rsti_term rsti_term;
@@ -43,6 +59,7 @@ typedef enum rsti_term_kind { RSTI_VARIABLE, RSTI_FOLD, RSTI_LOOKUP } rsti_term_
 
 /* Equal terms are one object, so pointers compare them. */
 struct rsti_term {
+    rsti_entry entry;
     rsti_term_kind kind;
     unsigned fold;
     unsigned index_type;
@@ -53,7 +70,6 @@ struct rsti_term {
     size_t id;
     int64_t low, high;
     uint64_t variables; /* a bit for each that it depends on; variables may share a bit */
-    rsti_term *next;    /* in its hash bucket */
 
     /* What the walk numbered `walk` has worked out about this term. */
     size_t walk;
@@ -61,7 +77,7 @@ struct rsti_term {
     uint32_t reg;
 };
 
-enum { RSTI_MAX_ADDENDS = RST_PARAMS_MAX_REGISTERS, RSTI_FIRST_BUCKETS = 64 };
+enum { RSTI_MAX_ADDENDS = RST_PARAMS_MAX_REGISTERS };
 
 /* Owns all forms, terms and routes of one planning. After a failure, `status` keeps it and the
  * functions give harmless values, so callers test once, before they rely on a result. */
@@ -71,9 +87,7 @@ typedef struct rsti_algebra {
     bool simplify;
     size_t n_terms, n_walks;
     unsigned n_variables;
-    rsti_term **buckets;
-    size_t n_buckets;
-    rsti_term *first_buckets[RSTI_FIRST_BUCKETS];
+    rsti_table terms;
 
     /* The one sum under construction. */
     int64_t constant;

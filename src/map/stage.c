@@ -15,14 +15,39 @@ static const rsti_stage *keep(rsti_algebra *algebra, const rsti_stage *fields) {
     stage->size = 1;
     for (size_t k = 0; k < stage->n_parts; k++) {
         stage->variables |= stage->parts[k].stage->variables;
+        stage->computes |= stage->parts[k].stage->computes;
         stage->size += stage->parts[k].stage->size;
     }
     return stage;
 }
 
 const rsti_stage *rsti_stage_buffer(rsti_algebra *algebra, const rsti_place *place,
-                                    const rsti_form *offset) {
-    return keep(algebra, &(rsti_stage){.action = RSTI_BUFFER, .form = *offset, .place = place});
+                                    const rsti_form *offset, int64_t bytes) {
+    return keep(algebra, &(rsti_stage){.action = RSTI_BUFFER,
+                                       .computes = place->buffer->slot == RSTI_SLOT_POSITION,
+                                       .bytes = bytes,
+                                       .form = *offset,
+                                       .place = place});
+}
+
+const rsti_stage *rsti_stage_compute(rsti_algebra *algebra, rst_instruction instruction,
+                                     const rsti_part *operands, size_t count) {
+    return keep(algebra, &(rsti_stage){.action = RSTI_COMPUTE,
+                                       .computes = true,
+                                       .instruction = (uint8_t)instruction.action,
+                                       .type = (uint8_t)instruction.type,
+                                       .result = (uint8_t)instruction.result,
+                                       .parts = operands,
+                                       .n_parts = count});
+}
+
+const rsti_stage *rsti_stage_like(rsti_algebra *algebra, const rsti_stage *stage,
+                                  rsti_part *parts) {
+    if (stage->action == RSTI_PARTS)
+        return rsti_stage_parts(algebra, &stage->form, parts, stage->n_parts);
+    rsti_stage fields = *stage;
+    fields.parts = parts;
+    return keep(algebra, &fields);
 }
 
 const rsti_stage *rsti_stage_shared(rsti_algebra *algebra, rsti_shared *shared,
@@ -30,16 +55,16 @@ const rsti_stage *rsti_stage_shared(rsti_algebra *algebra, rsti_shared *shared,
     return keep(algebra, &(rsti_stage){.action = RSTI_SHARED, .form = *position, .shared = shared});
 }
 
-static bool lead_the_same_way(const rsti_stage *a, const rsti_stage *b) {
-    return a->action == b->action && a->action != RSTI_PARTS && a->place == b->place &&
-           a->shared == b->shared && rsti_forms_equal(&a->form, &b->form);
+bool rsti_lead_the_same_way(const rsti_stage *a, const rsti_stage *b) {
+    return a->action == b->action && a->n_parts == 0 && a->place == b->place &&
+           a->bytes == b->bytes && a->shared == b->shared && rsti_forms_equal(&a->form, &b->form);
 }
 
 const rsti_stage *rsti_stage_parts(rsti_algebra *algebra, const rsti_form *form, rsti_part *parts,
                                    size_t count) {
     size_t kept = 1;
     for (size_t k = 1; k < count; k++)
-        if (!algebra->simplify || !lead_the_same_way(parts[kept - 1].stage, parts[k].stage))
+        if (!algebra->simplify || !rsti_lead_the_same_way(parts[kept - 1].stage, parts[k].stage))
             parts[kept++] = parts[k];
     if (kept == 1)
         return parts[0].stage;
@@ -128,6 +153,13 @@ const rsti_stage *rsti_substitute(rsti_algebra *algebra, const rsti_stage *stage
         return stage;
     if (!substitution->walk)
         substitution->walk = ++algebra->n_walks;
+    if (stage->action == RSTI_COMPUTE) {
+        rsti_part *operands = rsti_take(algebra, stage->n_parts, sizeof *operands);
+        for (size_t k = 0; operands && k < stage->n_parts; k++)
+            operands[k] =
+                (rsti_part){0, rsti_substitute(algebra, stage->parts[k].stage, substitution)};
+        return operands ? rsti_stage_like(algebra, stage, operands) : rsti_stage_drop();
+    }
     if (stage->action != RSTI_PARTS) {
         rsti_stage *image = rsti_take(algebra, 1, sizeof *image);
         if (!image)

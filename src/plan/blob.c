@@ -70,11 +70,14 @@ int64_t rsti_blob_use(rsti_blob *blob, rsti_buffer *buffer, int64_t low, int64_t
         return buffer->data ? 0 : buffer->base;
     if (buffer->data && !buffer->base)
         add_constant(blob, buffer);
-    if (buffer->slot >= RST_SLOT_BUFFERS) {
+    if (buffer->slot == RST_SLOT_WORKSPACE) {
+        buffer->first_phase = buffer->end_phase ? buffer->first_phase : blob->phase;
+        buffer->end_phase = blob->phase + 1;
+    } else if (buffer->slot >= RST_SLOT_BUFFERS && buffer->slot != RSTI_SLOT_POSITION) {
         rsti_buffer_use *use = &blob->planner->program->buffers[buffer->slot - RST_SLOT_BUFFERS];
         /* Intervals know nothing of guards, so they may leave the buffer. */
-        low = rsti_min(rsti_max(low, use->low), use->high - use->layout.element_bytes);
-        high = rsti_max(rsti_min(high, use->high), low + use->layout.element_bytes);
+        low = rsti_min(rsti_max(low, use->low), use->high - 1);
+        high = rsti_max(rsti_min(high, use->high), low + 1);
         bool fresh = !use->read && !use->written;
         use->used_low = fresh ? low : rsti_min(use->used_low, low);
         use->used_high = fresh ? high : rsti_max(use->used_high, high);
@@ -83,19 +86,21 @@ int64_t rsti_blob_use(rsti_blob *blob, rsti_buffer *buffer, int64_t low, int64_t
     return buffer->base;
 }
 
-rst_move rsti_move_of(const rsti_piece *piece, uint32_t phase) {
+rst_move rsti_move_of(const rsti_blob *blob, const rsti_piece *piece) {
     static const rst_u32 numbers[RST_KIND_COMPLEX + 1] = {[RST_KIND_INT] = RST_NUMBER_INT,
                                                           [RST_KIND_UINT] = RST_NUMBER_UINT,
                                                           [RST_KIND_FLOAT] = RST_NUMBER_FLOAT,
                                                           [RST_KIND_BFLOAT] = RST_NUMBER_BFLOAT,
                                                           [RST_KIND_COMPLEX] = RST_NUMBER_COMPLEX};
-    rst_move move = {.phase = phase,
+    rst_move move = {.phase = blob->phase,
                      .element_bytes = (rst_u32)RST_DTYPE_SIZE(piece->dtype),
                      .combine = piece->op,
                      .flags = piece->ordered ? RST_MOVE_ORDERED : 0};
     if (piece->op != RST_OP_SET) {
         move.number = numbers[RST_DTYPE_KIND(piece->dtype)];
         move.flags |= piece->dtype & RST_SWAPPED ? RST_MOVE_SWAPPED : 0;
+        if (piece->ordered && blob->planner->request->flags & RST_PLAN_ANY_ORDER)
+            move.flags |= RST_MOVE_ANY_ORDER;
     }
     return move;
 }

@@ -2,7 +2,7 @@
 #ifndef RSTI_BLOB_H
 #define RSTI_BLOB_H
 
-#include "plan/planner.h"
+#include "plan/box.h"
 
 /* What a check is for. */
 typedef struct rsti_note {
@@ -23,6 +23,7 @@ typedef struct rsti_sketches {
 typedef struct rsti_blob {
     rsti_planner *planner;
     bool is_sketch;
+    uint32_t phase; /* of the records that are being written */
     char *bytes;
     size_t size, capacity;
 } rsti_blob;
@@ -38,11 +39,15 @@ void *rsti_blob_table(rsti_blob *blob, size_t count, size_t size, rst_link *link
 int64_t rsti_blob_use(rsti_blob *blob, rsti_buffer *buffer, int64_t low, int64_t high,
                       bool written);
 
-/* The fields that boxes and maps share, but for the record's and the destination's. */
-rst_move rsti_move_of(const rsti_piece *piece, uint32_t phase);
+/* The fields that all moves share, but for the record's and the destination's. */
+rst_move rsti_move_of(const rsti_blob *blob, const rsti_piece *piece);
 
-/* Appends a map record and its stages. */
-rst_link rsti_emit_map(rsti_blob *blob, const rsti_piece *piece, rsti_buffer *destination,
-                       uint32_t phase);
+/* Each appends a record, with all that it links to. */
+rst_link rsti_emit_box(rsti_blob *blob, const rsti_box *box);
+rst_link rsti_emit_map(rsti_blob *blob, const rsti_piece *piece, rsti_buffer *destination);
+rst_link rsti_emit_compute(rsti_blob *blob, const rsti_piece *piece);
+
+/* Sets the destination's fields of a move, and gives its offset in its slot. */
+int64_t rsti_emit_destination(rsti_blob *blob, const rsti_box *box, rst_move *move);
 
 #endif

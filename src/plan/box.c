@@ -75,25 +75,34 @@ static bool steps_over(const rsti_box *box, const rsti_box_dim *outer, const rst
     return !overflow;
 }
 
+void rsti_boxes_merge(rsti_box *const *boxes, size_t count) {
+    int rank = 0;
+    for (int d = 0; d < boxes[0]->rank; d++, rank++) {
+        bool merges = rank > 0;
+        for (size_t k = 0; merges && k < count; k++)
+            merges = steps_over(boxes[k], &boxes[k]->dims[rank - 1], &boxes[k]->dims[d]);
+        rank -= merges;
+        for (size_t k = 0; rank != d && k < count; k++) {
+            rsti_box_dim *dims = boxes[k]->dims;
+            dims[d].extent *= merges ? dims[rank].extent : 1;
+            dims[rank] = dims[d];
+        }
+    }
+    for (size_t k = 0; k < count; k++)
+        boxes[k]->rank = rank;
+}
+
 static void make_canonical(rsti_box *box) {
     bool keeps_order = box->piece->ordered;
     for (int k = 0; k < box->n_streams - RSTI_FIRST_LOOKUP; k++)
         keeps_order |= box->lookups[k].side == RSTI_DST;
     if (!keeps_order)
         sort(box);
-    int rank = 0;
-    for (int d = 0; d < box->rank; d++) {
-        rsti_box_dim *dim = &box->dims[d];
-        if (rank > 0 && steps_over(box, &box->dims[rank - 1], dim))
-            dim->extent *= box->dims[--rank].extent;
-        if (rank++ != d)
-            box->dims[rank - 1] = *dim;
-    }
-    box->rank = rank;
+    rsti_boxes_merge(&box, 1);
 }
 
-rsti_box *rsti_box_of(rsti_algebra *algebra, const rsti_piece *piece) {
-    if (!algebra->simplify || !rsti_is_plain(piece->src.stage) || !rsti_is_plain(piece->dst.stage))
+rsti_box *rsti_box_as_it_is(rsti_algebra *algebra, const rsti_piece *piece) {
+    if (!rsti_is_plain(piece->src.stage) || !rsti_is_plain(piece->dst.stage))
         return NULL;
     rsti_box *box = rsti_take(algebra, 1, sizeof *box);
     rsti_box_dim *dims = rsti_take(algebra, (size_t)piece->rank, sizeof *dims);
@@ -120,7 +129,13 @@ rsti_box *rsti_box_of(rsti_algebra *algebra, const rsti_piece *piece) {
         for (int s = 0; s < box->n_streams; s++)
             dims[d].strides[s] = rsti_weight_of(forms[s], piece->variables[d]);
     }
-    make_canonical(box);
+    return box;
+}
+
+rsti_box *rsti_box_of(rsti_algebra *algebra, const rsti_piece *piece) {
+    rsti_box *box = algebra->simplify ? rsti_box_as_it_is(algebra, piece) : NULL;
+    if (box)
+        make_canonical(box);
     return box;
 }
 

@@ -35,6 +35,11 @@ typedef struct rsti_box {
 /* The box that a piece is, or NULL if it is none. */
 rsti_box *rsti_box_of(rsti_algebra *algebra, const rsti_piece *piece);
 
+/* The same, with the piece's own dimensions in their order. */
+rsti_box *rsti_box_as_it_is(rsti_algebra *algebra, const rsti_piece *piece);
+/* Merges the neighbouring dimensions that are contiguous in all of these boxes of one shape. */
+void rsti_boxes_merge(rsti_box *const *boxes, size_t count);
+
 /* Makes `a` do the work of both, if one box can. */
 bool rsti_box_absorb(rsti_algebra *algebra, rsti_box *a, const rsti_box *b);
 

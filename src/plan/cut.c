@@ -57,6 +57,18 @@ static finding search_form(const rsti_form *form, bool at_top, obstacle *found) 
     return result;
 }
 
+static finding search_stage(const rsti_stage *stage, obstacle *found);
+
+/* One operand that is stuck does not keep the others from becoming boxes. */
+static finding search_operands(const rsti_stage *stage, obstacle *found) {
+    finding result = CLEAR;
+    for (size_t k = 0; k < stage->n_parts && result != FOUND; k++) {
+        finding here = search_stage(stage->parts[k].stage, found);
+        result = here == CLEAR ? result : here;
+    }
+    return result;
+}
+
 static finding search_stage(const rsti_stage *stage, obstacle *found) {
     for (; rsti_guard_of(stage); stage = stage->parts[1].stage) {
         finding result = search_form(&stage->form, true, found);
@@ -65,6 +77,8 @@ static finding search_stage(const rsti_stage *stage, obstacle *found) {
     }
     if (stage->action == RSTI_SHARED)
         return STUCK;
+    if (stage->action == RSTI_COMPUTE)
+        return search_operands(stage, found);
     finding result = search_form(&stage->form, stage->action != RSTI_PARTS, found);
     if (result != CLEAR || stage->action != RSTI_PARTS)
         return result;
@@ -87,6 +101,7 @@ static bool keep(cutter *c, const rsti_piece *piece) {
     if (!kept)
         return false;
     *kept = *piece;
+    kept->next = NULL;
     *c->tail = kept;
     c->tail = &kept->next;
     return true;
@@ -94,33 +109,43 @@ static bool keep(cutter *c, const rsti_piece *piece) {
 
 static bool cut(cutter *c, const rsti_piece *piece, int depth);
 
-/* Goes on with `value` in place of a variable. Its own variables, oldest first, take that one's
- * place in the row-major order. */
-static bool go_on_with(cutter *c, const rsti_piece *piece, const rsti_term *variable,
-                       rsti_form value, int depth) {
-    rsti_term **variables = rsti_take(c->algebra, (size_t)piece->rank + 1, sizeof *variables);
+bool rsti_piece_substitute(rsti_algebra *algebra, rsti_piece *piece, const rsti_term *variable,
+                           rsti_form value) {
+    rsti_term **variables = rsti_take(algebra, (size_t)piece->rank + 1, sizeof *variables);
     if (!variables)
         return false;
-    rsti_piece next = *piece;
-    next.variables = variables;
-    next.rank = 0;
+    int rank = 0;
     for (int d = 0; d < piece->rank; d++) {
         if (piece->variables[d] != variable)
-            variables[next.rank++] = piece->variables[d];
+            variables[rank++] = piece->variables[d];
         else
             for (int k = 0; k < value.count; k++)
-                variables[next.rank++] = value.addends[k].term;
+                variables[rank++] = value.addends[k].term;
     }
+    piece->variables = variables;
+    piece->rank = rank;
     rsti_substitution substitution = {variable, value, 0};
-    next.src.stage = rsti_substitute(c->algebra, piece->src.stage, &substitution);
-    next.dst.stage = rsti_substitute(c->algebra, piece->dst.stage, &substitution);
-    return cut(c, &next, depth + 1);
+    piece->src.stage = rsti_substitute(algebra, piece->src.stage, &substitution);
+    piece->dst.stage = rsti_substitute(algebra, piece->dst.stage, &substitution);
+    return algebra->status == RST_OK;
+}
+
+bool rsti_piece_narrow(rsti_algebra *algebra, rsti_piece *piece, const rsti_term *variable,
+                       int64_t first, int64_t count) {
+    rsti_form value = rsti_variable(algebra, count);
+    return rsti_piece_substitute(algebra, piece, variable, rsti_affine(algebra, &value, 1, first));
+}
+
+static bool go_on_with(cutter *c, const rsti_piece *piece, const rsti_term *variable,
+                       rsti_form value, int depth) {
+    rsti_piece next = *piece;
+    return rsti_piece_substitute(c->algebra, &next, variable, value) && cut(c, &next, depth + 1);
 }
 
 static bool go_on_in_range(cutter *c, const rsti_piece *piece, const rsti_term *variable,
                            int64_t first, int64_t count, int depth) {
-    rsti_form value = rsti_variable(c->algebra, count);
-    return go_on_with(c, piece, variable, rsti_affine(c->algebra, &value, 1, first), depth);
+    rsti_piece next = *piece;
+    return rsti_piece_narrow(c->algebra, &next, variable, first, count) && cut(c, &next, depth + 1);
 }
 
 /* Splits a variable into whole cycles and a position within them. What is left over goes alone. */

@@ -1,7 +1,6 @@
 /* Writes the steps of a plan as records, phase by phase. */
 #include "base/checked.h"
 #include "plan/blob.h"
-#include "plan/box.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,12 +11,12 @@ typedef struct emitter {
     rsti_algebra *algebra;
     rst_link *work;
     uint32_t n_work;
-    uint32_t phase;
     uint32_t phase_start; /* in the work list */
+    double written;       /* bytes */
 } emitter;
 
 static void end_phase(emitter *e) {
-    e->phase += e->n_work > e->phase_start;
+    e->blob.phase += e->n_work > e->phase_start;
     e->phase_start = e->n_work;
 }
 
@@ -28,6 +27,19 @@ static void list_work(emitter *e, rst_link link, int64_t count, int64_t bytes_ea
     e->work[e->n_work++] = link;
 }
 
+/* Whether a program does more with a float64 than pass its bits on. */
+static bool computes_with_fp64(const void *params, const rst_compute *compute) {
+    const rst_u32 wide = 1U << RST_TYPE_F64 | 1U << RST_TYPE_C128;
+    for (rst_u32 k = 0; k < compute->n_instructions; k++) {
+        const rst_instruction *step = &rst_instructions(params, compute)[k];
+        bool converts = step->action == RST_DO_CONVERT;
+        if ((converts || step->action > RST_DO_IMAG) &&
+            (1U << step->type | 1U << step->result) & wide)
+            return true;
+    }
+    return false;
+}
+
 static void list_move(emitter *e, rst_link link) {
     if (!link)
         return;
@@ -35,102 +47,10 @@ static void list_move(emitter *e, rst_link link) {
     e->program->n_boxes++;
     e->program->needs_fp64 |= (move->number == RST_NUMBER_FLOAT && move->element_bytes == 8) ||
                               (move->number == RST_NUMBER_COMPLEX && move->element_bytes == 16);
+    if (move->record.kind == RST_RECORD_COMPUTE)
+        e->program->needs_fp64 |= computes_with_fp64(e->blob.bytes, (const rst_compute *)move);
+    e->written += (double)move->count * move->element_bytes;
     list_work(e, link, move->count, move->element_bytes);
-}
-
-/* The lowest and highest offset of one of a box's streams. */
-static void find_reach(const rsti_box *box, int stream, int64_t *low, int64_t *high) {
-    *low = *high = box->offsets[stream];
-    for (int d = 0; d < box->rank; d++) {
-        int64_t reach = (box->dims[d].extent - 1) * box->dims[d].strides[stream];
-        *(reach < 0 ? low : high) += reach;
-    }
-    for (int k = 0; k < box->n_streams - RSTI_FIRST_LOOKUP; k++) {
-        const rsti_box_lookup *lookup = &box->lookups[k];
-        int64_t reach = (lookup->term->length - 1) * lookup->stride;
-        if ((int)lookup->side == stream)
-            *(reach < 0 ? low : high) += reach;
-    }
-}
-
-/* Notes the use of a stream's buffer, and gives the stream's offset in its slot. */
-static int64_t use_stream(emitter *e, const rsti_box *box, int stream, int64_t bytes) {
-    int64_t low, high;
-    find_reach(box, stream, &low, &high);
-    return box->offsets[stream] +
-           rsti_blob_use(&e->blob, box->buffers[stream], low, high + bytes, stream == RSTI_DST);
-}
-
-static rst_link emit_lookups(emitter *e, const rsti_box *box, size_t count) {
-    rst_lookup written[RST_PARAMS_MAX_LOOKUPS];
-    for (size_t k = 0; k < count; k++) {
-        const rsti_box_lookup *lookup = &box->lookups[k];
-        const rsti_term *term = lookup->term;
-        int stream = RSTI_FIRST_LOOKUP + (int)k;
-        written[k] = (rst_lookup){.slot = term->buffer->slot,
-                                  .index_type = term->index_type,
-                                  .fold = term->fold,
-                                  .side = lookup->side,
-                                  .length = term->length,
-                                  .stride = lookup->stride};
-        written[k].offset = use_stream(e, box, stream, term->index_type & RST_INDEX_SIZE);
-        if (lookup->fill)
-            written[k].fill =
-                (rst_link)(rsti_blob_use(&e->blob, lookup->fill->place->buffer, 0, 0, false) +
-                           lookup->fill->form.constant);
-        int64_t *strides =
-            rsti_blob_table(&e->blob, (size_t)box->rank, sizeof *strides, &written[k].strides);
-        for (int d = 0; strides && d < box->rank; d++)
-            strides[d] = box->dims[d].strides[stream];
-    }
-    rst_link link;
-    void *room = rsti_blob_table(&e->blob, count, sizeof *written, &link);
-    if (room)
-        memcpy(room, written, count * sizeof *written);
-    return link;
-}
-
-static void describe_destination(const rsti_box *box, rst_move *move) {
-    uint64_t grain = 0;
-    for (int d = box->rank - 1; d >= 0; d--)
-        grain = rsti_gcd(rsti_magnitude(box->dims[d].strides[RSTI_DST]), grain);
-    for (int k = 0; k < box->n_streams - RSTI_FIRST_LOOKUP; k++)
-        if (box->lookups[k].side == RSTI_DST)
-            grain = rsti_gcd(rsti_magnitude(box->lookups[k].stride), grain);
-    int64_t low, high;
-    find_reach(box, RSTI_DST, &low, &high);
-    move->dst_slot = box->buffers[RSTI_DST]->slot;
-    move->dst_low = box->buffers[RSTI_DST]->base + low;
-    move->dst_grain = grain ? (int64_t)grain : move->element_bytes;
-    move->dst_places = (high - low) / move->dst_grain + 1;
-}
-
-static void emit_box(emitter *e, const rsti_box *box) {
-    size_t bytes = sizeof(rst_box) + (size_t)box->rank * sizeof(rst_dim);
-    rst_box written = {.move = rsti_move_of(box->piece, e->phase),
-                       .src_slot = box->buffers[RSTI_SRC]->slot,
-                       .n_lookups = (rst_u32)(box->n_streams - RSTI_FIRST_LOOKUP)};
-    written.move.record = (rst_record){RST_RECORD_BOX, (rst_u32)bytes};
-    written.move.rank = (rst_u32)box->rank;
-    written.move.count = 1;
-    describe_destination(box, &written.move);
-    written.src_offset = use_stream(e, box, RSTI_SRC, written.move.element_bytes);
-    written.dst_offset = use_stream(e, box, RSTI_DST, written.move.element_bytes);
-    if (written.n_lookups)
-        written.lookups = emit_lookups(e, box, written.n_lookups);
-    rst_link link;
-    rst_box *room = rsti_blob_append(&e->blob, bytes, &link);
-    if (!room)
-        return;
-    rst_dim *dims = (rst_dim *)(room + 1);
-    for (int d = 0; d < box->rank; d++) {
-        const rsti_box_dim *dim = &box->dims[d];
-        dims[d] = (rst_dim){dim->extent, dim->strides[RSTI_SRC], dim->strides[RSTI_DST],
-                            dim->distinct ? RST_DIM_DISTINCT : 0, 0};
-        written.move.count *= dim->extent;
-    }
-    *room = written;
-    list_move(e, link);
 }
 
 /* Each piece is of a step that writes `buffer`; or, if that is NULL, a save to a buffer of its own.
@@ -138,12 +58,16 @@ static void emit_box(emitter *e, const rsti_box *box) {
 static void emit_pieces(emitter *e, const rsti_piece *pieces, rsti_buffer *buffer) {
     rsti_box *last = NULL;
     for (const rsti_piece *piece = pieces; piece; piece = piece->next) {
+        if (piece->src.stage->computes) {
+            list_move(e, rsti_emit_compute(&e->blob, piece));
+            continue;
+        }
         rsti_box *box = rsti_box_of(e->algebra, piece);
         if (e->algebra->status != RST_OK)
             return;
         if (!box) {
             rsti_buffer *destination = buffer ? buffer : piece->dst.stage->place->buffer;
-            list_move(e, rsti_emit_map(&e->blob, piece, destination, e->phase));
+            list_move(e, rsti_emit_map(&e->blob, piece, destination));
             continue;
         }
         for (; last && rsti_box_absorb(e->algebra, last, box); last = last->previous)
@@ -159,7 +83,7 @@ static void emit_pieces(emitter *e, const rsti_piece *pieces, rsti_buffer *buffe
         first = box;
     }
     for (; first; first = first->previous)
-        emit_box(e, first);
+        list_move(e, rsti_emit_box(&e->blob, first));
 }
 
 /* Lists the dimensions of an index array, merged where they are contiguous. */
@@ -188,7 +112,7 @@ static void emit_check(emitter *e, const rsti_pending_check *pending) {
     int64_t low, high;
     rsti_span(&layout, &low, &high);
     rst_dim dims[RST_MAX_RANK];
-    rst_check check = {.phase = e->phase,
+    rst_check check = {.phase = e->blob.phase,
                        .rank = (rst_u32)merge_axes(indices, place->strides, dims),
                        .slot = place->buffer->slot,
                        .index_type = rsti_index_type(indices->dtype),
@@ -254,9 +178,16 @@ static void emit_sketches(rsti_planner *planner) {
     sketches->count = 0;
     for (const rsti_step *step = planner->steps; sketches->count < count; step++)
         if (step->was_cut)
-            sketches->maps[sketches->count++] = rsti_emit_map(&blob, &step->whole, step->buffer, 0);
+            sketches->maps[sketches->count++] = rsti_emit_map(&blob, &step->whole, step->buffer);
     sketches->bytes = blob.bytes;
     planner->program->sketches = sketches;
+}
+
+/* A little more, such as the edges of a block, is not counted as another pass. */
+static size_t count_passes(const emitter *e) {
+    double needed = e->blob.planner->output_bytes;
+    double passes = needed > 0 ? e->written / needed + 0.9 : 0;
+    return e->written == 0 ? 0 : passes < 1 ? 1 : passes < 1e9 ? (size_t)passes : (size_t)1e9;
 }
 
 static void finish(emitter *e) {
@@ -266,6 +197,7 @@ static void finish(emitter *e) {
         .n_slots = (rst_u32)(RST_SLOT_BUFFERS + e->program->n_inputs + e->program->n_outputs),
         .n_work = e->n_work,
         .workspace_bytes = (rst_u64)planner->workspace_bytes};
+    e->program->passes = count_passes(e);
     void *work = rsti_blob_table(&e->blob, e->n_work, sizeof *e->work, &header.work);
     if (work)
         memcpy(work, e->work, e->n_work * sizeof *e->work);
@@ -275,6 +207,25 @@ static void finish(emitter *e) {
     if (e->algebra->status == RST_OK)
         memcpy(e->blob.bytes, &header, sizeof header);
     e->program->params = (const rst_header *)e->blob.bytes;
+}
+
+static void write_records(emitter *e) {
+    const rsti_planner *planner = e->blob.planner;
+    rsti_blob_append(&e->blob, sizeof(rst_header), &(rst_link){0});
+    emit_steps(e, 0, planner->first_output_step);
+    for (const rsti_pending_check *check = planner->checks; check; check = check->next)
+        emit_check(e, check);
+    end_phase(e);
+    emit_steps(e, planner->first_output_step, planner->n_steps);
+}
+
+/* Forgets the records, but keeps their memory. */
+static void start_again(emitter *e) {
+    e->blob.size = e->blob.phase = e->n_work = e->phase_start = 0;
+    e->program->n_boxes = e->program->moved_bytes = 0;
+    e->written = 0;
+    for (rsti_buffer *constant = e->blob.planner->constants; constant; constant = constant->older)
+        constant->base = 0;
 }
 
 void rsti_emit(rsti_planner *planner) {
@@ -288,12 +239,12 @@ void rsti_emit(rsti_planner *planner) {
         e.algebra->status = RST_ERROR_MEMORY;
     if (e.algebra->status != RST_OK)
         return;
-    rsti_blob_append(&e.blob, sizeof(rst_header), &(rst_link){0});
-    emit_steps(&e, 0, planner->first_output_step);
-    for (const rsti_pending_check *check = planner->checks; check; check = check->next)
-        emit_check(&e, check);
-    end_phase(&e);
-    emit_steps(&e, planner->first_output_step, planner->n_steps);
+    /* Writing the records shows when each array in the workspace is in use. */
+    write_records(&e);
+    if (planner->workspace && rsti_lay_out_workspace(planner)) {
+        start_again(&e);
+        write_records(&e);
+    }
     finish(&e);
     if (e.algebra->status == RST_OK)
         emit_sketches(planner);

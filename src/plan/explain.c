@@ -51,11 +51,13 @@ static size_t count_sketches(const report *r) {
 static void write_output(const report *r, size_t index) {
     const rsti_buffer_use *use = &r->program->buffers[r->program->n_inputs + index];
     char name[RST_DTYPE_NAME_SIZE];
-    rst_dtype_name(use->dtype, name);
     if (r->printer.json)
-        fprintf(r->out, "%s\n    {\"dtype\": \"%s\", \"shape\": ", index ? "," : "", name);
+        fprintf(r->out, "%s\n    {\"dtype\": \"", index ? "," : "");
     else
-        fprintf(r->out, "out%zu: %s", index, name);
+        fprintf(r->out, "out%zu: ", index);
+    rsti_write_json_text(r->out,
+                         use->dtype_name ? use->dtype_name : rst_dtype_name(use->dtype, name));
+    fputs(r->printer.json ? "\", \"shape\": " : "", r->out);
     print_list(r->out, use->layout.shape, sizeof(int64_t), (size_t)use->layout.rank);
     if (use->alias >= 0) {
         fputs(r->printer.json ? ", \"alias\": \"" : ", in place in ", r->out);
@@ -80,6 +82,9 @@ static void write_text(report *r) {
             " of workspace; offsets are in bytes\n",
             program->n_boxes, program->n_boxes == 1 ? "box" : "boxes", program->temporary_bytes,
             workspace_bytes(r));
+    if (program->passes > 1)
+        fprintf(r->out, "%zu passes: elements go through the workspace on their way\n",
+                program->passes);
     for (size_t k = 0; k < count_sketches(r) && k < MOST_SHOWN; k++) {
         fputs("\nmap, before it was cut into boxes\n", r->out);
         print_sketch(r, k, 2);
@@ -117,7 +122,9 @@ static void write_json_side(const report *r, const char *key, rst_u32 slot, int6
 static void write_json_move(const report *r, const rst_move *move) {
     static const char *const operations[] = {"set", "add", "multiply", "min", "max"};
     const rst_box *box = move->record.kind == RST_RECORD_BOX ? (const rst_box *)move : NULL;
-    const char *kind = !box ? "general" : box->n_lookups ? "indexed" : "strided";
+    const char *kind = move->record.kind == RST_RECORD_COMPUTE ? "computed" : "general";
+    if (box)
+        kind = box->n_lookups ? "indexed" : "strided";
     fprintf(r->out,
             "\"kind\": \"%s\", \"phase\": %u, \"op\": \"%s\", \"ordered\": %s, \"shape\": ", kind,
             move->phase, operations[move->combine],
@@ -174,6 +181,7 @@ static void write_json(report *r) {
     fputs("],\n", r->out);
     write_json_work(r, true);
     write_json_work(r, false);
+    fprintf(r->out, "  \"passes\": %zu,\n", r->program->passes);
     fprintf(r->out, "  \"temporary_bytes\": %" PRIu64 ",\n  \"workspace_bytes\": %" PRIu64 "\n}\n",
             r->program->temporary_bytes, workspace_bytes(r));
 }

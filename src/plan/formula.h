@@ -15,7 +15,7 @@ typedef struct rsti_printer {
 } rsti_printer;
 
 void rsti_print_slot(const rsti_printer *printer, rst_u32 slot);
-/* A check, a box or a map, over one or more lines that start with `indent` spaces. */
+/* A record of the work list, over one or more lines that start with `indent` spaces. */
 void rsti_print_record(rsti_printer *printer, const rst_record *record, int indent);
 
 #endif

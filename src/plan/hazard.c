@@ -6,8 +6,9 @@
 #include "base/checked.h"
 #include "plan/planner.h"
 
-/* Beyond this many comparisons of two pieces, the rest are taken to overlap. */
-enum { MOST_COMPARISONS = 1 << 20 };
+/* Beyond this much comparing, the rest are taken to overlap. A comparison of two spans counts 1,
+ * and one of the elements within them as much as this. */
+enum { MOST_EFFORT = 1 << 26, SEARCH_EFFORT = 32 };
 
 typedef struct footprint {
     rsti_layout layout;
@@ -33,11 +34,48 @@ static bool find_footprint(const rsti_form *form, int64_t element_bytes, bool va
     return true;
 }
 
-bool rsti_stages_may_overlap(const rsti_stage *a, const rsti_stage *b, int64_t element_bytes) {
+/* The bytes of a stage's elements, in its buffer's home. Wide, since a form may be. */
+__extension__ typedef __int128 wide;
+
+static wide start_of(const rsti_stage *stage) {
+    return (wide)stage->form.low + stage->place->buffer->shift;
+}
+
+static wide end_of(const rsti_stage *stage) {
+    return (wide)stage->form.high + stage->place->buffer->shift + stage->bytes;
+}
+
+static bool may_overlap(const rsti_stage *a, const rsti_stage *b, size_t *effort) {
+    ++*effort;
+    if (a->place->buffer->home != b->place->buffer->home || end_of(a) <= start_of(b) ||
+        end_of(b) <= start_of(a))
+        return false;
+    *effort += SEARCH_EFFORT;
     footprint of_a, of_b;
-    return !find_footprint(&a->form, element_bytes, false, &of_a) ||
-           !find_footprint(&b->form, element_bytes, false, &of_b) ||
-           rsti_may_overlap(&of_a.layout, &of_b.layout);
+    wide distance = start_of(b) - start_of(a);
+    if (distance != (int64_t)distance || !find_footprint(&a->form, a->bytes, false, &of_a) ||
+        !find_footprint(&b->form, b->bytes, false, &of_b))
+        return true;
+    of_a.layout.offset = 0;
+    of_b.layout.offset = (int64_t)distance;
+    return rsti_may_overlap(&of_a.layout, &of_b.layout);
+}
+
+bool rsti_stages_may_overlap(const rsti_stage *a, const rsti_stage *b) {
+    return may_overlap(a, b, &(size_t){0});
+}
+
+bool rsti_stages_coincide(const rsti_stage *a, const rsti_stage *b) {
+    if (a->action != RSTI_BUFFER || b->action != RSTI_BUFFER || a->bytes != b->bytes ||
+        a->place->buffer->home != b->place->buffer->home || start_of(a) != start_of(b))
+        return false;
+    rsti_form moved = b->form;
+    moved.constant = a->form.constant;
+    return rsti_forms_equal(&a->form, &moved);
+}
+
+bool rsti_is_identity(const rsti_piece *piece) {
+    return piece->op == RST_OP_SET && rsti_stages_coincide(piece->src.stage, piece->dst.stage);
 }
 
 uint64_t rsti_distinct_dimensions(const rsti_piece *piece) {
@@ -57,21 +95,45 @@ uint64_t rsti_distinct_dimensions(const rsti_piece *piece) {
 /* When one piece can read all of its sources. */
 typedef struct window {
     const rsti_planner *planner;
-    int64_t element_bytes;
-    size_t end;    /* steps before this one are looked at */
-    size_t opens;  /* all sources are ready before this step */
-    size_t closes; /* the first step that overwrites one, or `end` */
-    size_t comparisons;
+    const rsti_stage *own; /* the piece's destination, if it may read that in its own step */
+    size_t end;            /* steps before this one are looked at */
+    size_t opens;          /* all sources are ready before this step */
+    size_t closes;         /* the first step that overwrites one, or `end` */
+    size_t effort;
 } window;
 
-static bool overwrites(window *w, const rsti_step *step, const rsti_stage *read) {
-    for (const rsti_piece *piece = step->pieces; piece; piece = piece->next) {
+static bool overwrites(const rsti_buffer *buffer, const rsti_piece *writers, const rsti_stage *read,
+                       size_t *effort) {
+    ++*effort;
+    if (buffer->home != read->place->buffer->home)
+        return false;
+    for (const rsti_piece *piece = writers; piece; piece = piece->next) {
         const rsti_stage *written = rsti_past_guards(piece->dst.stage);
-        if (++w->comparisons > MOST_COMPARISONS || written->action != RSTI_BUFFER ||
-            rsti_stages_may_overlap(read, written, w->element_bytes))
+        if (*effort > MOST_EFFORT || written->action != RSTI_BUFFER ||
+            may_overlap(read, written, effort))
             return true;
     }
     return false;
+}
+
+/* A program may read the element that it is about to write. */
+static const rsti_stage *own_element(const rsti_piece *piece) {
+    return piece->src.stage->computes ? piece->dst.stage : NULL;
+}
+
+static bool overwrites_stage(const rsti_buffer *buffer, const rsti_piece *writers,
+                             const rsti_stage *stage, const rsti_stage *own) {
+    for (size_t k = 0; k < stage->n_parts; k++)
+        if (overwrites_stage(buffer, writers, stage->parts[k].stage, own))
+            return true;
+    return stage->action == RSTI_BUFFER && !(own && rsti_stages_coincide(stage, own)) &&
+           overwrites(buffer, writers, stage, &(size_t){0});
+}
+
+bool rsti_overwrites(const rsti_buffer *buffer, const rsti_piece *writers, const rsti_piece *reader,
+                     bool together) {
+    return overwrites_stage(buffer, writers, reader->src.stage,
+                            together ? own_element(reader) : NULL);
 }
 
 static void narrow(window *w, const rsti_stage *stage) {
@@ -82,28 +144,31 @@ static void narrow(window *w, const rsti_stage *stage) {
     const rsti_place *place = stage->place;
     if (w->opens < place->ready)
         w->opens = place->ready;
-    size_t first = place->buffer->first_write;
-    for (size_t s = first > place->ready ? first : place->ready;
-         s < w->closes && s < place->buffer->end_write; s++)
-        if (overwrites(w, &w->planner->steps[s], stage))
+    const rsti_buffer *home = place->buffer->home;
+    size_t end = home->end_write;
+    if (w->own && end >= w->end && rsti_stages_coincide(stage, w->own))
+        end = w->end - 1;
+    for (size_t s = home->first_write > place->ready ? home->first_write : place->ready;
+         s < w->closes && s < end; s++) {
+        const rsti_step *step = &w->planner->steps[s];
+        if (overwrites(step->buffer, step->pieces, stage, &w->effort))
             w->closes = s;
+    }
 }
 
 static void find_window(window *w, const rsti_piece *piece, size_t end) {
-    w->element_bytes = RST_DTYPE_SIZE(piece->dtype);
+    w->own = own_element(piece);
     w->opens = 0;
     w->end = w->closes = end;
     narrow(w, piece->src.stage);
+    w->own = NULL;
     for (const rsti_shared *shared = piece->src.shared; shared; shared = shared->next)
         narrow(w, shared->stage);
 }
 
 /* Whether a piece of step `s` writes each element with the value that it already has. */
 static bool is_idle(window *w, const rsti_piece *piece, size_t s) {
-    const rsti_stage *src = piece->src.stage;
-    const rsti_stage *dst = piece->dst.stage;
-    if (piece->op != RST_OP_SET || src->action != RSTI_BUFFER || dst->action != RSTI_BUFFER ||
-        src->place->buffer != dst->place->buffer || !rsti_forms_equal(&src->form, &dst->form))
+    if (!rsti_is_identity(piece))
         return false;
     find_window(w, piece, s);
     return w->closes == w->end;
@@ -118,26 +183,37 @@ static void save_before(rsti_planner *planner, rsti_piece *piece, rsti_step *ste
         return;
     *save = (rsti_piece){
         .variables = variables, .src = piece->src, .dtype = piece->dtype, .next = step->saves};
-    /* A broadcast source is saved once. */
+    /* A broadcast source is saved once. The rest lie as they will in the destination, so that any
+     * reordering is done on the way in. */
+    const rsti_form *dst = &piece->dst.stage->form;
+    for (int d = 0; d < piece->rank; d++) {
+        rsti_term *variable = piece->variables[d];
+        if (!(variable->variables & piece->src.stage->variables))
+            continue;
+        int at = save->rank++;
+        for (; at > 0 && !piece->ordered && rsti_is_linear(dst) &&
+               rsti_magnitude(rsti_weight_of(dst, variables[at - 1])) <
+                   rsti_magnitude(rsti_weight_of(dst, variable));
+             at--)
+            variables[at] = variables[at - 1];
+        variables[at] = variable;
+    }
     int64_t shape[RST_PARAMS_MAX_RANK];
-    for (int d = 0; d < piece->rank; d++)
-        if (piece->variables[d]->variables & piece->src.stage->variables) {
-            shape[save->rank] = piece->variables[d]->length;
-            variables[save->rank++] = piece->variables[d];
-        }
-    const rsti_place *place =
-        rsti_place_in_workspace(planner, save->rank, shape, RST_DTYPE_SIZE(piece->dtype));
+    for (int d = 0; d < save->rank; d++)
+        shape[d] = variables[d]->length;
+    int64_t size = RST_DTYPE_SIZE(piece->dtype);
+    const rsti_place *place = rsti_place_in_workspace(planner, save->rank, shape, size, false);
     if (!place)
         return;
     rsti_sum_start(algebra, 0);
     for (int d = 0; d < save->rank; d++)
         rsti_sum_term(algebra, variables[d], place->strides[d]);
     rsti_form offset = rsti_sum_end(algebra);
-    save->dst = piece->src = (rsti_map){rsti_stage_buffer(algebra, place, &offset), NULL};
+    save->dst = piece->src = (rsti_map){rsti_stage_buffer(algebra, place, &offset, size), NULL};
     step->saves = save;
 }
 
-bool rsti_resolve_hazards(rsti_planner *planner) {
+void rsti_resolve_hazards(rsti_planner *planner) {
     window w = {.planner = planner};
     for (size_t s = 0; s < planner->n_steps; s++) {
         rsti_step *step = &planner->steps[s];
@@ -149,11 +225,12 @@ bool rsti_resolve_hazards(rsti_planner *planner) {
         }
         for (rsti_piece *piece = step->pieces; piece; piece = piece->next) {
             find_window(&w, piece, s + 1);
-            if (w.closes < w.opens)
-                return false;
+            if (w.closes < w.opens) {
+                planner->wanted |= RSTI_STORE_ASSIGNMENTS;
+                return;
+            }
             if (w.closes < w.end)
                 save_before(planner, piece, &planner->steps[w.closes]);
         }
     }
-    return true;
 }

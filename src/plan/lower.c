@@ -1,5 +1,6 @@
 /* Checks what is asked of a plan, lists its buffers, and runs the passes. */
 #include "base/status.h"
+#include "expr/build.h"
 #include "plan/blob.h"
 
 #include <stdlib.h>
@@ -50,12 +51,13 @@ static rst_status check_output(const rst_output *outputs, size_t index) {
         return rsti_fail(RST_ERROR_VALUE, "outputs 0 and %zu are of different graphs", index);
     if (output->reserved)
         return rsti_fail(RST_ERROR_VALUE, "output %zu: the reserved field must be NULL", index);
-    if (output->dtype && output->dtype != output->expr->dtype) {
-        char asked[RST_DTYPE_NAME_SIZE], own[RST_DTYPE_NAME_SIZE];
+    const rst_graph *graph = output->expr->graph;
+    if (output->dtype && output->dtype != output->expr->dtype)
         return rsti_fail(
-            RST_ERROR_TYPE, "output %zu is %s, but its expression is %s, and nothing is converted",
-            index, rst_dtype_name(output->dtype, asked), rst_dtype_name(output->expr->dtype, own));
-    }
+            RST_ERROR_TYPE,
+            "output %zu is %s, but its expression is %s, and nothing is converted: use astype",
+            index, rsti_type_words(graph, output->dtype).text,
+            rsti_type_words(graph, output->expr->dtype).text);
     return output->alias ? check_alias(output, index) : RST_OK;
 }
 
@@ -103,7 +105,12 @@ static rst_status describe_output(rsti_program *program, const rst_output *outpu
         if (outputs[k].alias == alias)
             return rsti_fail(RST_ERROR_VALUE, "outputs %zu and %zu have the same alias", k, index);
     uses[index].alias = alias ? (ptrdiff_t)alias->array.input : -1;
-    return RST_OK;
+    if (!RST_DTYPE_TAG(uses[index].dtype))
+        return RST_OK;
+    rsti_words words = rsti_type_words(outputs[index].expr->graph, uses[index].dtype);
+    uses[index].dtype_name =
+        rsti_arena_copy(&program->arena, words.text, strlen(words.text) + 1, 1);
+    return uses[index].dtype_name ? RST_OK : RST_ERROR_MEMORY;
 }
 
 static rst_status list_buffers(rsti_program *program, const rst_output *outputs) {
@@ -121,51 +128,124 @@ static rst_status list_buffers(rsti_program *program, const rst_output *outputs)
     return status;
 }
 
-/* Sets `*tangled` instead of writing records, if the plan cannot read in place after all. */
-static rst_status run_passes(rsti_program *program, const rst_output *outputs, uint64_t flags,
-                             bool reads_in_place, bool *tangled) {
+/* Leaves the program without parameters if it has to be tried again with more `cautions`. */
+static rst_status run_passes(rsti_program *program, const rsti_lowering *request,
+                             const rsti_sharing *sharing, unsigned *cautions) {
     _Alignas(16) char memory[STACK_ARENA];
     rsti_planner planner;
     memset(&planner, 0, offsetof(rsti_planner, algebra));
     planner.program = program;
-    planner.graph = outputs[0].expr->graph;
-    planner.flags = flags;
-    planner.reads_in_place = reads_in_place;
+    planner.request = request;
+    planner.sharing = sharing;
+    planner.cautions = *cautions;
     rsti_algebra_start(&planner.algebra, (rsti_arena){memory, memory + sizeof memory, NULL});
-    planner.algebra.simplify = !(flags & RST_PLAN_NO_SIMPLIFY);
-    program->temporary_bytes = 0;
+    planner.algebra.simplify = !(request->flags & RST_PLAN_NO_SIMPLIFY);
 
-    rsti_schedule(&planner, outputs);
-    *tangled = planner.algebra.status == RST_OK && !rsti_resolve_hazards(&planner);
-    if (planner.algebra.status == RST_OK && !*tangled)
+    rsti_schedule(&planner);
+    if (rsti_goes_on(&planner))
+        rsti_resolve_hazards(&planner);
+    if (rsti_goes_on(&planner))
         rsti_emit(&planner);
     rsti_arena_free(&planner.algebra.arena);
+    if (planner.algebra.status == RST_OK && planner.wanted && !(planner.wanted & ~*cautions))
+        return rsti_fail(RST_ERROR_LIMIT, "the expression is too intricate to plan");
+    *cautions |= planner.wanted;
     return planner.algebra.status;
+}
+
+static rst_status lower(rsti_program *program, const rsti_lowering *request,
+                        const rsti_sharing *sharing) {
+    rst_status status = RST_OK;
+    for (unsigned cautions = 0; status == RST_OK && !program->params;)
+        status = run_passes(program, request, sharing, &cautions);
+    return status;
+}
+
+static rst_status keep_request(rsti_program *program, const rsti_lowering *request) {
+    rsti_lowering *kept = rsti_arena_copy(&program->arena, request, 1, sizeof *kept);
+    if (!kept || !(kept->outputs = rsti_arena_copy(&program->arena, request->outputs,
+                                                   program->n_outputs, sizeof *kept->outputs)))
+        return RST_ERROR_MEMORY;
+    rsti_graph_retain(kept->graph);
+    program->request = kept;
+    return RST_OK;
+}
+
+static rst_status check_and_lower(size_t count, rsti_lowering *request, rsti_program *program) {
+    const rst_output *outputs = request->outputs;
+    *program = (rsti_program){.n_outputs = count};
+    if (count == 0 || !outputs)
+        return rsti_fail(RST_ERROR_VALUE, "a plan needs at least one output");
+    if (request->flags & ~(uint64_t)KNOWN_FLAGS)
+        return rsti_fail(RST_ERROR_VALUE, "unknown plan flags 0x%llx",
+                         (unsigned long long)(request->flags & ~(uint64_t)KNOWN_FLAGS));
+    rst_status status = RST_OK;
+    for (size_t k = 0; k < count && status == RST_OK; k++)
+        status = check_output(outputs, k);
+    if (status != RST_OK)
+        return status;
+    request->graph = outputs[0].expr->graph;
+    request->n_nodes = request->graph->n_nodes;
+    request->has_values = request->graph->has_values;
+    status = list_buffers(program, outputs);
+    if (status == RST_OK)
+        status = lower(program, request, NULL);
+    if (status == RST_OK && !(request->flags & RST_PLAN_NO_OVERLAP))
+        status = keep_request(program, request);
+    if (status != RST_OK)
+        rsti_program_free(program);
+    return status;
+}
+
+rst_status rsti_lower_within(size_t count, const rst_output *outputs, uint64_t flags,
+                             uint64_t budget, rsti_program *program) {
+    rsti_lowering request = {.outputs = outputs, .flags = flags, .budget = budget};
+    return check_and_lower(count, &request, program);
 }
 
 rst_status rsti_lower(size_t count, const rst_output *outputs, uint64_t flags,
                       rsti_program *program) {
-    *program = (rsti_program){.n_outputs = count};
-    if (count == 0 || !outputs)
-        return rsti_fail(RST_ERROR_VALUE, "a plan needs at least one output");
-    if (flags & ~(uint64_t)KNOWN_FLAGS)
-        return rsti_fail(RST_ERROR_VALUE, "unknown plan flags 0x%llx",
-                         (unsigned long long)(flags & ~(uint64_t)KNOWN_FLAGS));
-    rst_status status = RST_OK;
-    for (size_t k = 0; k < count && status == RST_OK; k++)
-        status = check_output(outputs, k);
-    if (status == RST_OK && outputs[0].expr->graph->has_values)
-        status = rsti_fail(RST_ERROR_UNSUPPORTED, "conversions and arithmetic cannot be planned");
+    return rsti_lower_within(count, outputs, flags, 0, program);
+}
+
+rst_status rsti_lower_as_written(const rst_expr *expr, rsti_program *program) {
+    rsti_lowering request = {.outputs = &(rst_output){.expr = (rst_expr *)expr},
+                             .flags = RST_PLAN_NO_OVERLAP,
+                             .as_written = true};
+    return check_and_lower(1, &request, program);
+}
+
+/* Lists a program's buffers in a variant, as yet unused. */
+static rst_status copy_buffers(rsti_program *variant, const rsti_program *program) {
+    size_t count = program->n_inputs + program->n_outputs;
+    rsti_arena *arena = &variant->arena;
+    variant->buffers = rsti_arena_copy(arena, program->buffers, count, sizeof *variant->buffers);
+    for (size_t k = 0; variant->buffers && k < count; k++) {
+        rsti_buffer_use *use = &variant->buffers[k];
+        const char **names[] = {&use->name, &use->dtype_name};
+        for (int n = 0; n < 2; n++)
+            if (*names[n] &&
+                !(*names[n] = rsti_arena_copy(arena, *names[n], strlen(*names[n]) + 1, 1)))
+                return RST_ERROR_MEMORY;
+        size_t rank = (size_t)use->layout.rank;
+        int64_t *axes = rsti_arena_copy(arena, use->layout.shape, 2 * rank, sizeof *axes);
+        if (!axes)
+            return RST_ERROR_MEMORY;
+        use->layout.shape = axes;
+        use->layout.strides = axes + rank;
+        use->read = use->written = false;
+    }
+    return variant->buffers ? RST_OK : RST_ERROR_MEMORY;
+}
+
+rst_status rsti_lower_sharing(const rsti_program *program, const rsti_sharing *sharing,
+                              rsti_program *variant) {
+    *variant = (rsti_program){.n_inputs = program->n_inputs, .n_outputs = program->n_outputs};
+    rst_status status = copy_buffers(variant, program);
     if (status == RST_OK)
-        status = list_buffers(program, outputs);
-    bool tangled = false;
-    if (status == RST_OK)
-        status = run_passes(program, outputs, flags, true, &tangled);
-    /* With temporaries, every source is ready before any input is overwritten. */
-    if (status == RST_OK && tangled)
-        status = run_passes(program, outputs, flags, false, &tangled);
+        status = lower(variant, program->request, sharing);
     if (status != RST_OK)
-        rsti_program_free(program);
+        rsti_program_free(variant);
     return status;
 }
 
@@ -173,6 +253,8 @@ void rsti_program_free(rsti_program *program) {
     free((void *)program->params);
     if (program->sketches)
         free(program->sketches->bytes);
+    if (program->request)
+        rst_graph_free(program->request->graph);
     rsti_arena_free(&program->arena);
     *program = (rsti_program){0};
 }

@@ -13,6 +13,7 @@
 typedef struct rsti_buffer_use {
     const char *name; /* an input's, or NULL */
     rst_dtype dtype;
+    const char *dtype_name; /* an output's, if the caller has named it; or NULL */
     rsti_layout layout;
     int64_t low, high; /* the span of the layout */
     /* Whether any record reads it or writes it, and a span that holds all they touch. */
@@ -33,13 +34,32 @@ typedef struct rsti_program {
     bool needs_fp64;                /* for arithmetic, not just to move elements */
     struct rsti_note *notes;        /* for each entry of the work list: what words say about it */
     struct rsti_sketches *sketches; /* the maps that were cut into boxes */
+    size_t passes;                  /* as in rst_plan_info */
+    struct rsti_lowering *request;  /* kept for rsti_lower_sharing(), with its graph */
     rsti_arena arena;
 } rsti_program;
 
-/* Checks the outputs and lowers them. `flags` are those of rst_plan_options. The program refers to
- * nothing of the graph's. On failure there is nothing to free. */
+/* Checks the outputs and lowers them. `flags` are those of rst_plan_options. The program outlives
+ * rst_graph_free(). On failure there is nothing to free. */
 rst_status rsti_lower(size_t count, const rst_output *outputs, uint64_t flags,
                       rsti_program *program);
+/* The same, with methods that keep to a budget for workspace if any can. 0 is no budget. */
+rst_status rsti_lower_within(size_t count, const rst_output *outputs, uint64_t flags,
+                             uint64_t budget, rsti_program *program);
+/* Lowers one output with its own elements and axes, and in one pass if any map can do that. */
+rst_status rsti_lower_as_written(const rst_expr *expr, rsti_program *program);
+
+/* A buffer's pointer is `offset` bytes past that of buffer `base`, which is itself or an earlier
+ * one. One that overlaps no other is its own base, and so is every base. */
+typedef struct rsti_sharing {
+    size_t base;
+    int64_t offset;
+} rsti_sharing;
+
+/* Lowers a program's outputs again, for buffers that share memory so. Outputs must not overlap each
+ * other. Any thread may call this, unless the program has RST_PLAN_NO_OVERLAP or is a variant. */
+rst_status rsti_lower_sharing(const rsti_program *program, const rsti_sharing *sharing,
+                              rsti_program *variant);
 void rsti_program_free(rsti_program *program);
 
 /* Writes the message for a fault that a backend reported. Its status is RST_ERROR_INDEX. */

@@ -2,6 +2,8 @@
 #include "base/checked.h"
 #include "plan/planner.h"
 
+#include <string.h>
+
 /* Pieces are compared in pairs. With more than this, the step keeps its order instead. */
 enum { MOST_COMPARED = 256 };
 
@@ -16,33 +18,84 @@ void rsti_piece_over(rsti_algebra *algebra, const rst_expr *node, rsti_piece *pi
     }
 }
 
-/* A step that takes `values` to the positions that `view` selects of `target`. */
-static rsti_step *start_step(rsti_planner *planner, const rst_expr *values, const rst_expr *view,
-                             const rst_expr *target, const rsti_place *to) {
+void rsti_piece_reading(rsti_planner *planner, const rst_expr *node, rsti_piece *piece,
+                        rsti_form *coordinates) {
     rsti_algebra *algebra = &planner->algebra;
-    if (view->count == 0 || target->count == 0 || algebra->status != RST_OK)
-        return NULL;
-    rsti_step *step = &planner->steps[planner->n_steps++];
-    rsti_form at[RST_MAX_RANK];
-    step->buffer = to->buffer;
-    rsti_piece_over(algebra, view, &step->whole, at);
-    step->whole.src = rsti_compose(algebra, planner->facts, values, at, NULL, NULL);
-    step->whole.dst = rsti_compose(algebra, planner->facts, view, at, target, to);
-    return step;
+    bool simplify = algebra->simplify;
+    algebra->simplify = true;
+    rsti_piece_over(algebra, node, piece, coordinates);
+    piece->src = rsti_compose(algebra, planner->facts, node, coordinates, NULL, NULL);
+    algebra->simplify = simplify;
 }
 
-static void finish_step(rsti_step *step, rsti_piece *pieces) {
-    step->pieces = pieces;
-    step->was_cut = pieces && (pieces->src.stage != step->whole.src.stage ||
-                               pieces->dst.stage != step->whole.dst.stage);
+int64_t rsti_piece_bytes(const rsti_piece *piece) {
+    int64_t bytes = RST_DTYPE_SIZE(piece->dtype);
+    for (int d = 0; d < piece->rank; d++)
+        if (__builtin_mul_overflow(bytes, piece->variables[d]->length, &bytes))
+            return INT64_MAX;
+    return bytes;
+}
+
+static bool make_room_for_step(rsti_planner *planner) {
+    if (planner->n_steps < planner->step_capacity)
+        return true;
+    size_t capacity = 2 * planner->n_steps + 2;
+    rsti_step *steps = rsti_take(&planner->algebra, capacity, sizeof *steps);
+    if (!steps)
+        return false;
+    if (planner->n_steps)
+        memcpy(steps, planner->steps, planner->n_steps * sizeof *steps);
+    planner->steps = steps;
+    planner->step_capacity = capacity;
+    return true;
+}
+
+void rsti_step_add(rsti_planner *planner, rsti_buffer *buffer, const rsti_piece *whole,
+                   rsti_piece *pieces) {
+    if (!rsti_goes_on(planner) || !make_room_for_step(planner))
+        return;
+    rsti_buffer *home = buffer->home;
+    if (!home->end_write)
+        home->first_write = planner->n_steps;
+    rsti_step *step = &planner->steps[planner->n_steps++];
+    home->end_write = planner->n_steps;
+    *step = (rsti_step){.buffer = buffer, .pieces = pieces};
+    if (whole && pieces && !whole->src.stage->computes) {
+        step->whole = *whole;
+        step->was_cut =
+            pieces->src.stage != whole->src.stage || pieces->dst.stage != whole->dst.stage;
+    }
+    for (; pieces; pieces = pieces->next)
+        if (pieces->src.stage->computes)
+            rsti_select(planner, pieces);
+}
+
+bool rsti_piece_moving(rsti_planner *planner, const rst_expr *values, const rst_expr *view,
+                       const rst_expr *target, const rsti_place *to, rsti_piece *whole) {
+    rsti_algebra *algebra = &planner->algebra;
+    if (view->count == 0 || target->count == 0 || !rsti_goes_on(planner))
+        return false;
+    rsti_form at[RST_MAX_RANK];
+    rsti_piece_over(algebra, view, whole, at);
+    whole->src = rsti_compose(algebra, planner->facts, values, at, NULL, NULL);
+    whole->dst = rsti_compose(algebra, planner->facts, view, at, target, to);
+    return rsti_goes_on(planner);
+}
+
+static void count_output(rsti_planner *planner, const rsti_place *to, const rsti_piece *pieces) {
+    for (; pieces && to->buffer->slot >= RST_SLOT_BUFFERS; pieces = pieces->next)
+        if (!planner->overwrites || !rsti_is_identity(pieces))
+            planner->output_bytes += (double)rsti_piece_bytes(pieces);
 }
 
 void rsti_step_copy(rsti_planner *planner, const rst_expr *node, const rsti_place *to) {
-    rsti_step *step = start_step(planner, node, node, node, to);
-    if (!step)
+    rsti_piece whole;
+    if (!rsti_piece_moving(planner, node, node, node, to, &whole))
         return;
-    rsti_piece *pieces = rsti_cut(&planner->algebra, &step->whole, false);
-    finish_step(step, rsti_tabulate(&planner->algebra, &step->whole, pieces));
+    rsti_piece *pieces = rsti_tabulate(planner, &whole, rsti_cut(&planner->algebra, &whole, false));
+    count_output(planner, to, pieces);
+    if (!rsti_regroup(planner, node, to, pieces))
+        rsti_add_sparingly(planner, to->buffer, &whole, pieces);
 }
 
 /* Whether each dimension of a remap moves, alone, along some axis, and never comes round again. */
@@ -68,11 +121,11 @@ static bool view_is_injective(const rsti_planner *planner, const rst_expr *assig
     bool injective = true;
     const rst_expr *node = assignment->assign.view;
     for (; node != assignment->operand; node = node->operand) {
-        if (node->kind == RSTI_NODE_GATHER && (planner->flags & RST_PLAN_UNIQUE_INDICES))
+        if (node->kind == RSTI_NODE_GATHER && (planner->request->flags & RST_PLAN_UNIQUE_INDICES))
             return true;
         if (!node->operand)
             return false;
-        injective &= node->kind == RSTI_NODE_RESHAPE ||
+        injective &= node->kind == RSTI_NODE_RESHAPE || node->kind == RSTI_NODE_PART ||
                      (node->kind == RSTI_NODE_REMAP && remap_is_injective(node));
     }
     return injective;
@@ -90,23 +143,57 @@ static bool pieces_are_injective(const rsti_piece *pieces) {
             return false;
         for (const rsti_piece *b = pieces; b != a; b = b->next)
             if (rsti_stages_may_overlap(rsti_past_guards(a->dst.stage),
-                                        rsti_past_guards(b->dst.stage), RST_DTYPE_SIZE(a->dtype)))
+                                        rsti_past_guards(b->dst.stage)))
                 return false;
     }
     return true;
 }
 
-void rsti_step_assign(rsti_planner *planner, const rst_expr *assignment, const rsti_place *to) {
+/* False if there is nothing to assign. */
+static bool cut_assignment(rsti_planner *planner, const rst_expr *assignment, const rsti_place *to,
+                           rsti_piece *whole, rsti_piece **cut) {
     const rsti_assign *assign = &assignment->assign;
-    rsti_step *step = start_step(planner, assign->values, assign->view, assignment->operand, to);
-    if (!step)
-        return;
-    step->whole.op = assign->op;
-    rsti_piece *pieces = rsti_cut(&planner->algebra, &step->whole, false);
+    if (!rsti_piece_moving(planner, assign->values, assign->view, assignment->operand, to, whole))
+        return false;
+    whole->op = assign->op;
+    rsti_piece *pieces = rsti_cut(&planner->algebra, whole, false);
     if (pieces && !view_is_injective(planner, assignment) && !pieces_are_injective(pieces)) {
-        step->whole.ordered = pieces->ordered = true;
+        whole->ordered = pieces->ordered = true;
         if (pieces->next)
-            pieces = rsti_cut(&planner->algebra, &step->whole, true);
+            pieces = rsti_cut(&planner->algebra, whole, true);
     }
-    finish_step(step, pieces);
+    *cut = pieces;
+    return rsti_goes_on(planner);
+}
+
+bool rsti_can_compute(const rsti_piece *pieces) {
+    for (; pieces; pieces = pieces->next) {
+        const rsti_stage *dst = pieces->dst.stage;
+        if (pieces->src.stage->computes &&
+            (pieces->ordered || dst->action != RSTI_BUFFER || !rsti_is_linear(&dst->form) ||
+             !piece_is_injective(pieces)))
+            return false;
+    }
+    return true;
+}
+
+void rsti_step_assign(rsti_planner *planner, const rst_expr *assignment, const rsti_place *to) {
+    rsti_piece whole, *pieces;
+    if (!cut_assignment(planner, assignment, to, &whole, &pieces))
+        return;
+    if (!rsti_can_compute(pieces)) {
+        /* The values are stored before they are broadcast, and for this assignment only. */
+        const rst_expr *values = assignment->assign.values;
+        while (values->kind == RSTI_NODE_REMAP && values->operand->count < values->count)
+            values = values->operand;
+        rsti_node_facts *facts = &planner->facts[values->id];
+        const rsti_place *before = facts->place;
+        facts->place = rsti_store(planner, values);
+        bool assigns = cut_assignment(planner, assignment, to, &whole, &pieces);
+        facts->place = before;
+        if (!assigns)
+            return;
+    }
+    count_output(planner, to, pieces);
+    rsti_add_sparingly(planner, to->buffer, &whole, pieces);
 }

@@ -98,8 +98,9 @@ static void list_offsets(rsti_algebra *algebra, const rsti_form *form, const pat
 }
 
 /* Sets `*offset` to a form that looks the offsets up. False if they are too far apart. */
-static bool look_up(rsti_algebra *algebra, const pattern *p, const int64_t *offsets,
+static bool look_up(rsti_planner *planner, const pattern *p, const int64_t *offsets,
                     rsti_form *offset) {
+    rsti_algebra *algebra = &planner->algebra;
     int64_t low = offsets[0], high = offsets[0];
     uint64_t grain = 0;
     for (int64_t n = 1; n < p->entries; n++) {
@@ -109,26 +110,27 @@ static bool look_up(rsti_algebra *algebra, const pattern *p, const int64_t *offs
     }
     int64_t step = grain ? (int64_t)grain : 1;
     int32_t *table = rsti_take(algebra, (size_t)p->entries, sizeof *table);
-    rsti_buffer *buffer = rsti_take(algebra, 1, sizeof *buffer);
-    if (!table || !buffer || (high - low) / step >= INT32_MAX)
+    if (!table || (high - low) / step >= INT32_MAX)
         return false;
     for (int64_t n = 0; n < p->entries; n++)
         table[n] = (int32_t)((offsets[n] - low) / step);
     int64_t stride = sizeof *table;
-    *buffer = (rsti_buffer){
-        .slot = RST_SLOT_PARAMS, .data = table, .high = p->entries * stride, .grain = stride};
+    const rsti_place *place = rsti_place_of_data(planner, table, p->entries, stride);
+    if (!place)
+        return false;
 
     rsti_sum_start(algebra, 0);
     for (int d = p->rank - 1; d >= 0; stride *= p->variables[d--]->length)
         rsti_sum_term(algebra, p->variables[d], stride);
     rsti_form entry = rsti_sum_end(algebra);
-    entry =
-        rsti_lookup(algebra, buffer, &entry, sizeof *table, RST_FOLD_CLIP, (high - low) / step + 1);
+    entry = rsti_lookup(algebra, place->buffer, &entry, sizeof *table, RST_FOLD_CLIP,
+                        (high - low) / step + 1);
     *offset = rsti_affine(algebra, &entry, step, low);
     return true;
 }
 
-rsti_piece *rsti_tabulate(rsti_algebra *algebra, const rsti_piece *whole, rsti_piece *pieces) {
+rsti_piece *rsti_tabulate(rsti_planner *planner, const rsti_piece *whole, rsti_piece *pieces) {
+    rsti_algebra *algebra = &planner->algebra;
     const rsti_stage *stage = whole->src.stage;
     pattern p;
     if (!algebra->simplify || algebra->status != RST_OK || stage->action != RSTI_BUFFER ||
@@ -140,7 +142,7 @@ rsti_piece *rsti_tabulate(rsti_algebra *algebra, const rsti_piece *whole, rsti_p
         return pieces;
     list_offsets(algebra, &stage->form, &p, offsets);
     rsti_form offset;
-    if (!look_up(algebra, &p, offsets, &offset))
+    if (!look_up(planner, &p, offsets, &offset))
         return pieces;
 
     rsti_sum_start(algebra, 0);
@@ -151,6 +153,6 @@ rsti_piece *rsti_tabulate(rsti_algebra *algebra, const rsti_piece *whole, rsti_p
                           rsti_weight_of(&stage->form, whole->variables[d]));
     offset = rsti_sum_end(algebra);
     *pieces = *whole;
-    pieces->src.stage = rsti_stage_buffer(algebra, stage->place, &offset);
+    pieces->src.stage = rsti_stage_buffer(algebra, stage->place, &offset, stage->bytes);
     return pieces;
 }

@@ -33,14 +33,15 @@ static bool read_view(const rsti_program *program, const rst_expr *expr, rst_vie
 
 /* An empty expression reads nothing, so it is a view if its operations are those of views. */
 static rst_expr *input_of_empty(const rst_expr *expr) {
-    while (expr->kind == RSTI_NODE_REMAP || expr->kind == RSTI_NODE_RESHAPE)
+    while (expr->kind == RSTI_NODE_REMAP || expr->kind == RSTI_NODE_RESHAPE ||
+           expr->kind == RSTI_NODE_PART || expr->kind == RSTI_NODE_MERGE)
         expr = expr->operand;
     return expr->kind == RSTI_NODE_ARRAY && !expr->array.data ? (rst_expr *)expr : NULL;
 }
 
 rst_status rst_expr_view(const rst_expr *expr, rst_view *view) {
     rsti_program program;
-    rst_status status = rsti_lower(1, &(rst_output){.expr = (rst_expr *)expr}, 0, &program);
+    rst_status status = rsti_lower_as_written(expr, &program);
     if (status != RST_OK)
         return status;
     rst_view found = {0};

@@ -115,8 +115,9 @@ static void only_computed_indices_and_assignments_that_are_read_are_temporaries(
     (void)state;
     ASSERT_PLANS({"take(v, tile(i, 2), mode='clip')",
                   "i+0 2:0>12 3:4>4 work+0 | v+0+1*work 6:0>1 out+0", NULL, 0, 24},
-                 {"at(x)[0].set(y[0]).T",
-                  "x+0 24:1>1 work+0 | y+0 6:1>1 work+0 | work+0 6:1>4 4:6>1 out+0", NULL, 0, 24});
+                 {"at(x)[0].set(y[0]).T", "x+0 6:1>4 4:6>1 out+0 | y+0 6:1>4 out+0", NULL, 0, 0},
+                 {"at(x)[0].set(y[0])[:, 1:]",
+                  "x+0 24:1>1 work+0 | y+0 6:1>1 work+0 | work+1 4:6>5 5:1>1 out+0", NULL, 0, 24});
 }
 
 int main(void) {

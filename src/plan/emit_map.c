@@ -120,7 +120,7 @@ static rst_stage write_action(writer *w, const rsti_stage *stage) {
     } else if (stage->action == RSTI_BUFFER) {
         rsti_buffer *buffer = stage->place->buffer;
         written.action = RST_STAGE_BUFFER;
-        written.slot = buffer->slot;
+        written.slot = rsti_slot_of(buffer);
         written.form = write_offset(w, &stage->form, buffer, w->element_bytes, w->is_destination);
     } else if (stage->action == RSTI_SHARED) {
         written.n_parts = 1;
@@ -181,8 +181,32 @@ static rst_link write_side(writer *w, const rsti_map *map) {
     return link;
 }
 
-rst_link rsti_emit_map(rsti_blob *blob, const rsti_piece *piece, rsti_buffer *destination,
-                       uint32_t phase) {
+/* Narrows `grain` to what divides each offset of a stage, counted from `low`. */
+static uint64_t grain_of(const rsti_stage *stage, int64_t low, uint64_t grain) {
+    for (size_t k = 0; k < stage->n_parts; k++)
+        grain = grain_of(stage->parts[k].stage, low, grain);
+    if (stage->action != RSTI_BUFFER)
+        return grain;
+    for (int k = 0; k < stage->form.count; k++)
+        grain = rsti_gcd(rsti_magnitude(stage->form.addends[k].weight), grain);
+    return rsti_gcd(rsti_magnitude(stage->form.constant % (int64_t)grain - low % (int64_t)grain),
+                    grain);
+}
+
+static void describe_destination(const rsti_map *dst, const rsti_buffer *buffer, rst_move *move) {
+    uint64_t grain = (uint64_t)buffer->grain;
+    if (move->element_bytes != buffer->element_bytes) {
+        grain = grain_of(dst->stage, buffer->low, grain);
+        for (const rsti_shared *shared = dst->shared; shared; shared = shared->next)
+            grain = grain_of(shared->stage, buffer->low, grain);
+    }
+    move->dst_slot = buffer->slot;
+    move->dst_low = buffer->base + buffer->low;
+    move->dst_grain = (int64_t)grain;
+    move->dst_places = (buffer->high - move->element_bytes - buffer->low) / move->dst_grain + 1;
+}
+
+rst_link rsti_emit_map(rsti_blob *blob, const rsti_piece *piece, rsti_buffer *destination) {
     writer w; /* not zeroed: most of it is the holders */
     w.blob = blob;
     w.algebra = &blob->planner->algebra;
@@ -190,7 +214,7 @@ rst_link rsti_emit_map(rsti_blob *blob, const rsti_piece *piece, rsti_buffer *de
     w.walk = ++w.algebra->n_walks;
     w.in_use = w.most_used = 0;
     w.narrow = true;
-    rst_map map = {.move = rsti_move_of(piece, phase)};
+    rst_map map = {.move = rsti_move_of(blob, piece)};
     map.move.count = 1;
     for (int d = 0; d < piece->rank; d++) {
         give_register(&w, piece->variables[d]);
@@ -209,11 +233,7 @@ rst_link rsti_emit_map(rsti_blob *blob, const rsti_piece *piece, rsti_buffer *de
     size_t bytes = sizeof map + (size_t)piece->rank * sizeof(rst_dim);
     map.move.record = (rst_record){RST_RECORD_MAP, (rst_u32)bytes};
     map.move.rank = (rst_u32)piece->rank;
-    map.move.dst_slot = destination->slot;
-    map.move.dst_low = destination->base + destination->low;
-    map.move.dst_grain = destination->grain;
-    map.move.dst_places =
-        (destination->high - w.element_bytes - destination->low) / destination->grain + 1;
+    describe_destination(&piece->dst, destination, &map.move);
     rst_link link;
     rst_map *room = rsti_blob_append(blob, bytes, &link);
     if (!room)

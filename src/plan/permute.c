@@ -1,0 +1,289 @@
+/* Any permutation of axes in place, in three passes that can each be done in bands.
+ *
+ * Let P be the outermost axes of the source and Q those of the destination, each with some dozens
+ * of positions in all, and T the rest. The elements go
+ *
+ *     [P, the source's others]  ->  [P, Q, T]  ->  [Q, P, T]  ->  [Q, the destination's others]
+ *
+ * The first pass stays within each slab of P, the last within each of Q, and the middle one moves
+ * long runs. For a matrix these are the three stages of Gustavson and Karlsson. A long axis is
+ * split to give P or Q its share. Where it has no such divisor, its last few positions wait in the
+ * workspace meanwhile, as in FFTW's transposition of prime sides. */
+#include "base/checked.h"
+#include "plan/planner.h"
+
+/* Where the elements are, before and after each pass. */
+enum { SOURCE, SLABS, SWAPPED, DESTINATION, N_LAYOUTS };
+
+enum {
+    MOST_AXES = RST_PARAMS_MAX_RANK,
+    /* The middle pass should be left with runs of this many bytes. */
+    GOOD_RUN = 1024
+};
+
+typedef struct axis {
+    int64_t length;
+    int64_t strides[N_LAYOUTS]; /* none is negative */
+    bool outer[N_LAYOUTS];      /* in P, for the source; in Q, for the destination */
+} axis;
+
+typedef struct block {
+    int rank;
+    axis axes[MOST_AXES];
+    int64_t offsets[N_LAYOUTS];
+} block;
+
+typedef struct permuter {
+    rsti_planner *planner;
+    rsti_buffer *buffer;
+    const rsti_piece *piece;
+    const rsti_stage *source;
+    int64_t tolerance; /* at most one position in this many is left over on an axis */
+    block main;
+    rsti_piece *left_over;
+    int64_t left_over_bytes;
+} permuter;
+
+/* Counts the stages that read the buffer's home, and keeps the last. */
+static int find_source(permuter *p, const rsti_stage *stage) {
+    int count = 0;
+    for (size_t k = 0; k < stage->n_parts; k++)
+        count += find_source(p, stage->parts[k].stage);
+    if (stage->action != RSTI_BUFFER || stage->place->buffer->home != p->buffer->home)
+        return count;
+    p->source = stage;
+    return 1;
+}
+
+static bool read_axes(permuter *p) {
+    const rsti_piece *piece = p->piece;
+    const rsti_stage *dst = piece->dst.stage;
+    /* Other operands may be overwritten between the passes, unless all is ready before them. */
+    bool is_alone = piece->src.stage->n_parts == 0;
+    if (piece->op != RST_OP_SET || piece->ordered || piece->rank > MOST_AXES - 2 ||
+        find_source(p, piece->src.stage) != 1 || !rsti_is_plain(piece->src.stage) ||
+        (!is_alone && p->planner->cautions & RSTI_STORE_ASSIGNMENTS) ||
+        dst->action != RSTI_BUFFER || !rsti_is_linear(&dst->form) ||
+        !rsti_is_linear(&p->source->form) || p->source->form.count != piece->rank ||
+        p->source->bytes != dst->bytes ||
+        dst->form.high - dst->form.low + dst->bytes != rsti_piece_bytes(piece))
+        return false;
+    p->main.rank = piece->rank;
+    for (int d = 0; d < piece->rank; d++) {
+        const rsti_term *variable = piece->variables[d];
+        axis *a = &p->main.axes[d];
+        *a = (axis){.length = variable->length};
+        a->strides[SOURCE] = (int64_t)rsti_magnitude(rsti_weight_of(&p->source->form, variable));
+        a->strides[DESTINATION] = (int64_t)rsti_magnitude(rsti_weight_of(&dst->form, variable));
+    }
+    for (int layout = 0; layout < N_LAYOUTS; layout++)
+        p->main.offsets[layout] = layout == SOURCE ? p->source->form.low : dst->form.low;
+    return true;
+}
+
+/* The piece that takes a block from one layout to another, or NULL after a failure. */
+static rsti_piece *piece_of(const permuter *p, const block *b, int from, int to) {
+    rsti_algebra *algebra = &p->planner->algebra;
+    rsti_piece *piece = rsti_take(algebra, 1, sizeof *piece);
+    rsti_term **variables = rsti_take(algebra, (size_t)b->rank, sizeof *variables);
+    const rsti_place *now = rsti_as_of_now(p->planner, p->piece->dst.stage->place);
+    if (!piece || !variables || !now)
+        return NULL;
+    *piece = (rsti_piece){.variables = variables, .dtype = p->piece->dtype};
+    rsti_form at[MOST_AXES];
+    for (int d = 0; d < b->rank; d++) {
+        at[d] = rsti_variable(algebra, b->axes[d].length);
+        if (at[d].count)
+            variables[piece->rank++] = at[d].addends[0].term;
+    }
+    for (int side = 0; side < 2; side++) {
+        int layout = side ? to : from;
+        rsti_sum_start(algebra, b->offsets[layout]);
+        for (int d = 0; d < b->rank; d++)
+            rsti_sum_form(algebra, &at[d], b->axes[d].strides[layout]);
+        rsti_form offset = rsti_sum_end(algebra);
+        (side ? &piece->dst : &piece->src)->stage = rsti_stage_buffer(
+            algebra, layout == SOURCE ? p->source->place : now, &offset, p->source->bytes);
+    }
+    return algebra->status == RST_OK ? piece : NULL;
+}
+
+/* Makes an axis `parts` long, with a new one inside it, and sets aside what is left over. */
+static void split(permuter *p, axis *a, int64_t parts) {
+    int64_t inner = a->length / parts, rest = a->length % parts;
+    if (rest) {
+        block edge = p->main;
+        edge.axes[a - p->main.axes].length = rest;
+        edge.offsets[SOURCE] += inner * parts * a->strides[SOURCE];
+        edge.offsets[DESTINATION] += inner * parts * a->strides[DESTINATION];
+        rsti_piece *piece = piece_of(p, &edge, SOURCE, DESTINATION);
+        if (piece) {
+            piece->next = p->left_over;
+            p->left_over = piece;
+            p->left_over_bytes += rsti_piece_bytes(piece);
+        }
+    }
+    if (inner > 1) {
+        p->main.axes[p->main.rank] = *a;
+        p->main.axes[p->main.rank++].length = inner;
+    }
+    a->length = parts;
+    a->strides[SOURCE] *= inner;
+    a->strides[DESTINATION] *= inner;
+}
+
+/* At least `wanted` parts: a divisor if one is near and `exactly` is not asked for, and otherwise
+ * the first number that leaves little over. */
+static int64_t parts_for(const permuter *p, int64_t length, int64_t wanted, bool exactly) {
+    for (int64_t parts = wanted; !exactly && parts < 2 * wanted; parts++)
+        if (length % parts == 0)
+            return parts;
+    int64_t parts = rsti_min(wanted, length);
+    while (length % parts > length / p->tolerance)
+        parts++;
+    return parts;
+}
+
+/* The axis with the largest stride in a layout, of those that are not in the set. */
+static axis *outermost(block *b, int layout, uint64_t set) {
+    axis *best = NULL;
+    for (int d = 0; d < b->rank; d++)
+        if (!(set >> d & 1) && (!best || b->axes[d].strides[layout] > best->strides[layout]))
+            best = &b->axes[d];
+    return best;
+}
+
+/* Chooses P or Q, and gives its positions. If Q is as long as P, the middle pass only swaps. */
+static int64_t choose_outer(permuter *p, int layout, int64_t wanted) {
+    int64_t count = 1;
+    uint64_t chosen = 0;
+    for (axis *a; count < wanted && (a = outermost(&p->main, layout, chosen));) {
+        bool matches = layout == DESTINATION && count == 1 && !a->outer[SOURCE];
+        split(p, a, parts_for(p, a->length, (wanted - 1) / count + 1, matches));
+        a->outer[layout] = true;
+        chosen |= (uint64_t)1 << (a - p->main.axes);
+        count *= a->length;
+    }
+    return count;
+}
+
+static uint64_t outer_set(const block *b, int layout) {
+    uint64_t set = 0;
+    for (int d = 0; d < b->rank; d++)
+        set |= (uint64_t)b->axes[d].outer[layout] << d;
+    return set;
+}
+
+/* Lays out the outer axes of `first`, then those of the other end, then the rest as in `order`. */
+static void lay_out(permuter *p, int layout, int first, int order) {
+    block *b = &p->main;
+    uint64_t sets[] = {outer_set(b, first), outer_set(b, SOURCE + DESTINATION - first), UINT64_MAX};
+    int64_t stride = rsti_piece_bytes(p->piece) - p->left_over_bytes;
+    uint64_t done = 0;
+    for (int k = 0; k < 3; k++)
+        for (axis *a; (a = outermost(b, k < 2 ? first : order, done | ~sets[k]));) {
+            done |= (uint64_t)1 << (a - b->axes);
+            a->strides[layout] = stride /= a->length;
+        }
+}
+
+/* Whether two layouts have the axes in the same order. */
+static bool in_same_order(block *b, int one, int other) {
+    uint64_t done = 0;
+    for (axis *a; (a = outermost(b, one, done)); done |= (uint64_t)1 << (a - b->axes))
+        if (a != outermost(b, other, done))
+            return false;
+    return true;
+}
+
+static const rsti_stage *replace_source(const permuter *p, const rsti_stage *stage,
+                                        const rsti_stage *source) {
+    if (stage->n_parts == 0)
+        return stage == p->source ? source : stage;
+    rsti_part *parts = rsti_take(&p->planner->algebra, stage->n_parts, sizeof *parts);
+    for (size_t k = 0; parts && k < stage->n_parts; k++)
+        parts[k] =
+            (rsti_part){stage->parts[k].first, replace_source(p, stage->parts[k].stage, source)};
+    return parts ? rsti_stage_like(&p->planner->algebra, stage, parts) : stage;
+}
+
+/* What the piece still has to do once its source has the destination's axes: flips, arithmetic. */
+static void add_rest(const permuter *p) {
+    rsti_algebra *algebra = &p->planner->algebra;
+    const rsti_stage *dst = p->piece->dst.stage;
+    const rsti_place *now = rsti_as_of_now(p->planner, dst->place);
+    rsti_sum_start(algebra, 0);
+    int64_t start = dst->form.low;
+    for (int d = 0; d < p->piece->rank; d++) {
+        rsti_term *variable = p->piece->variables[d];
+        int64_t stride = (int64_t)rsti_magnitude(rsti_weight_of(&dst->form, variable));
+        bool is_flipped = rsti_weight_of(&p->source->form, variable) < 0;
+        rsti_sum_term(algebra, variable, is_flipped ? -stride : stride);
+        start += is_flipped ? variable->high * stride : 0;
+    }
+    rsti_form offset = rsti_sum_end(algebra);
+    offset = rsti_affine(algebra, &offset, 1, start);
+    if (!now)
+        return;
+    rsti_piece rest = *p->piece;
+    rest.src.stage =
+        replace_source(p, rest.src.stage, rsti_stage_buffer(algebra, now, &offset, dst->bytes));
+    if (!rsti_is_identity(&rest))
+        rsti_add_sparingly(p->planner, p->buffer, &rest, rsti_cut(algebra, &rest, false));
+}
+
+static bool add_passes(permuter *p, int64_t limit) {
+    lay_out(p, SLABS, SOURCE, SOURCE);
+    int order = in_same_order(&p->main, SOURCE, SLABS) ? SOURCE : DESTINATION;
+    lay_out(p, SLABS, SOURCE, order);
+    lay_out(p, SWAPPED, DESTINATION, order);
+    for (int layout = SOURCE; layout < DESTINATION; layout++) {
+        rsti_piece *pass = piece_of(p, &p->main, layout, layout + 1);
+        if (!pass)
+            return false;
+        /* An earlier step may have overwritten the source, which hazard.c then brings back. */
+        if (rsti_is_identity(pass))
+            rsti_step_add(p->planner, p->buffer, NULL, pass);
+        else if (!rsti_add_in_bands(p->planner, p->buffer, pass, limit, true))
+            return false;
+    }
+    rsti_step_add(p->planner, p->buffer, NULL, p->left_over);
+    return true;
+}
+
+/* Slabs that fit the cache, as far as the runs between them stay long. */
+static int64_t count_slabs(int64_t bytes, int64_t least) {
+    int64_t slabs = least;
+    while (bytes / slabs > RSTI_BAND_BYTES && bytes / slabs / slabs / slabs > GOOD_RUN)
+        slabs++;
+    return slabs;
+}
+
+bool rsti_add_in_passes(rsti_planner *planner, rsti_buffer *buffer, const rsti_piece *piece,
+                        int64_t limit) {
+    int64_t bytes = rsti_piece_bytes(piece);
+    size_t n_steps = planner->n_steps;
+    rsti_buffer home = *buffer->home;
+    if (limit < 1 || bytes / limit > RSTI_MOST_BANDS)
+        return false;
+    /* First with room for what is left over and for two slabs at once, then with the fewest slabs.
+     */
+    for (int halves = 4; halves >= 2 && rsti_goes_on(planner); halves--) {
+        int64_t least = (bytes / limit + 1) * halves / 2;
+        permuter p = {planner, buffer, piece,
+                      .tolerance = bytes / limit * (halves > 2 ? 4 : 40) + 1};
+        if (!read_axes(&p))
+            return false;
+        int64_t slabs = choose_outer(&p, SOURCE, halves == 4 ? count_slabs(bytes, least) : least);
+        choose_outer(&p, DESTINATION,
+                     __builtin_popcountll(outer_set(&p.main, SOURCE)) == 1 ? slabs : least);
+        if (rsti_goes_on(planner) && add_passes(&p, limit - p.left_over_bytes)) {
+            add_rest(&p);
+            return true;
+        }
+        planner->n_steps = n_steps;
+        buffer->home->first_write = home.first_write;
+        buffer->home->end_write = home.end_write;
+    }
+    return false;
+}

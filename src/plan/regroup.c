@@ -1,0 +1,218 @@
+/* Two passes of boxes, where one pass would be a general map.
+ *
+ * A reshape whose factors do not line up leaves divisions that no cutting removes, and a general
+ * map moves elements one by one, in no order that suits the cache. With the reshape's operand in a
+ * temporary, both halves are often plain. The two then take turns, band by band, so that the
+ * temporary is small and stays in the cache. */
+#include "base/checked.h"
+#include "plan/planner.h"
+
+enum {
+    /* A smaller copy is over before two passes have been planned. */
+    LEAST_ELEMENTS = 1 << 14,
+    /* Boxes of fewer elements than this, on average, are no better than a general map. */
+    LEAST_BOX = 1 << 10,
+    MOST_CANDIDATES = 24,
+    MOST_VISITS = 256,
+    /* Each further temporary is planned from inside the one before. */
+    MOST_NESTING = 32,
+    /* A band is at least this many rows, as a transposition's tiles are. */
+    LEAST_ROWS = 32,
+    /* An operand that is read this many times over is worth storing, whatever reads it. */
+    MANY_READS = 8
+};
+
+typedef struct regrouper {
+    rsti_planner *planner;
+    const rst_expr *node;
+    const rsti_place *to;
+    const rst_expr *candidates[MOST_CANDIDATES]; /* for the temporary, the outermost first */
+    int count;
+    int visits;
+} regrouper;
+
+static bool are_good(const rsti_piece *pieces, int64_t elements) {
+    int64_t count = 0;
+    for (; pieces; pieces = pieces->next, count++)
+        if (!rsti_is_plain(pieces->src.stage))
+            return false;
+    return count <= elements / LEAST_BOX;
+}
+
+static void find_candidates(regrouper *r, const rst_expr *node) {
+    if (r->planner->facts[node->id].place || ++r->visits > MOST_VISITS)
+        return;
+    const rst_expr *operand = node->operand;
+    bool is_reread = operand && operand->count <= node->count / MANY_READS;
+    /* Storing more than is read would cost more than the general map does. */
+    if ((node->kind == RSTI_NODE_RESHAPE || is_reread) && operand->count > 1 &&
+        operand->count / 2 <= r->node->count && !r->planner->facts[operand->id].place &&
+        r->count < MOST_CANDIDATES)
+        r->candidates[r->count++] = operand;
+    rst_expr *const *sources;
+    for (size_t k = 0, count = rsti_sources(node, &sources); k < count; k++)
+        if (sources[k]->count > 0)
+            find_candidates(r, sources[k]);
+}
+
+/* The copy, as if `inner` were at `place`. */
+static bool read_from(const regrouper *r, const rst_expr *inner, const rsti_place *place,
+                      rsti_piece *whole) {
+    rsti_node_facts *facts = &r->planner->facts[inner->id];
+    facts->place = place;
+    bool made = place && rsti_piece_moving(r->planner, r->node, r->node, r->node, r->to, whole);
+    facts->place = NULL;
+    return made;
+}
+
+static rsti_place *dense_place(rsti_planner *planner, const rst_expr *node, const int64_t *shape) {
+    return rsti_place_in_workspace(planner, node->rank, shape, RST_DTYPE_SIZE(node->dtype), true);
+}
+
+/* Widens `span` to the offsets that a stage reads in a buffer. */
+static void widen(const rsti_stage *stage, const rsti_buffer *buffer, int64_t span[2]) {
+    for (size_t k = 0; k < stage->n_parts; k++)
+        widen(stage->parts[k].stage, buffer, span);
+    if (stage->action == RSTI_BUFFER && stage->place->buffer == buffer) {
+        span[0] = rsti_min(span[0], rsti_max(stage->form.low, 0));
+        span[1] = rsti_max(span[1],
+                           rsti_min(stage->form.high, buffer->high - stage->bytes) + stage->bytes);
+    }
+}
+
+/* The two halves of a copy, around a temporary whose rows are those of its first long axis. */
+typedef struct halves {
+    rsti_place *place;
+    rsti_piece fill, use;
+    int64_t row_bytes;
+} halves;
+
+/* The pieces of one band of the second half, and the rows that they read. */
+typedef struct band {
+    rsti_piece *pieces;
+    int64_t first_row, rows;
+} band;
+
+static band cut_band(rsti_algebra *algebra, const halves *h, int dim, int64_t first,
+                     int64_t count) {
+    rsti_piece piece = h->use;
+    if (!rsti_piece_narrow(algebra, &piece, piece.variables[dim], first, count))
+        return (band){0};
+    band b = {rsti_cut(algebra, &piece, false), 0, 0};
+    int64_t span[2] = {INT64_MAX, 0};
+    for (const rsti_piece *p = b.pieces; p; p = p->next)
+        widen(p->src.stage, h->place->buffer, span);
+    if (span[0] < span[1]) {
+        b.first_row = span[0] / h->row_bytes;
+        b.rows = (span[1] - 1) / h->row_bytes + 1 - b.first_row;
+    }
+    return b;
+}
+
+/* The stage, with what it has in `from` moved `shift` bytes down in another place. */
+static const rsti_stage *rebased(rsti_algebra *algebra, const rsti_stage *stage,
+                                 const rsti_buffer *from, const rsti_place *place, int64_t shift) {
+    if (stage->action == RSTI_BUFFER && stage->place->buffer == from) {
+        rsti_form offset = rsti_affine(algebra, &stage->form, 1, -shift);
+        return rsti_stage_buffer(algebra, place, &offset, stage->bytes);
+    }
+    if (stage->n_parts == 0)
+        return stage;
+    rsti_part *parts = rsti_take(algebra, stage->n_parts, sizeof *parts);
+    for (size_t k = 0; parts && k < stage->n_parts; k++)
+        parts[k] = (rsti_part){stage->parts[k].first,
+                               rebased(algebra, stage->parts[k].stage, from, place, shift)};
+    return parts ? rsti_stage_like(algebra, stage, parts) : stage;
+}
+
+static void add_band(const regrouper *r, const halves *h, const band *b) {
+    rsti_planner *planner = r->planner;
+    rsti_algebra *algebra = &planner->algebra;
+    const rsti_buffer *whole = h->place->buffer;
+    int64_t size = whole->element_bytes, shift = b->first_row * h->row_bytes;
+    rsti_piece fill = h->fill;
+    if (b->rows && rsti_piece_narrow(algebra, &fill, fill.variables[0], b->first_row, b->rows)) {
+        int64_t elements = b->rows * h->row_bytes / size;
+        const rsti_place *place = rsti_place_in_workspace(planner, 1, &elements, size, true);
+        if (!place)
+            return;
+        fill.dst.stage = rebased(algebra, fill.dst.stage, whole, place, shift);
+        rsti_step_add(planner, place->buffer, NULL, rsti_cut(algebra, &fill, false));
+        place = rsti_as_of_now(planner, place);
+        for (rsti_piece *piece = b->pieces; place && piece; piece = piece->next)
+            piece->src.stage = rebased(algebra, piece->src.stage, whole, place, shift);
+    }
+    rsti_step_add(planner, r->to->buffer, NULL, b->pieces);
+}
+
+/* Adds the halves in bands of one variable of the second, if those read few rows twice. */
+static bool add_in_bands(const regrouper *r, const halves *h, int dim, int64_t count) {
+    rsti_algebra *algebra = &r->planner->algebra;
+    int64_t length = h->use.variables[dim]->length, all_rows = h->fill.variables[0]->length;
+    count = rsti_min(count, length);
+    band *bands = rsti_take(algebra, (size_t)count, sizeof *bands);
+    int64_t rows = 0;
+    for (int64_t k = 0, first = 0; bands && k < count; k++) {
+        int64_t positions = (length - first) / (count - k);
+        bands[k] = cut_band(algebra, h, dim, first, positions);
+        first += positions;
+        if ((rows += bands[k].rows) > all_rows + all_rows / 4 + count)
+            return false;
+    }
+    for (int64_t k = 0; bands && k < count && rsti_goes_on(r->planner); k++)
+        add_band(r, h, &bands[k]);
+    return true;
+}
+
+/* Rows that lie side by side in a source are best read many at a time. */
+static int64_t count_bands(const regrouper *r, const halves *h) {
+    int64_t bytes = h->place->buffer->high, rows = h->fill.variables[0]->length;
+    int64_t count = rsti_min(bytes / RSTI_BAND_BYTES + 1, RSTI_MOST_BANDS);
+    int64_t stride = rsti_weight_of(&h->fill.src.stage->form, h->fill.variables[0]);
+    if (rsti_magnitude(stride) < 64 && h->row_bytes >= 64)
+        count = rsti_min(count, rows / LEAST_ROWS);
+    uint64_t budget = r->planner->request->budget;
+    return budget ? rsti_min(rsti_max(count, (int64_t)(2 * ((uint64_t)bytes / budget) + 2)),
+                             RSTI_MOST_BANDS)
+                  : count;
+}
+
+static bool add_halves(regrouper *r, const rst_expr *inner, halves *h) {
+    rsti_planner *planner = r->planner;
+    if (!rsti_piece_moving(planner, inner, inner, inner, h->place, &h->fill))
+        return false;
+    h->row_bytes = h->place->buffer->high / h->fill.variables[0]->length;
+    int64_t count = count_bands(r, h);
+    if (count > 1 && are_good(rsti_cut(&planner->algebra, &h->fill, false), inner->count))
+        for (int dim = 0; dim < h->use.rank; dim++)
+            if (add_in_bands(r, h, dim, count))
+                return true;
+    if (planner->request->budget)
+        return false;
+    planner->nesting++;
+    const rsti_place *place = rsti_store(planner, inner);
+    planner->nesting--;
+    rsti_piece whole;
+    if (read_from(r, inner, place, &whole))
+        rsti_step_add(planner, r->to->buffer, &whole, rsti_cut(&planner->algebra, &whole, false));
+    return true;
+}
+
+bool rsti_regroup(rsti_planner *planner, const rst_expr *node, const rsti_place *to,
+                  const rsti_piece *pieces) {
+    if (node->count < LEAST_ELEMENTS || !planner->algebra.simplify || planner->overwrites ||
+        planner->request->as_written || planner->nesting == MOST_NESTING ||
+        !rsti_goes_on(planner) || are_good(pieces, node->count))
+        return false;
+    regrouper r = {.planner = planner, .node = node, .to = to};
+    find_candidates(&r, node);
+    /* The innermost that will do leaves the least for another pass. */
+    while (r.count-- > 0 && rsti_goes_on(planner)) {
+        const rst_expr *inner = r.candidates[r.count];
+        halves h = {.place = dense_place(planner, inner, inner->shape)};
+        if (read_from(&r, inner, h.place, &h.use) &&
+            are_good(rsti_cut(&planner->algebra, &h.use, false), node->count))
+            return add_halves(&r, inner, &h);
+    }
+    return false;
+}
