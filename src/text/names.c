@@ -131,14 +131,15 @@ rsti_value rsti_name_value(rsti_reader *reader, const rsti_value *name) {
         return named->value;
     if (find_given(reader, name, &value))
         return value;
-    if (reader->graph->tables->exhausted)
-        rsti_adopt(reader, NULL);
     if (rsti_spells(name, "np") || rsti_spells(name, "numpy"))
         return (rsti_value){.kind = RSTI_VALUE_NUMPY, .at = name->at};
     if (rsti_spells(name, "torch"))
         return (rsti_value){.kind = RSTI_VALUE_TORCH, .at = name->at};
-    if (!find_constant(name, &value))
-        reject_name(reader, name);
+    if (find_constant(name, &value))
+        return value;
+    if (reader->graph->tables->exhausted)
+        rsti_adopt(reader, NULL);
+    reject_name(reader, name);
     return value;
 }
 
