@@ -79,7 +79,12 @@ static void choose_extents(grid_draft *plan, int64_t source_bytes) {
     if (read > shape->width)
         goal.max_bytes = goal.max_bytes * 5 * shape->width / (3 * read + 2 * shape->width);
     goal.min_bytes =
-        rsti_cpu_min(rsti_cpu_max(goal.min_bytes, plan->group->count * 1024), goal.max_bytes / 2);
+        rsti_cpu_min(rsti_cpu_max(goal.min_bytes,
+                                  plan->group->count > 1
+                                      ? rsti_cpu_max(plan->group->count * 1024,
+                                                     rsti_cpu_min(32 * plan->cells.width, 32 << 10))
+                                      : 0),
+                     goal.max_bytes / 2);
     rsti_shape cells = plan->cells;
     cells.rank = (int)rsti_cpu_min(cells.rank, leader->block_rank);
     for (int axis = cells.rank; axis < plan->cells.rank; axis++)

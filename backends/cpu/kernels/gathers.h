@@ -27,12 +27,14 @@ RSTI_INLINE elements after(elements row, int64_t count) {
     return row;
 }
 
+typedef int64_t eights __attribute__((vector_size(RSTI_LANE_BYTES)));
+
 /* 16 bytes of elements, put together in a register. Scalar loads beat the gather instructions of
  * Zen 3 and Zen 5, by half on the latter. */
-RSTI_INLINE void gather_lane(char *to, elements row, bool stream) {
+RSTI_INLINE eights gather_lane(elements row) {
     typedef int16_t twos __attribute__((vector_size(RSTI_LANE_BYTES)));
     typedef int32_t fours __attribute__((vector_size(RSTI_LANE_BYTES)));
-    typedef int64_t eights __attribute__((vector_size(RSTI_LANE_BYTES)));
+
     typedef int8_t ones __attribute__((vector_size(RSTI_LANE_BYTES)));
 #define AT(k) rsti_cpu_load(address_of(row, k), row.width)
     eights lane;
@@ -48,6 +50,10 @@ RSTI_INLINE void gather_lane(char *to, elements row, bool stream) {
     else
         memcpy(&lane, (const void *)address_of(row, 0), RSTI_LANE_BYTES);
 #undef AT
+    return lane;
+}
+
+RSTI_INLINE void put_lane(char *to, eights lane, bool stream) {
     if (stream)
         stream_lane(to, &lane);
     else
@@ -71,11 +77,15 @@ RSTI_INLINE void gather_lines(char *to, elements row, int64_t lines, uintptr_t f
         for (unsigned k = 0; k < row.index_bytes * RSTI_LINE_BYTES / row.width;
              k += RSTI_LINE_BYTES)
             __builtin_prefetch((const void *)((uintptr_t)row.list + RSTI_INDICES_AHEAD + k), 0, 2);
+        /* A line that is streamed bit by bit may leave its buffer before it is full. */
+        eights lanes[RSTI_LINE_BYTES / RSTI_LANE_BYTES];
 #pragma GCC unroll 4
-        for (int k = 0; k < RSTI_LINE_BYTES / RSTI_LANE_BYTES; k++, to += RSTI_LANE_BYTES) {
-            gather_lane(to, row, stream);
-            row = after(row, RSTI_LANE_BYTES / row.width);
-        }
+        for (int k = 0; k < RSTI_LINE_BYTES / RSTI_LANE_BYTES;
+             k++, row = after(row, RSTI_LANE_BYTES / row.width))
+            lanes[k] = gather_lane(row);
+#pragma GCC unroll 4
+        for (int k = 0; k < RSTI_LINE_BYTES / RSTI_LANE_BYTES; k++, to += RSTI_LANE_BYTES)
+            put_lane(to, lanes[k], stream);
     }
 }
 
@@ -89,7 +99,7 @@ RSTI_INLINE void gather_row(char *to, elements row, int64_t count, uintptr_t fet
     gather_lines(to + done * width, after(row, done), lines, fetch, fetch_step, stream);
     for (done += lines * in_line; stream && continues && done < count;
          done += RSTI_LANE_BYTES / width)
-        gather_lane(to + done * width, after(row, done), true);
+        put_lane(to + done * width, gather_lane(after(row, done)), true);
     gather_singly(to + done * width, after(row, done), count - done);
 }
 

@@ -17,9 +17,10 @@ enum {
     RSTI_SWEEP_BAND_BYTES = 4096, /* the most that it follows each of them for */
     RSTI_SWEEP_SCRATCH_BYTES = 2 * RSTI_SWEEP_BAND_BYTES * RSTI_LINE_BYTES, /* two lines a row */
     RSTI_INDICES_AHEAD = 8192, /* bytes; 2 KiB was a fifth slower, beside the data's own streams */
-    RSTI_MAX_SHUFFLED = 16,    /* sources */
-    RSTI_MAX_WINDOW = 64,      /* bytes that a shuffle loads or stores at once */
-    RSTI_MAX_TILE_SIDE = 64    /* in elements */
+
+    RSTI_PASS_WINDOWS = 4,  /* that a shuffle keeps in registers */
+    RSTI_MAX_WINDOW = 64,   /* bytes that a shuffle loads or stores at once */
+    RSTI_MAX_TILE_SIDE = 64 /* in elements */
 };
 
 /* One loop. Strides are in bytes. */
@@ -50,7 +51,7 @@ typedef struct rsti_offsets {
 /* A window of a source, and where its bytes go in a window of the destination. */
 typedef struct rsti_window_load {
     uint8_t places[RSTI_MAX_WINDOW]; /* 0x80 for a byte that another load gives */
-    int64_t offset, stride;          /* in the first round, and from one round to the next */
+    int64_t offset, stride;          /* at the first position, and from one to the next */
     int source, bytes;
 } rsti_window_load;
 
@@ -60,13 +61,15 @@ typedef struct rsti_window_store {
 } rsti_window_store;
 
 /* A shuffle makes each window of the destination from the next few loads in its list. One round of
- * the lists moves `taken` positions of an axis. The last round is moved back to end with it. */
+ * the lists moves `taken` positions of an axis. */
 typedef struct rsti_shuffle {
     const rsti_window_load *loads;
     const rsti_window_store *stores;
-    int64_t n_stores, taken, extent, to;
-    int n_sources;
-    const int64_t *from; /* each source's stride along the axis */
+    int64_t n_stores, taken, to;
+    int64_t rounds, back; /* the whole ones, and how far one more is moved back, or 0 */
+    int64_t stretch;      /* the rounds that one window goes through before the next has its turn */
+    /* Whether its 2 to 4 whole windows all take the same as many loads, which have one stride. */
+    bool shares_loads;
 } rsti_shuffle;
 
 /* What one call of a kernel moves: three loops over elements of `width` bytes. */

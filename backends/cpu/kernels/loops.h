@@ -19,14 +19,19 @@
                  __VA_ARGS__);                                                                     \
     }
 
+/* An address that may have left its buffer. */
+RSTI_INLINE char *rsti_ahead(const char *at, int64_t bytes) {
+    return (char *)((uintptr_t)at + (uintptr_t)bytes);
+}
+
 /* Starts fetching the line `ahead` bytes from `at`, which need not be in any buffer. */
 RSTI_INLINE void rsti_prefetch(const char *at, int64_t ahead) {
-    __builtin_prefetch((const void *)((uintptr_t)at + (uintptr_t)ahead));
+    __builtin_prefetch(rsti_ahead(at, ahead));
 }
 
 /* The same, but only as far as the second cache. */
 RSTI_INLINE void rsti_prefetch_far(const char *at, int64_t ahead) {
-    __builtin_prefetch((const void *)((uintptr_t)at + (uintptr_t)ahead), 0, 2);
+    __builtin_prefetch(rsti_ahead(at, ahead), 0, 2);
 }
 
 /* How far into its line an address is. */

@@ -20,14 +20,21 @@ RSTI_INLINE void store_few(char *to, const char *from, int64_t bytes) {
 
 enum { WINDOW_BYTES = RSTI_LANE_BYTES, WINDOWS = LANES };
 
-RSTI_INLINE vector load_places(const rsti_window_load *window) {
+typedef vector window_pattern;
+
+RSTI_INLINE window_pattern pattern_of(const rsti_window_load *window) {
     return splat((const char *)window->places, WINDOW_BYTES);
 }
 
-RSTI_INLINE vector take_windows(vector before, const char *from, int64_t step, int bytes,
-                                vector places) {
+RSTI_INLINE vector load_windows(const char *from, int64_t step, int bytes) {
     (void)bytes;
-    return unite(before, shuffle(load_lanes(from, from + step * (LANES - 1)), places));
+    return load_lanes(from, from + step * (LANES - 1));
+}
+
+RSTI_INLINE vector take_windows(vector before, bool is_first, vector bytes,
+                                const window_pattern *pattern) {
+    vector taken = shuffle(bytes, *pattern);
+    return is_first ? taken : unite(before, taken);
 }
 
 RSTI_INLINE void store_windows(char *to, int64_t step, int bytes, vector value) {

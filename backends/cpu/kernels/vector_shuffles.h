@@ -2,57 +2,125 @@
  * steps, reversals, channels and small pads. The file that includes this first defines
  *
  *     WINDOW_BYTES, and WINDOWS, which a vector holds: each for another round
- *     load_places(), take_windows() and store_windows()
+ *     window_pattern, pattern_of(), load_windows(), take_windows() and store_windows()
  */
 
-/* So many vectors share the work of reading the lists. */
-enum { SHUFFLED_VECTORS = 4 };
+/* A few windows of the destination and their loads, for a stretch of the axis. */
+typedef struct shuffle_pass {
+    char *to;
+    const char *const *starts;
+    const rsti_window_load *loads;
+    const rsti_window_store *stores;
+    int64_t at, rounds; /* the first position, and the whole rounds from there */
+    int64_t back;       /* unless 0, one more round is moved back by so many positions */
+} shuffle_pass;
 
-/* `apart` is 1, or 0 for all the windows of a vector to be the same round's. */
-RSTI_INLINE void shuffle_rounds(char *to, const char *const *sources, const rsti_shuffle *plan,
-                                rsti_pipeline *pipeline, int vectors, int apart) {
-    const int64_t to_round = plan->taken * plan->to;
-    const rsti_window_load *in = plan->loads;
-    for (const rsti_window_store *out = plan->stores, *end = out + plan->n_stores; out < end;
-         out++) {
-        vector values[SHUFFLED_VECTORS];
+/* A pass as it is kept in registers. The steps lead to a vector's next window. */
+typedef struct pass_state {
+    window_pattern patterns[RSTI_PASS_WINDOWS][RSTI_PASS_WINDOWS];
+    const char *from[RSTI_PASS_WINDOWS];
+    char *to;
+    int64_t steps[RSTI_PASS_WINDOWS], offsets[RSTI_PASS_WINDOWS], to_step;
+    int loaded[RSTI_PASS_WINDOWS], stored;
+} pass_state;
+
+RSTI_INLINE void shuffle_vectors(const pass_state *now, int loads, int stores, bool adds) {
+    vector loaded[RSTI_PASS_WINDOWS];
+    RSTI_UNROLL
+    for (int in = 0; in < loads; in++)
+        loaded[in] = load_windows(now->from[in], now->steps[stores > 1 ? 0 : in], now->loaded[in]);
+    RSTI_UNROLL
+    for (int out = 0; out < stores; out++) {
+        char *to = now->to + (out ? now->offsets[out] : 0);
+        vector value = adds ? load_windows(to, now->to_step, now->stored) : loaded[0];
         RSTI_UNROLL
-        for (int i = 0; i < vectors; i++)
-            values[i] = (vector){0};
-        const rsti_window_store window = *out;
-        const rsti_window_load *last = in + window.loads;
-        do {
-            const char *from = sources[in->source] + in->offset;
-            const vector places = load_places(in);
-            RSTI_UNROLL
-            for (int i = 0; i < vectors; i++)
-                values[i] = take_windows(values[i], from + i * WINDOWS * in->stride,
-                                         apart * in->stride, in->bytes, places);
-        } while (++in < last);
-        RSTI_UNROLL
-        for (int i = 0; i < vectors; i++)
-            store_windows(to + window.offset + i * WINDOWS * to_round, apart * to_round,
-                          window.bytes, values[i]);
-        rsti_report(pipeline, window.bytes * (apart ? vectors * WINDOWS : 1));
+        for (int in = 0; in < loads; in++)
+            value = take_windows(value, in == 0 && !adds, loaded[in], &now->patterns[out][in]);
+        store_windows(to, now->to_step, now->stored, value);
     }
 }
 
-static void shuffle_windows(char *to, const char *const *starts, const rsti_shuffle *shared,
+/* Moves on by some positions, and puts a vector's windows `apart` positions from each other. */
+RSTI_INLINE void move_pass(pass_state *now, const shuffle_pass *pass, int64_t to, int loads,
+                           int64_t positions, int64_t apart) {
+    RSTI_UNROLL
+    for (int in = 0; in < loads; in++) {
+        now->from[in] = rsti_ahead(now->from[in], positions * pass->loads[in].stride);
+        now->steps[in] = apart * pass->loads[in].stride;
+    }
+    now->to = rsti_ahead(now->to, positions * to);
+    now->to_step = apart * to;
+}
+
+/* Unless it `adds` to what an earlier pass stored, it may write anything in the rest of a window.
+ */
+RSTI_INLINE void run_pass(const shuffle_pass *pass, const rsti_shuffle *plan, int loads, int stores,
+                          bool adds) {
+    pass_state now;
+    RSTI_UNROLL
+    for (int in = 0; in < loads; in++) {
+        now.from[in] = rsti_ahead(pass->starts[pass->loads[in].source], pass->loads[in].offset);
+        now.loaded[in] = stores > 1 ? WINDOW_BYTES : pass->loads[in].bytes;
+        now.offsets[in] = in < stores ? pass->stores[in].offset - pass->stores->offset : 0;
+        RSTI_UNROLL
+        for (int out = 0; out < stores; out++)
+            now.patterns[out][in] = pattern_of(&pass->loads[out * loads + in]);
+    }
+    now.to = pass->to + pass->stores->offset;
+    now.stored = stores > 1 ? WINDOW_BYTES : pass->stores->bytes;
+    move_pass(&now, pass, plan->to, loads, pass->at, plan->taken);
+    int64_t left = pass->rounds;
+    for (; left >= WINDOWS; left -= WINDOWS, now.to = rsti_ahead(now.to, WINDOWS * now.to_step)) {
+        shuffle_vectors(&now, loads, stores, adds);
+        RSTI_UNROLL
+        for (int in = 0; in < loads; in++)
+            now.from[in] = rsti_ahead(now.from[in], WINDOWS * now.steps[stores > 1 ? 0 : in]);
+    }
+    if (!left && !pass->back)
+        return;
+    /* A vector of two windows may have a whole round left, the one that is moved back, or both. */
+    move_pass(&now, pass, plan->to, loads, left ? 0 : -pass->back,
+              left && pass->back ? plan->taken - pass->back : 0);
+    shuffle_vectors(&now, loads, stores, adds);
+}
+
+#define PASS(name, loads, stores, adds)                                                            \
+    static void name(const shuffle_pass *pass, const rsti_shuffle *plan) {                         \
+        run_pass(pass, plan, loads, stores, adds);                                                 \
+    }
+PASS(first_1, 1, 1, false)
+PASS(first_2, 2, 1, false)
+PASS(first_3, 3, 1, false)
+PASS(first_4, 4, 1, false)
+PASS(add_4, 4, 1, true)
+PASS(shared_2, 2, 2, false)
+PASS(shared_3, 3, 3, false)
+PASS(shared_4, 4, 4, false)
+
+static void shuffle_windows(char *to, const char *const *starts, const rsti_shuffle *plan,
                             rsti_pipeline *pipeline) {
-    const rsti_shuffle plan = *shared;
-    const int64_t many = SHUFFLED_VECTORS * WINDOWS * plan.taken;
-    const int64_t size = plan.extent >= many ? many : plan.taken;
-    for (int64_t next = 0; next < plan.extent;) {
-        const bool few = size < many || plan.extent - next <= plan.taken;
-        const int64_t at = rsti_step_start(next, few ? plan.taken : many, plan.extent);
-        const char *sources[RSTI_MAX_SHUFFLED];
-        for (int i = 0; i < plan.n_sources; i++)
-            sources[i] = starts[i] + at * plan.from[i];
-        if (few)
-            shuffle_rounds(to + at * plan.to, sources, &plan, pipeline, 1, 0);
-        else
-            shuffle_rounds(to + at * plan.to, sources, &plan, pipeline, SHUFFLED_VECTORS, 1);
-        next += few ? plan.taken : many;
+    static void (*const passes[])(const shuffle_pass *, const rsti_shuffle *) = {
+        first_1, first_2, first_3, first_4, shared_2, shared_3, shared_4};
+    shuffle_pass pass = {to, .starts = starts};
+    for (int64_t left = plan->rounds; left > 0;
+         left -= pass.rounds, pass.at += pass.rounds * plan->taken) {
+        pass.rounds = left < 2 * plan->stretch ? left : plan->stretch;
+        pass.back = pass.rounds == left ? plan->back : 0;
+        pass.loads = plan->loads;
+        pass.stores = plan->stores;
+        if (plan->shares_loads) {
+            passes[RSTI_PASS_WINDOWS + plan->n_stores - 2](&pass, plan);
+            rsti_report(pipeline, pass.rounds * plan->n_stores * WINDOW_BYTES);
+            continue;
+        }
+        for (; pass.stores < plan->stores + plan->n_stores; pass.stores++) {
+            const rsti_window_load *end = pass.loads + pass.stores->loads;
+            const unsigned first = (unsigned)(pass.stores->loads - 1) % RSTI_PASS_WINDOWS;
+            passes[first](&pass, plan);
+            for (pass.loads += first + 1; pass.loads < end; pass.loads += RSTI_PASS_WINDOWS)
+                add_4(&pass, plan);
+            rsti_report(pipeline, pass.rounds * pass.stores->bytes);
+        }
     }
 }
 

@@ -9,7 +9,11 @@ enum {
         64, /* a job is at least this many units, or planning would take longer than it */
     ABSORBED_BYTES = 512, /* an axis this short would make too few rounds */
     MAX_SHUFFLED_WIDTH = 32,
-    ROUND_VECTORS = 4, /* as in the kernel */
+    MAX_SOURCES = 16, /* sources */
+    MIN_ROUNDS = 4,
+    MIN_STRETCH = 16,
+    STRETCH_BYTES = 2048,
+    PASS_CYCLES = 12, /* to start on a load or a store */
     SOURCE_SHIFT = 56
 };
 
@@ -19,11 +23,14 @@ enum {
 
 typedef struct shuffle_unit {
     const rsti_kernels *kernels;
-    const rsti_cpu_part *sources[RSTI_MAX_SHUFFLED]; /* a part that reads each */
+    const rsti_cpu_part *sources[MAX_SOURCES]; /* a part that reads each */
     int n_sources, rank, axis; /* `rank` counts the shared axes, and `axis` is that of the rounds */
     rsti_cpu_axis rounds;
     int64_t position_bytes, max_bytes, filled;
-    int64_t low[RSTI_MAX_SHUFFLED], high[RSTI_MAX_SHUFFLED]; /* the keys of one position */
+    int64_t taken, n_loads; /* of the round that was chosen */
+    bool shares_loads;
+    int channel_axis;                            /* a later one that the unit spans too, or 0 */
+    int64_t low[MAX_SOURCES], high[MAX_SOURCES]; /* the keys of one position */
     int64_t keys[MAX_UNIT_BYTES];
 } shuffle_unit;
 
@@ -45,14 +52,14 @@ static int find_source(shuffle_unit *unit, const rsti_cpu_part *part) {
         if (same)
             return source;
     }
-    if (unit->n_sources == RSTI_MAX_SHUFFLED)
+    if (unit->n_sources == MAX_SOURCES)
         return -1;
     unit->sources[unit->n_sources] = part;
     return unit->n_sources++;
 }
 
 static void fill_positions(shuffle_unit *unit, int64_t count) {
-    int64_t strides[RSTI_MAX_SHUFFLED];
+    int64_t strides[MAX_SOURCES];
     for (int source = 0; source < unit->n_sources; source++)
         strides[source] = stride_of(unit, source);
     for (; unit->filled < count * unit->position_bytes; unit->filled++) {
@@ -85,7 +92,7 @@ static bool find_unit(shuffle_unit *unit, const rsti_builder *builder, const rst
     for (unit->axis = 0; unit->axis + 1 < unit->rank; unit->axis++) {
         rsti_cpu_axis next = shared_axis(parts, unit->axis);
         int64_t bytes = unit->position_bytes * next.extent;
-        bool has_rounds = shared_axis(parts, unit->axis + 1).extent >= ROUND_VECTORS;
+        bool has_rounds = shared_axis(parts, unit->axis + 1).extent >= MIN_ROUNDS;
         if (next.extent > 1 && (next.to != unit->position_bytes || bytes > unit->max_bytes ||
                                 bytes > (has_rounds ? ABSORBED_BYTES : 2 * RSTI_MAX_WINDOW)))
             break;
@@ -120,36 +127,82 @@ static bool has_room(const shuffle_unit *unit, int64_t taken) {
     return fits || unit->kernels->has_masks;
 }
 
+/* The lowest key from `covered` on, or INT64_MAX. */
+static int64_t next_key(const int64_t *keys, int64_t count, int64_t covered) {
+    /* Those below it wrap around. Four minima do not wait for each other. */
+    uint64_t nearest[4] = {UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX},
+             lowest = INT64_MAX - (uint64_t)covered;
+    for (int64_t k = 0; k < count; k += 4) {
+        _Pragma("GCC unroll 4") for (int i = 0; i < 4; i++) {
+            uint64_t distance = (uint64_t)keys[rsti_cpu_min(k + i, count - 1)] - (uint64_t)covered;
+            nearest[i] = distance < nearest[i] ? distance : nearest[i];
+        }
+    }
+    for (int i = 0; i < 4; i++)
+        lowest = nearest[i] < lowest ? nearest[i] : lowest;
+    return (int64_t)(lowest + (uint64_t)covered);
+}
+
+/* A load of the window at the key `start`, for those of `keys` in it that are not below `first`. */
+static rsti_window_load make_load(const shuffle_unit *unit, const int64_t *keys, int64_t bytes,
+                                  int64_t first, int64_t start) {
+    const int64_t source = start >> SOURCE_SHIFT, window = unit->kernels->window_bytes;
+    rsti_window_load load = {
+        .offset = start - KEY(source, 0), .stride = stride_of(unit, source), .source = (int)source};
+    memset(load.places, 0x80, sizeof load.places);
+    for (int64_t byte = 0; byte < bytes; byte++) {
+        const bool taken = (uint64_t)(keys[byte] - first) < (uint64_t)(start + window - first);
+        const int place = (int)(keys[byte] - start);
+        load.places[byte] = taken ? (uint8_t)place : 0x80;
+        load.bytes = taken && place >= load.bytes ? place + 1 : load.bytes;
+    }
+    return load;
+}
+
 /* Covers one window's keys, and lists the loads unless `loads` is NULL. Gives their number. */
 static int cover_window(const shuffle_unit *unit, const int64_t *keys, int64_t bytes, int64_t taken,
                         rsti_window_load *loads) {
     const int64_t window = unit->kernels->window_bytes;
     int count = 0;
-    for (int64_t covered = 0;; count++) {
-        int64_t start = INT64_MAX;
-        for (int64_t byte = 0; byte < bytes; byte++)
-            start = keys[byte] >= covered && keys[byte] < start ? keys[byte] : start;
-        if (start == INT64_MAX)
-            return count;
-        const int64_t source = start >> SOURCE_SHIFT, stride = stride_of(unit, source),
-                      first = start;
+    for (int64_t first = next_key(keys, bytes, 0); first < INT64_MAX; count++) {
+        int64_t source = first >> SOURCE_SHIFT, start = first;
         if (!unit->kernels->has_masks)
-            start = rsti_cpu_min(start, unit->low[source] + (taken - 1) * rsti_cpu_min(stride, 0) +
+            start = rsti_cpu_min(start, unit->low[source] +
+                                            (taken - 1) * rsti_cpu_min(stride_of(unit, source), 0) +
                                             rsti_cpu_max(span_of(unit, source, taken) - window, 0));
-        covered = start + window;
-        if (!loads)
-            continue;
-        rsti_window_load *load = &loads[count];
-        *load = (rsti_window_load){
-            .offset = start - KEY(source, 0), .stride = stride * taken, .source = (int)source};
-        memset(load->places, 0x80, sizeof load->places);
-        for (int64_t byte = 0; byte < bytes; byte++) {
-            if (keys[byte] >= first && keys[byte] < covered) {
-                load->places[byte] = (uint8_t)(keys[byte] - start);
-                load->bytes = (int)rsti_cpu_max(load->bytes, keys[byte] - start + 1);
-            }
-        }
+        if (loads)
+            loads[count] = make_load(unit, keys, bytes, first, start);
+        first = next_key(keys, bytes, start + window);
     }
+    return count;
+}
+
+/* Where channels are interleaved or split, a few whole windows of the source make as many of the
+ * destination. Gives their number, or 0 if the unit is not like that. The lists may be NULL. */
+static int cover_shared(shuffle_unit *unit, rsti_window_load *loads, rsti_window_store *stores) {
+    const int64_t window = unit->kernels->window_bytes, run = unit->taken * unit->position_bytes;
+    const rsti_cpu_axis channels = unit->channel_axis
+                                       ? shared_axis(unit->sources[0], unit->channel_axis)
+                                       : (rsti_cpu_axis){.extent = 1};
+    const int64_t bytes = run * channels.extent, count = bytes / window;
+    if (run % window || count < 2 || count > RSTI_PASS_WINDOWS)
+        return 0;
+    fill_positions(unit, unit->taken);
+    int64_t keys[RSTI_PASS_WINDOWS * RSTI_MAX_WINDOW], start = 0;
+    for (int64_t byte = 0; byte < bytes; byte++)
+        keys[byte] = byte < run ? unit->keys[byte] : keys[byte - run] + channels.from;
+    for (int64_t in = 0; in < count; in++) {
+        start = next_key(keys, bytes, start + window);
+        if (start == INT64_MAX || next_key(keys, bytes, start + window - 1) != start + window - 1 ||
+            stride_of(unit, start >> SOURCE_SHIFT) != stride_of(unit, 0))
+            return 0;
+        for (int64_t out = 0; loads && out < count; out++)
+            loads[out * count + in] = make_load(unit, keys + out * window, window, start, start);
+        if (stores)
+            stores[in] = (rsti_window_store){in * window % run + in * window / run * channels.to,
+                                             (int)count, (int)window};
+    }
+    return next_key(keys, bytes, start + window) == INT64_MAX ? (int)count : 0;
 }
 
 /* Covers `taken` positions, unless that needs more than `max_loads`. The lists may be NULL. */
@@ -169,17 +222,51 @@ static int64_t cover_unit(shuffle_unit *unit, int64_t taken, int64_t max_loads,
     return count;
 }
 
-/* Tries the positions that fit one window, and those that fill whole windows. Gives the cycles for
- * the rounds of one call. */
-static int64_t choose_round(shuffle_unit *unit, int64_t budget, int64_t *best,
-                            int64_t *best_loads) {
+static int64_t stretch_of(int64_t unit_bytes) {
+    return rsti_cpu_max(STRETCH_BYTES / unit_bytes, MIN_STRETCH);
+}
+
+/* The calls of the kernel, each for all the rounds. */
+static int64_t calls_of(const shuffle_unit *unit) {
+    int64_t calls = 1;
+    for (int axis = unit->axis + 1; axis < unit->rank; axis++)
+        calls *= axis == unit->channel_axis ? 1 : shared_axis(unit->sources[0], axis).extent;
+    return calls;
+}
+
+/* The cycles for one load or store of each round. */
+static int64_t cycles_of_each(const shuffle_unit *unit, int64_t taken) {
+    const int64_t rounds = rsti_divide_up(unit->rounds.extent, taken);
+    return calls_of(unit) *
+           (rounds * (unit->kernels->has_masks ? 2 : 1) +
+            rsti_divide_up(rounds, stretch_of(taken * unit->position_bytes)) * PASS_CYCLES);
+}
+
+/* Tries the positions that fill whole windows with shared loads, then without, and then those that
+ * fit one window. Gives the cycles. */
+static int64_t choose_round(shuffle_unit *unit, int64_t budget) {
     const int64_t window = unit->kernels->window_bytes, bytes = unit->position_bytes;
-    const int64_t extent = unit->rounds.extent,
-                  windows = unit->kernels->has_masks ? 1 : unit->kernels->vector_bytes / window;
     const int64_t most =
-        unit->rounds.to == bytes ? rsti_cpu_min(extent, unit->max_bytes / bytes) : 1;
-    const int64_t tries[] = {rsti_cpu_max(window / bytes, 1),
-                             window / rsti_cpu_min(bytes & -bytes, window)};
+        unit->rounds.to == bytes ? rsti_cpu_min(unit->rounds.extent, unit->max_bytes / bytes) : 1;
+    const int64_t tries[] = {window / rsti_cpu_min(bytes & -bytes, window),
+                             rsti_cpu_max(window / bytes, 1)};
+    unit->channel_axis = 0;
+    for (int axis = unit->axis + 1; unit->n_sources == 1 && axis < unit->rank; axis++) {
+        rsti_cpu_axis next = shared_axis(unit->sources[0], axis);
+        if (next.extent > 1 && next.from &&
+            rsti_cpu_abs(next.from) < rsti_cpu_abs(unit->rounds.from))
+            unit->channel_axis = axis;
+    }
+    for (unit->taken = tries[0]; unit->taken <= rsti_cpu_min(most, RSTI_PASS_WINDOWS * tries[0]);
+         unit->taken *= 2) {
+        int64_t count = cover_shared(unit, NULL, NULL);
+        unit->n_loads = count * count;
+        unit->shares_loads = count > 0;
+        if (count)
+            return cycles_of_each(unit, unit->taken) * (count * count / 4 + count);
+    }
+    unit->shares_loads = false;
+    unit->channel_axis = 0;
     int64_t lowest = RSTI_DECLINED;
     for (int64_t k = 0, before = 0; k < 2; k++) {
         int64_t taken = rsti_cpu_min(tries[k], most);
@@ -188,29 +275,17 @@ static int64_t choose_round(shuffle_unit *unit, int64_t budget, int64_t *best,
         if (taken == before || !has_room(unit, taken))
             continue;
         before = taken;
-        /* In halves of a cycle. Reading the lists costs about as much as one more vector. */
-        int64_t many = ROUND_VECTORS * windows * taken,
-                stores = rsti_divide_up(taken * bytes, window);
-        int64_t passes = rsti_divide_up(extent, extent >= many ? many : taken);
-        int64_t each = passes * (extent >= many ? ROUND_VECTORS + 1 : 2) *
-                       (window > RSTI_LANE_BYTES ? 3 : 1 + windows);
-        int64_t max_loads = rsti_cpu_min(budget, lowest) / each * 2 + 1;
+        int64_t each = cycles_of_each(unit, taken),
+                max_loads = rsti_cpu_min(budget, lowest) / each + 1;
         int64_t loads = cover_unit(unit, taken, max_loads, NULL, NULL);
-        int64_t cycles = each * (loads + stores) / 2 + 4 * passes + 20;
+        int64_t cycles = each * (loads + rsti_divide_up(taken * bytes, window) + loads / 4);
         if (loads <= max_loads && cycles < lowest) {
             lowest = cycles;
-            *best = taken;
-            *best_loads = loads;
+            unit->taken = taken;
+            unit->n_loads = loads;
         }
     }
     return lowest;
-}
-
-static int64_t calls_of(const shuffle_unit *unit) {
-    int64_t calls = 1;
-    for (int axis = unit->axis + 1; axis < unit->rank; axis++)
-        calls *= shared_axis(unit->sources[0], axis).extent;
-    return calls;
 }
 
 int64_t rsti_shuffle_cost(const rsti_builder *builder, const rsti_cpu_part *parts, int count,
@@ -226,16 +301,15 @@ int64_t rsti_shuffle_cost(const rsti_builder *builder, const rsti_cpu_part *part
         /* The inner axis alone may need too many loads. */
         int64_t loads = rsti_cpu_min(inner.extent, window / cell_bytes) *
                         rsti_cpu_min(rsti_cpu_abs(inner.from), window) / window;
-        if (rsti_shape_bytes(&parts->shape) / window * (loads + 1) + 20 >= budget)
+        if (rsti_shape_bytes(&parts->shape) / window * (loads <= RSTI_PASS_WINDOWS ? 2 : loads) +
+                2 * PASS_CYCLES >=
+            budget)
             return RSTI_DECLINED;
     }
     shuffle_unit unit;
-    if (!find_unit(&unit, builder, parts, count, cell_bytes))
-        return RSTI_DECLINED;
-    int64_t calls = calls_of(&unit), taken, loads;
-    int64_t cycles =
-        choose_round(&unit, rsti_cpu_min(budget, RSTI_CPU_MAX_COST) / calls, &taken, &loads);
-    return cycles == RSTI_DECLINED ? cycles : cycles * calls;
+    return find_unit(&unit, builder, parts, count, cell_bytes)
+               ? choose_round(&unit, rsti_cpu_min(budget, RSTI_CPU_MAX_COST))
+               : RSTI_DECLINED;
 }
 
 typedef struct shuffle_source {
@@ -244,14 +318,14 @@ typedef struct shuffle_source {
 } shuffle_source;
 
 typedef struct shuffle_loop {
-    int64_t extent, to, from[RSTI_MAX_SHUFFLED];
+    int64_t extent, to, from[MAX_SOURCES];
 } shuffle_loop;
 
 typedef struct shuffle_step {
     rsti_cpu_step step;
     const rsti_kernels *kernels;
     rsti_shuffle lists;
-    int to_place, n_loops;
+    int to_place, n_loops, n_sources;
     int64_t to;
     shuffle_source *sources;
     shuffle_loop *loops; /* innermost first, after the axis of the rounds */
@@ -261,9 +335,9 @@ static void run_loops(const shuffle_step *plan, int level, char *to, const char 
                       rsti_pipeline *pipeline) {
     const shuffle_loop *loop = &plan->loops[level];
     for (int64_t i = 0; i < (level ? loop->extent : 1); i++) {
-        char copies[RSTI_MAX_SHUFFLED][RSTI_LANE_BYTES];
-        const char *sources[RSTI_MAX_SHUFFLED];
-        for (int k = 0; k < plan->lists.n_sources; k++) {
+        char copies[MAX_SOURCES][RSTI_LANE_BYTES];
+        const char *sources[MAX_SOURCES];
+        for (int k = 0; k < plan->n_sources; k++) {
             const shuffle_source *source = &plan->sources[k];
             sources[k] = starts[k] + i * loop->from[k];
             if (level <= 1 && source->short_bytes)
@@ -279,8 +353,8 @@ static void run_loops(const shuffle_step *plan, int level, char *to, const char 
 
 static void run(const rsti_cpu_step *step, const rsti_block *block) {
     const shuffle_step *plan = (const shuffle_step *)step;
-    const char *starts[RSTI_MAX_SHUFFLED];
-    for (int k = 0; k < plan->lists.n_sources; k++)
+    const char *starts[MAX_SOURCES];
+    for (int k = 0; k < plan->n_sources; k++)
         starts[k] = block->places[plan->sources[k].place];
     run_loops(plan, plan->n_loops, (char *)block->places[plan->to_place] + plan->to, starts,
               block->pipeline);
@@ -289,11 +363,13 @@ static void run(const rsti_cpu_step *step, const rsti_block *block) {
 bool rsti_plan_shuffle(rsti_builder *builder, const rsti_cpu_part *parts, int count,
                        int64_t cell_bytes, int to_place) {
     shuffle_unit unit;
-    int64_t taken = 1, n_loads = 0;
+
     find_unit(&unit, builder, parts, count, cell_bytes);
-    choose_round(&unit, RSTI_CPU_MAX_COST, &taken, &n_loads);
+    choose_round(&unit, RSTI_CPU_MAX_COST);
+    const int64_t taken = unit.taken, n_loads = unit.n_loads;
+    const int64_t runs = unit.channel_axis ? shared_axis(parts, unit.channel_axis).extent : 1;
     const int64_t window = unit.kernels->window_bytes,
-                  n_stores = rsti_divide_up(taken * unit.position_bytes, window);
+                  n_stores = runs * rsti_divide_up(taken * unit.position_bytes, window);
     const int n_loops = (int)rsti_cpu_max(unit.rank - unit.axis - 1, 0);
     rsti_cpu_arena *arena = builder->request->arena;
     shuffle_step *plan = rsti_add_step(builder, sizeof *plan, run);
@@ -303,29 +379,36 @@ bool rsti_plan_shuffle(rsti_builder *builder, const rsti_cpu_part *parts, int co
     shuffle_loop *loops = rsti_cpu_arena_take(arena, (size_t)n_loops + 1, sizeof *loops);
     if (!plan || !loads || !stores || !sources || !loops)
         return false;
-    cover_unit(&unit, taken, INT64_MAX, loads, stores);
+    if (unit.shares_loads)
+        cover_shared(&unit, loads, stores);
+    else
+        cover_unit(&unit, taken, INT64_MAX, loads, stores);
     for (int k = 0; k < unit.n_sources; k++) {
-        bool is_short = !unit.kernels->has_masks && span_of(&unit, k, taken) < window;
+        bool is_short =
+            !unit.kernels->has_masks && !unit.shares_loads && span_of(&unit, k, taken) < window;
         sources[k] = (shuffle_source){unit.sources[k]->place, unit.low[k] - KEY(k, 0),
                                       is_short ? span_of(&unit, k, taken) : 0};
         for (int level = 0; level <= n_loops; level++) {
             rsti_cpu_axis axis = shared_axis(unit.sources[k], unit.axis + level);
-            loops[level].extent = axis.extent;
+            loops[level].extent = level && unit.axis + level == unit.channel_axis ? 1 : axis.extent;
             loops[level].to = axis.to;
             loops[level].from[k] = axis.from;
         }
     }
     for (rsti_window_load *load = loads; load < loads + n_loads; load++)
         load->offset = sources[load->source].short_bytes ? 0 : load->offset;
-    *plan = (shuffle_step){plan->step,
-                           unit.kernels,
-                           {loads, stores, n_stores, taken, unit.rounds.extent, unit.rounds.to,
-                            unit.n_sources, loops->from},
-                           to_place,
-                           n_loops,
-                           parts->shape.to,
-                           sources,
-                           loops};
-    builder->reported += calls_of(&unit) * unit.rounds.extent * unit.position_bytes;
+    *plan =
+        (shuffle_step){plan->step,
+                       unit.kernels,
+                       {loads, stores, n_stores, taken, unit.rounds.to, unit.rounds.extent / taken,
+                        (taken - unit.rounds.extent % taken) % taken,
+                        stretch_of(runs * taken * unit.position_bytes), unit.shares_loads},
+                       to_place,
+                       n_loops,
+                       unit.n_sources,
+                       parts->shape.to,
+                       sources,
+                       loops};
+    builder->reported += calls_of(&unit) * runs * unit.rounds.extent * unit.position_bytes;
     return true;
 }

@@ -38,7 +38,7 @@ static inline int64_t rsti_element_cycles(const rsti_shape *shape) {
     int nearest = rsti_shape_nearest_in_source(shape);
     each += nearest > 0 && shape->axes[nearest].from &&
             rsti_cpu_abs(shape->axes[0].from) >= RSTI_LINE_BYTES;
-    return rsti_shape_bytes(shape) / width * each;
+    return rsti_shape_bytes(shape) / width * (2 * each + 1) / 2;
 }
 
 #endif

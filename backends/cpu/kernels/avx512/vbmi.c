@@ -3,19 +3,29 @@
 
 enum { WINDOW_BYTES = VECTOR_BYTES, WINDOWS = 1 };
 
-RSTI_INLINE vector load_places(const rsti_window_load *window) {
-    return load((const char *)window->places);
-}
+typedef struct window_pattern {
+    vector places;
+    byte_mask kept;
+} window_pattern;
 
 RSTI_INLINE byte_mask window_mask(int bytes) {
     return ~(byte_mask)0 >> (WINDOW_BYTES - bytes);
 }
 
-RSTI_INLINE vector take_windows(vector before, const char *from, int64_t step, int bytes,
-                                vector places) {
+RSTI_INLINE window_pattern pattern_of(const rsti_window_load *window) {
+    vector places = load((const char *)window->places);
+    return (window_pattern){places, ~_mm512_movepi8_mask(places)};
+}
+
+RSTI_INLINE vector load_windows(const char *from, int64_t step, int bytes) {
     (void)step;
-    return _mm512_mask_permutexvar_epi8(before, _knot_mask64(_mm512_movepi8_mask(places)), places,
-                                        load_some(from, window_mask(bytes)));
+    return load_some(from, window_mask(bytes));
+}
+
+RSTI_INLINE vector take_windows(vector before, bool is_first, vector bytes,
+                                const window_pattern *pattern) {
+    return is_first ? _mm512_permutexvar_epi8(pattern->places, bytes)
+                    : _mm512_mask_permutexvar_epi8(before, pattern->kept, pattern->places, bytes);
 }
 
 RSTI_INLINE void store_windows(char *to, int64_t step, int bytes, vector value) {
