@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Fuzzes expression, npy and selector, or those named, for ten minutes each.
+# Fuzzes expression, files, npy and selector, or those named, for ten minutes each.
 #
 # Arguments that start with - go to libFuzzer, such as -max_total_time=60. The corpus grows from run
 # to run in build/corpus. An input that fails is left in build/findings: once it is fixed, add it to
@@ -10,7 +10,7 @@ targets=() options=()
 for argument; do
     if [[ $argument == -* ]]; then options+=("$argument"); else targets+=("$argument"); fi
 done
-[[ ${#targets[@]} -gt 0 ]] || targets=(expression npy selector)
+[[ ${#targets[@]} -gt 0 ]] || targets=(expression files npy selector)
 programs=(plugins/restride-cpu.la)
 for target in "${targets[@]}"; do
     [[ -f tests/fuzz/$target.txt ]] || die "there is no fuzz target called $target"

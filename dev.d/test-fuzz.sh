@@ -7,4 +7,5 @@ trap 'rm -rf "$FUZZ_CORPUS"' EXIT
 export FUZZ_CORPUS
 ./dev fuzz expression -seed=1 -runs=10000
 ./dev fuzz npy selector -seed=1 -runs=20000
-tally 3 0 0
+./dev fuzz files -seed=1 -runs=5000
+tally 4 0 0

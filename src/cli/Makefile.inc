@@ -57,6 +57,7 @@ bin_restride_SOURCES = \
     src/cli/engine/footprint.c src/cli/engine/footprint.h \
     src/cli/engine/mapped.c \
     src/cli/engine/memory.c src/cli/engine/memory.h \
+    src/cli/engine/reach.c src/cli/engine/reach.h \
     src/cli/engine/tile.c src/cli/engine/tile.h \
     src/cli/engine/tiles.c \
     src/cli/engine/tiling.c \

@@ -13,12 +13,13 @@ enum { MOST_INPUTS = 3, LONGEST_INPUT = 80 };
 
 /* The element types of each kind of family. The first is timed. MOVED has every width with kernels
  * of its own, and one without. */
-enum { MOVED, INTEGERS, REALS, NUMBERS, MOST_TYPES = 7 };
+enum { MOVED, INTEGERS, REALS, NUMBERS, CONVERTED, MOST_TYPES = 7 };
 static const char *const types[][MOST_TYPES] = {
     [MOVED] = {"float32", "S1", "float16", "float64", "complex128", "S3"},
     [INTEGERS] = {"int32", "uint8", "int16", "uint64"},
     [REALS] = {"float32", "float16", "bfloat16", "float64"},
-    [NUMBERS] = {"float32", "float16", "bfloat16", "float64", "complex64", "int64"}};
+    [NUMBERS] = {"float32", "float16", "bfloat16", "float64", "complex64", "int64"},
+    [CONVERTED] = {"float32", "uint8", "int32", "float16", "bfloat16", "float64"}};
 
 /* In `inputs`, # is the length of the one axis that grows, and a missing type is the one under
  * test. An input named y is overwritten. No result depends on the order of arithmetic. */
@@ -60,6 +61,9 @@ static const family families[] = {
     {"float min", REALS, 64, "at(y)[i].min(x)", {REPEATED_ROWS}},
     {"add", NUMBERS, 64, "at(y)[i].add(x)", {DISTINCT_ROWS}},
     {"multiply", NUMBERS, 64, "at(y)[i].multiply(x)", {DISTINCT_ROWS}},
+    {"convert", CONVERTED, 1021, "x.astype(float32).astype(bfloat16)", {"x=[#,1021]"}},
+    {"normalise", CONVERTED, 3072, "(x.mT.astype(float32) - 0.45) / 0.225", {"x=[#,1024,3]"}},
+    {"alpha and beta", NUMBERS, 1024, "3 * x.T + 2 * y", {"x=[1024,#]", "y=[#,1024]"}},
 };
 
 /* One length that fills whole tiles, and one that does not. */

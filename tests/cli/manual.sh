@@ -9,6 +9,9 @@ run_examples() {
     [[ $(grep -c '^ *restride ' <<<"$examples") -ge 4 ]] || fail "too few examples: $examples"
     save images.npy "'|u1'" '(2, 2, 2, 3)' abcdefghijklmnopqrstuvwx
     save chosen.npy "'|u1'" '(1,)' '\x01'
+    if ! restride run 'x, x' x=chosen.npy -o a.h5 -o a.safetensors; then # both are optional
+        examples=$(grep -vE '[.](h5|safetensors)' <<<"$examples")
+    fi
     RESTRIDE_DEVICE=cpu bash -ex -c "$examples"
     holds planar.npy "'|u1'" '(2, 3, 2, 2)' adgjbehkcfilmpsvnqtworux
 }

@@ -4,7 +4,8 @@
  *     tiles.c      tile by tile of the output, in one pass or two
  *     tiling.c     chooses the tiles and the passes
  *     tile.c       one tile: plans it, reads what it needs, and runs it
- *     footprint.c  which bytes of its inputs a plan reads */
+ *     footprint.c  which bytes of its inputs a plan reads
+ *     reach.c      the regions that each of its records could read */
 #ifndef CLI_ENGINE_H
 #define CLI_ENGINE_H
 

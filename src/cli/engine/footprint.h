@@ -4,12 +4,6 @@
 
 #include "cli/job.h"
 
-#include <restride/params.h>
-
-/* The boxes and maps that a record of work reads through: itself, or its operands. */
-rst_u32 record_count_sources(const rst_record *record);
-const rst_move *record_source(const void *params, const rst_record *record, rst_u32 index);
-
 typedef struct input_use {
     int64_t low, high; /* holds every byte that is read; equal if there is none */
     array_part part;   /* holds every element that is read */
@@ -18,13 +12,6 @@ typedef struct input_use {
 
 /* For any plan of the job. `uses` has a zeroed entry for each input. */
 void footprint_uses(const job *work, const void *params, input_use *uses);
-
-/* Whether each byte of the outputs is written once, by a box or a compute record, with no
- * workspace. Then any tile of them can be made by itself. */
-bool footprint_is_one_pass(const void *params);
-
-/* Whether every check passes. `loaded` has the data of each input that holds indices. */
-bool footprint_indices_are_valid(const void *params, char *const *loaded);
 
 typedef struct byte_range {
     size_t input;
@@ -39,9 +26,14 @@ typedef struct footprint {
     int64_t resident_bytes; /* in whole pages; INT64_MAX if that is over the limit */
 } footprint;
 
-/* For a plan of one pass, whose indices are valid. It leaves out the inputs that are `loaded`. */
-bool footprint_find(footprint *found, size_t n_inputs, const void *params, char *const *loaded,
+/* Leaves out the inputs whose data are `loaded`. A gather by those, or by constants, reads only
+ * what its indices pick. */
+bool footprint_find(footprint *found, const job *work, const void *params, char *const *loaded,
                     int64_t limit);
+/* The bytes that it would find at most, plus `run_cost` for each range, in a time that does not
+ * grow with them. */
+double footprint_estimate(const job *work, const void *params, char *const *loaded,
+                          int64_t run_cost);
 void footprint_free(footprint *found);
 
 #endif

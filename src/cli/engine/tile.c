@@ -21,8 +21,10 @@ int64_t count_elements(int rank, const int64_t *extents) {
 }
 
 /* A graph keeps all that was ever built in it, so each tile has its own. */
-static bool plan_slices(tile *one, const tiling *cut, const int64_t *start, const int64_t *extents,
-                        rst_device *device) {
+bool tile_plan(tile *one, const tiling *cut, const int64_t *start, const int64_t *extents,
+               rst_device *device) {
+    rst_plan_release(one->plan);
+    one->plan = NULL;
     rst_graph *graph = rst_graph_new();
     rst_output *slices = calloc(cut->count, sizeof *slices);
     rst_expr *const *exprs;
@@ -34,33 +36,30 @@ static bool plan_slices(tile *one, const tiling *cut, const int64_t *start, cons
             expr = rst_slice(expr, d, start[d], start[d] + extents[d], 1);
         slices[k].expr = expr;
     }
-    rst_plan_options choices = {.size = sizeof choices,
-                                .flags = RST_PLAN_NO_OVERLAP | RST_PLAN_VALID_INDICES,
-                                .threads = engine_threads(cut->allowance)};
+    rst_plan_options choices = {
+        .size = sizeof choices, .flags = cut->flags, .threads = engine_threads(cut->allowance)};
     ok = ok && succeeded(rst_plan_create(NULL, device, cut->count, slices, &choices, &one->plan));
     free(slices);
     rst_graph_free(graph);
     return ok;
 }
 
-outcome tile_plan(tile *one, const tiling *cut, const int64_t *start, const int64_t *extents,
+bool tile_measure(tile *one, const tiling *cut, const int64_t *start, const int64_t *extents,
                   rst_device *device) {
-    rst_plan_release(one->plan);
-    one->plan = NULL;
     one->elements = count_elements(cut->tiles.rank, extents);
-    one->fits = one->elements <= cut->allowance / cut->position_bytes;
-    if (!one->fits)
-        return DONE;
-    if (!plan_slices(one, cut, start, extents, device))
-        return FAILED;
-    const void *params = rst_plan_get_info(one->plan)->params;
-    int64_t left = cut->allowance - one->elements * cut->position_bytes;
-    if (!footprint_is_one_pass(params))
-        return DECLINED;
-    if (!footprint_find(&one->reads, cut->whole->work->n_inputs, params, cut->loaded, left))
-        return FAILED;
+    one->fits = false;
+    if (one->elements > cut->allowance / cut->position_bytes)
+        return true;
+    if (!tile_plan(one, cut, start, extents, device))
+        return false;
+    const rst_header *params = rst_plan_get_info(one->plan)->params;
+    one->room = cut->allowance - (int64_t)params->workspace_bytes;
+    int64_t left = one->room - one->elements * cut->position_bytes;
+    if (left < 0)
+        return true;
+    bool ok = footprint_find(&one->reads, cut->whole->work, params, cut->loaded, left);
     one->fits = one->reads.resident_bytes <= left;
-    return DONE;
+    return ok;
 }
 
 static void drop_window(tile *one) {
@@ -97,8 +96,8 @@ static uintptr_t lay_out(tile *one, const tiling *cut, uintptr_t base) {
         one->buffers[n_inputs + k].data = (void *)(base + (uintptr_t)end);
         end += round_up(one->elements * tiling_target(cut, k)->header.type.item_bytes, LINE_BYTES);
     }
-    for (size_t i = 0; i < n_inputs; i++)
-        one->buffers[i].data = cut->loaded[i];
+    for (size_t i = 0; i < n_inputs; i++) /* a map may name an input of which it reads nothing */
+        one->buffers[i].data = cut->loaded[i] ? cut->loaded[i] : (void *)base;
     const byte_range *ranges = one->reads.ranges;
     for (size_t first = 0, last = 0; first < one->reads.count; first = ++last) {
         while (last + 1 < one->reads.count && ranges[last + 1].input == ranges[first].input)
@@ -128,18 +127,24 @@ static bool read_ranges(const tile *one, const place *sources) {
     return ok;
 }
 
-bool tile_run(tile *one, const tiling *cut, rst_queue *queue) {
+outcome tile_run(tile *one, const tiling *cut, rst_queue *queue) {
     size_t count = cut->whole->work->n_inputs + cut->count;
-    if (!one->buffers && !(one->buffers = calloc(count, sizeof *one->buffers)))
-        return memory_failure();
+    if (!one->buffers && !(one->buffers = calloc(count, sizeof *one->buffers))) {
+        memory_failure();
+        return FAILED;
+    }
     size_t bytes = lay_out(one, cut, 0);
-    if (!tile_take_memory(one, bytes, bytes > (size_t)cut->allowance))
-        return false;
+    if (one->window_bytes > (size_t)one->room)
+        drop_window(one);
+    if (!tile_take_memory(one, bytes, bytes > (size_t)one->room))
+        return FAILED;
     lay_out(one, cut, (uintptr_t)one->window);
     rst_arguments arguments = {
         .size = sizeof arguments, .n_buffers = count, .buffers = one->buffers};
-    return read_ranges(one, cut->whole->sources) &&
-           succeeded(rst_run(queue, one->plan, &arguments));
+    if (!read_ranges(one, cut->whole->sources))
+        return FAILED;
+    rst_status status = rst_run(queue, one->plan, &arguments);
+    return status == RST_ERROR_INDEX ? DECLINED : succeeded(status) ? DONE : FAILED;
 }
 
 void tile_free(tile *one) {

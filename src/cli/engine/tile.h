@@ -5,6 +5,7 @@
 
 #include "cli/engine/engine.h"
 #include "cli/engine/footprint.h"
+#include "cli/engine/reach.h"
 #include "plan/pieces.h"
 
 /* Tiles are in flight on this many threads, so that one is read while another is written. */
@@ -14,6 +15,7 @@ enum { LANES = 2 };
 typedef struct tiling {
     const task *whole;
     char *const *loaded; /* for each input, all its data if that is in memory */
+    uint64_t flags;      /* of each tile's plan */
     size_t first, count;
     int64_t allowance; /* the bytes that one lane may hold */
     /* The outputs' axes are split where the records' are, so that any order has its own tiles. */
@@ -22,12 +24,13 @@ typedef struct tiling {
     int64_t elements, position_bytes; /* of each output; of one element of all */
     size_t n_sides;                   /* the outputs' one, and then the larger sources */
     rsti_side sides[RSTI_MOST_SIDES];
+    bool is_irregular; /* some source is no box, so the sides do not say all */
     /* With two passes, tiles go whole to the intermediate file, and are put in order from there. */
     bool has_two_passes;
     place spill;
 } tiling;
 
-/* Sets all but the first five fields and `spill`. Declines if no tile fits, or pays. */
+/* Sets all but the first six fields and `spill`. Declines if no tile fits, or pays. */
 outcome tiling_choose(tiling *cut, const rst_output *stored);
 /* The dimension of a tile to halve, or -1. */
 int tiling_dim_to_halve(const tiling *cut, const int64_t *extents);
@@ -43,6 +46,7 @@ typedef struct tile {
     rst_plan *plan;
     footprint reads;
     int64_t elements;
+    int64_t room; /* what its plan's workspace leaves for the window */
     bool fits;
     rst_buffer *buffers; /* the inputs, and then the dense tile of each output */
     char *window;
@@ -50,10 +54,14 @@ typedef struct tile {
     bool is_sparse;
 } tile;
 
-/* Without a device it is only measured. Declines a tile that is not one pass. */
-outcome tile_plan(tile *one, const tiling *cut, const int64_t *start, const int64_t *extents,
+/* Only plans it. Without a device, it cannot run. */
+bool tile_plan(tile *one, const tiling *cut, const int64_t *start, const int64_t *extents,
+               rst_device *device);
+/* Finds what it reads and whether it fits, and plans it unless its outputs alone are too large. */
+bool tile_measure(tile *one, const tiling *cut, const int64_t *start, const int64_t *extents,
                   rst_device *device);
-bool tile_run(tile *one, const tiling *cut, rst_queue *queue);
+/* Declines at a bad index. */
+outcome tile_run(tile *one, const tiling *cut, rst_queue *queue);
 /* Gives `bytes` of memory, in place of any window. NULL after a failure. */
 char *tile_take_memory(tile *one, size_t bytes, bool is_sparse);
 void tile_free(tile *one);

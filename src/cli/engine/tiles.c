@@ -5,6 +5,7 @@
 #include "cli/progress.h"
 
 #include <pthread.h>
+#include <restride/positions.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -79,12 +80,12 @@ static bool write_part(const lane *own, const block *part, const block *home) {
 /* A tile may read more than the one that its shape was chosen by, and is then halved further. */
 static outcome make_part(lane *own, block part, const block *home) {
     const tiling *cut = own->shared->cut;
-    outcome result =
-        tile_plan(&own->one, cut, part.start, part.extents, cut->whole->machine->device);
-    if (result != DONE)
-        return result;
-    if (own->one.fits)
-        return tile_run(&own->one, cut, own->queue) && write_part(own, &part, home) ? DONE : FAILED;
+    if (!tile_measure(&own->one, cut, part.start, part.extents, cut->whole->machine->device))
+        return FAILED;
+    if (own->one.fits) {
+        outcome result = tile_run(&own->one, cut, own->queue);
+        return result != DONE || write_part(own, &part, home) ? result : FAILED;
+    }
     int d = tiling_dim_to_halve(cut, part.extents);
     if (d < 0)
         return DECLINED;
@@ -92,7 +93,7 @@ static outcome make_part(lane *own, block part, const block *home) {
     part.extents[d] = rsti_half(part.extents[d]);
     rest.start[d] += part.extents[d];
     rest.extents[d] -= part.extents[d];
-    result = make_part(own, part, home);
+    outcome result = make_part(own, part, home);
     return result == DONE ? make_part(own, rest, home) : result;
 }
 
@@ -199,26 +200,67 @@ static outcome run_group(tiling *cut, const rst_output *stored) {
     return result;
 }
 
-/* Indices say what else a tile reads, so they are held in memory, in at most half of it. A bad one
- * is left for the whole plan to put into words. */
-static outcome load_indices(const task *whole, const void *params, char **loaded, int64_t *memory) {
+/* Indices say what else a tile reads, so those that fit a quarter of the memory are held there. */
+static bool load_indices(const task *whole, const void *params, char **loaded, int64_t *memory) {
     const job *work = whole->work;
     input_use *uses = calloc(work->n_inputs + 1, sizeof *uses);
-    outcome result = uses || memory_failure() ? DONE : FAILED;
-    if (uses)
+    bool ok = uses || memory_failure();
+    if (ok)
         footprint_uses(work, params, uses);
-    for (size_t i = 0; result == DONE && i < work->n_inputs; i++) {
+    for (size_t i = 0; ok && i < work->n_inputs; i++) {
         int64_t bytes = work->inputs[i].header.data_bytes;
-        if (!uses[i].holds_indices && bytes > 0)
+        if (!uses[i].holds_indices || *memory - bytes < whole->machine->memory / 4 * 3)
             continue;
-        if ((*memory -= bytes) < whole->machine->memory / 2)
-            result = DECLINED;
-        else if (!((loaded[i] = malloc((size_t)bytes + 1)) || memory_failure()) ||
-                 !place_read(whole->sources[i], loaded[i], bytes))
-            result = FAILED;
+        *memory -= bytes;
+        ok = ((loaded[i] = malloc((size_t)bytes)) || memory_failure()) &&
+             place_read(whole->sources[i], loaded[i], bytes);
     }
     free(uses);
-    return result == DONE && !footprint_indices_are_valid(params, loaded) ? DECLINED : result;
+    return ok;
+}
+
+static outcome run_check(const rst_check *check, place from) {
+    enum { PIECE_BYTES = 1 << 16 };
+    char indices[PIECE_BYTES];
+    region all;
+    region_of_check(&all, check);
+    rsti_pieces pieces = {.rank = all.layout.rank};
+    rsti_side side = {.element_bytes = all.layout.element_bytes};
+    memcpy(pieces.extents, all.shape, (size_t)pieces.rank * sizeof *all.shape);
+    memcpy(side.strides, all.strides, (size_t)pieces.rank * sizeof *all.strides);
+    rsti_pieces_fit(&pieces, 1, &side, PIECE_BYTES);
+    for (int64_t k = 0, count = rsti_pieces_count(&pieces); k < count; k++) {
+        int64_t start[RST_PARAMS_MAX_RANK];
+        rsti_pieces_get(&pieces, k, start, all.shape);
+        side.offset = check->offset;
+        rsti_side_advance(&side, pieces.rank, start);
+        all.layout.offset = side.offset;
+        if (!place_read_layout(from, &all.layout, indices))
+            return FAILED;
+        for (int64_t at = rsti_side_bytes(&side, pieces.rank, all.shape);
+             (at -= side.element_bytes) >= 0;)
+            if (!rst_index_is_valid(rst_index_load(indices + at, check->index_type),
+                                    (check->index_type & RST_INDEX_UNSIGNED) != 0, check->length))
+                return DECLINED;
+    }
+    return DONE;
+}
+
+/* Each tile's plan would check all indices again, so those in files are checked once, here. A bad
+ * one is left for the whole plan to put into words. */
+static outcome run_checks(const task *whole, const void *params, uint64_t *flags) {
+    outcome result = DONE;
+    *flags = RST_PLAN_NO_OVERLAP | RST_PLAN_VALID_INDICES;
+    for (rst_u32 k = 0; result == DONE && k < ((const rst_header *)params)->n_work; k++) {
+        const rst_check *check = (const rst_check *)rst_work(params, k);
+        if (check->record.kind != RST_RECORD_CHECK)
+            continue;
+        if (check->slot >= RST_SLOT_BUFFERS)
+            result = run_check(check, whole->sources[check->slot - RST_SLOT_BUFFERS]);
+        else
+            *flags = RST_PLAN_NO_OVERLAP;
+    }
+    return result;
 }
 
 static bool has_same_shape(const rst_expr *a, const rst_expr *b) {
@@ -230,12 +272,12 @@ static bool has_same_shape(const rst_expr *a, const rst_expr *b) {
 outcome run_in_tiles(const task *whole, const rst_output *stored, const void *params) {
     enum { LARGEST_GROUP = 64 };
     const job *work = whole->work;
-    if (!footprint_is_one_pass(params))
-        return DECLINED;
     char **loaded = calloc(work->n_inputs + 1, sizeof *loaded);
     int64_t memory = whole->machine->memory;
-    outcome result =
-        loaded || memory_failure() ? load_indices(whole, params, loaded, &memory) : FAILED;
+    uint64_t flags = 0;
+    outcome result = (loaded || memory_failure()) && load_indices(whole, params, loaded, &memory)
+                         ? run_checks(whole, params, &flags)
+                         : FAILED;
     for (size_t first = 0, end; result == DONE && first < work->n_outputs; first = end) {
         end = first + 1;
         if (whole->targets[first]->header.data_bytes == 0)
@@ -247,6 +289,7 @@ outcome run_in_tiles(const task *whole, const rst_output *stored, const void *pa
         /* A lane leaves an eighth of its share to the library's threads. */
         tiling cut = {.whole = whole,
                       .loaded = loaded,
+                      .flags = flags,
                       .first = first,
                       .count = end - first,
                       .allowance = memory / LANES / 8 * 7};

@@ -14,12 +14,15 @@ enum {
     /* Tiles of this size already keep a disk busy. Smaller ones overlap better. */
     AMPLE_TILE = 32 << 20,
     /* Where tiles would move this many times the outputs' bytes, the page cache does better. */
-    HOPELESS_COST = 64
+    HOPELESS_COST = 64,
+    /* A bound on memory is worth more than that, but not a read for every few bytes. */
+    RUINOUS_COST = 1024
 };
 
+/* NULL unless that record writes an output. */
 static const rst_move *move_of(const void *params, rst_u32 index) {
-    const rst_record *record = rst_work(params, index);
-    return record->kind == RST_RECORD_CHECK ? NULL : (const rst_move *)record;
+    const rst_move *move = (const rst_move *)rst_work(params, index);
+    return move->record.kind == RST_RECORD_CHECK || move->dst_slot < RST_SLOT_BUFFERS ? NULL : move;
 }
 
 static int64_t item_bytes_of(const tiling *cut, const rst_move *move) {
@@ -50,10 +53,14 @@ static void split_like(tiling *cut, const rst_move *move) {
 
 /* A source's strides along the outputs' axes, as far as its record spans them. */
 static void add_side(tiling *cut, const rst_move *move, const rst_box *box) {
+    if (box->move.record.kind != RST_RECORD_BOX || box->src_slot == RST_SLOT_WORKSPACE) {
+        cut->is_irregular = true;
+        return;
+    }
     rsti_side side = {.slot = box->src_slot, .element_bytes = box->move.element_bytes};
     size_t index = box->src_slot - RST_SLOT_BUFFERS;
     if (box->move.flags & RST_MOVE_POSITION || box->src_slot < RST_SLOT_BUFFERS ||
-        cut->loaded[index])
+        index >= cut->whole->work->n_inputs || cut->loaded[index])
         return;
     for (int axis = 0; axis < cut->tiles.rank; axis++)
         for (rst_u32 d = 0; d < move->rank; d++) {
@@ -121,10 +128,10 @@ void tiling_slabs(const tiling *cut, rsti_pieces *slabs) {
 }
 
 /* The bytes that the disk moves, or could meanwhile, for each byte of the outputs. */
-static double cost_of(const tiling *cut, const tile *one) {
-    double written = (double)one->elements * (double)cut->position_bytes, runs = (double)cut->count;
-    double read = (double)one->reads.bytes + (double)one->reads.count * RUN_COST;
+static double cost_of(const tiling *cut, double read) {
     const int64_t *steps = cut->tiles.steps;
+    double written = (double)count_elements(cut->tiles.rank, steps) * (double)cut->position_bytes;
+    double runs = (double)cut->count;
     if (!cut->has_two_passes) {
         rsti_runs in_file;
         rsti_runs_of(&(rsti_layout){0, 1, cut->tiles.rank, steps, cut->units}, &in_file);
@@ -139,56 +146,91 @@ static double cost_of(const tiling *cut, const tile *one) {
     return 3 + (read + runs * RUN_COST) / written;
 }
 
+static void find_middle(const tiling *cut, int64_t *start) {
+    for (int d = 0; d < cut->tiles.rank; d++)
+        start[d] = cut->tiles.extents[d] / cut->tiles.steps[d] / 2 * cut->tiles.steps[d];
+}
+
+/* Where strides do not say which dimension is best halved, each is tried. */
+static bool try_each_dim(tiling *cut, tile *one, int *best) {
+    int64_t *steps = cut->tiles.steps, start[RST_MAX_RANK];
+    double least = INFINITY;
+    for (int d = 0; d < cut->tiles.rank; d++) {
+        int64_t whole = steps[d];
+        if (whole < 2)
+            continue;
+        steps[d] = rsti_half(whole);
+        find_middle(cut, start);
+        if (!tile_plan(one, cut, start, steps, NULL))
+            return false;
+        double cost =
+            cost_of(cut, footprint_estimate(cut->whole->work, rst_plan_get_info(one->plan)->params,
+                                            cut->loaded, RUN_COST));
+        steps[d] = whole;
+        if (cost < least) {
+            least = cost;
+            *best = d;
+        }
+    }
+    return true;
+}
+
 /* Halves a tile in the middle until it fits, and on while it is large and that costs next to
  * nothing. The cost is infinite if none fits. */
-static outcome shrink(tiling *cut, double *cost) {
-    int rank = cut->tiles.rank;
+static bool shrink(tiling *cut, double *cost) {
     int64_t *steps = cut->tiles.steps, start[RST_MAX_RANK];
     rsti_pieces best = cut->tiles;
     memcpy(steps, cut->tiles.extents, sizeof cut->tiles.steps);
     tile one = {0};
-    outcome result = DONE;
+    bool ok = true;
     double least = *cost = INFINITY;
-    for (int d = 0; d >= 0;) {
-        for (int axis = 0; axis < rank; axis++)
-            start[axis] = cut->tiles.extents[axis] / steps[axis] / 2 * steps[axis];
-        if ((result = tile_plan(&one, cut, start, steps, NULL)) != DONE)
-            break;
-        double own = one.fits ? cost_of(cut, &one) : INFINITY;
-        if (own > 1.02 * least)
+    for (int d = 0; ok && d >= 0;) {
+        find_middle(cut, start);
+        ok = tile_measure(&one, cut, start, steps, NULL);
+        double read = (double)one.reads.bytes + (double)one.reads.count * RUN_COST;
+        double own = one.fits ? cost_of(cut, read) : INFINITY;
+        if (!ok || own > 1.02 * least)
             break;
         least = own < least ? own : least;
         *cost = own;
         best = cut->tiles;
         if (one.fits && one.reads.resident_bytes + one.elements * cut->position_bytes <= AMPLE_TILE)
             break;
-        if ((d = tiling_dim_to_halve(cut, steps)) >= 0)
+        d = tiling_dim_to_halve(cut, steps);
+        ok = !cut->is_irregular || try_each_dim(cut, &one, &d);
+        if (d >= 0)
             steps[d] = rsti_half(steps[d]);
     }
     cut->tiles = best;
     tile_free(&one);
-    return result;
+    return ok;
+}
+
+/* Whether some data go through the intermediate file as it is, to be unpacked or packed. */
+static bool has_packed_data(const tiling *cut) {
+    const task *whole = cut->whole;
+    bool found = false;
+    for (size_t i = 0; i < whole->work->n_inputs; i++)
+        found |= whole->sources[i].descriptor >= 0 && !cut->loaded[i] &&
+                 whole->work->inputs[i].header.data_offset < 0;
+    for (size_t k = 0; k < cut->count; k++)
+        found |= tiling_target(cut, k)->is_spooled;
+    return found;
 }
 
 static outcome choose_passes(tiling *cut) {
     tiling twice = *cut;
     double cost, cost_twice = INFINITY;
-    outcome result = shrink(cut, &cost);
-    /* Data that are unpacked or packed go through the intermediate file as it is. */
-    bool may_spill = cut->n_sides > 1 && result == DONE && cost > 4;
-    const task *whole = cut->whole;
-    for (size_t i = 0; i < whole->work->n_inputs; i++)
-        may_spill &= whole->sources[i].descriptor < 0 || cut->loaded[i] ||
-                     whole->work->inputs[i].header.data_offset >= 0 || cost > HOPELESS_COST;
-    for (size_t k = 0; k < cut->count; k++)
-        may_spill &= !tiling_target(cut, k)->is_spooled || cost > HOPELESS_COST;
     twice.has_two_passes = true;
-    if (may_spill && shrink(&twice, &cost_twice) == DONE && cost_twice < cost) {
+    if (!shrink(cut, &cost) ||
+        (cost > (has_packed_data(cut) ? HOPELESS_COST : 4) && !shrink(&twice, &cost_twice)))
+        return FAILED;
+    if (cost_twice < cost) {
         *cut = twice;
         cost = cost_twice;
     }
-    bool pays = whole->machine->is_bound_given ? isfinite(cost) : cost < HOPELESS_COST;
-    return result == DONE && !pays ? DECLINED : result;
+    return cost < (cut->whole->machine->is_bound_given ? RUINOUS_COST : HOPELESS_COST) ? DONE
+                                                                                       : DECLINED;
 }
 
 outcome tiling_choose(tiling *cut, const rst_output *stored) {
@@ -199,10 +241,7 @@ outcome tiling_choose(tiling *cut, const rst_output *stored) {
     rst_plan *plan;
     if (!succeeded(rst_plan_create(NULL, NULL, cut->count, stored + cut->first, NULL, &plan)))
         return FAILED;
-    const void *params = rst_plan_get_info(plan)->params;
-    bool is_one_pass = footprint_is_one_pass(params);
-    if (is_one_pass)
-        find_axes(cut, params, expr);
+    find_axes(cut, rst_plan_get_info(plan)->params, expr);
     rst_plan_release(plan);
-    return is_one_pass ? choose_passes(cut) : DECLINED;
+    return choose_passes(cut);
 }

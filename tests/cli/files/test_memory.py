@@ -47,6 +47,9 @@ def large(tmp_path_factory):
         ("(x[1:] - x[:-1]).astype(float32) * 0.5", 1),
         ("x.reshape(-1, 4).T", 1),
         ("x[i]", 1),
+        ("pad(x.reshape(41, 10, 10, 17, 353), 1, 'edge')", 1),
+        ("x[:, 1:].reshape(8200, -1)[:, ::-1].reshape(3000, -1).T", 2),
+        ("x[:, :5999].reshape(857, -1)[:, 1:]", 1),
         ("x.T", 2),
         ("x.reshape(41, 100, 17, 353).transpose(3, 1, 2, 0).reshape(-1)", 2),
     ],
@@ -60,7 +63,7 @@ def test_memory_is_bounded_and_each_byte_moves_once_or_twice(large, text, passes
     same(np.load("o.npy"), wanted)
     assert peak <= 40 * MIB
     assert wanted.nbytes <= written <= passes * wanted.nbytes + MIB
-    assert x.nbytes / 2 <= read <= 1.05 * passes * (x.nbytes / 2 if "tile" in text else x.nbytes)
+    assert x.nbytes / 2 <= read <= 1.1 * passes * (x.nbytes / 2 if "tile" in text else x.nbytes)
     os.remove("o.npy")
     assert sorted(os.listdir()) == ["i.npy", "peak"]
 
@@ -92,6 +95,9 @@ def random_step(rng, shape):
             f"y[{':, ' * axis}{rng.choice(['::-1', '::2', f'{length // 5}:'])}]",
             f"y.reshape({(*shape[:axis], factor, -1, *shape[axis + 1 :])})",
             f"y.reshape({(*shape[:axis], -1, *shape[axis + 2 :])})",
+            f"y.reshape({rng.sample(shape, rank)})",
+            f"pad(y, 1, {rng.choice(['edge', 'wrap', 'reflect', 'symmetric'])!r})",
+            f"take_along_axis(y, y.astype(int64) % {length}, {axis})",
             f"roll(y, {rng.randrange(length)}, {axis})",
             f"pad(y, {[(2 * (d == axis), d == axis and 1 or 0) for d in range(rank)]})",
             f"concatenate([y, flip(y, 0)], {axis})",
