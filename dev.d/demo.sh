@@ -8,12 +8,14 @@ say "Building build/demo"
 quietly "$builds/demo/make.log" make_in demo
 restride=$builds/demo/bin/restride
 
-expression='roll(x, (-3, -3), axis=(1, 2)).reshape(64, 8, 7, 8, 7, 96).transpose(0, 1, 3, 2, 4, 5)'
-input='x=float32[64,56,56,96]'
-say "A Swin Transformer's shifted windows, for a batch of 64 images, in one pass"
-printf '%s\n' "$expression" "$input"
+expression="((x.astype(float32) / 255 - m) / s).transpose(0, 3, 1, 2)"
+inputs=('x=uint8[128,224,224,3]' 'm=float32[3]' 's=float32[3]')
+say "A batch of images, converted, normalised and put in a model's layout, in one pass"
+printf '%s\n' "$expression" "${inputs[*]}"
+say "Where the elements of a tiny image go (restride draw)"
+"$restride" draw "$expression" 'x=uint8[1,2,2,3]' "${inputs[@]:1}"
 say "The plan (restride explain)"
-"$restride" explain "$expression" "$input"
-say "The speed, beside the faster of memcpy and streaming stores (restride bench)"
-"$restride" bench "$expression" "$input" --time 2
+"$restride" explain "$expression" "${inputs[@]}"
+say "The speed, beside the fastest copy of as many bytes (restride bench)"
+"$restride" bench "$expression" "${inputs[@]}" --time 2
 say "Try your own: build/demo/bin/restride --help"

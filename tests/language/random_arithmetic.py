@@ -94,7 +94,8 @@ class Calculator(Writer):
 
     def move(self, t, a):
         """An index operation that has no operand of the same dtype."""
-        names = "subscript transpose reshape flip roll tile repeat windows broadcast_to take_along_axis"
+        names = "subscript transpose reshape flip roll tile repeat broadcast_to take_along_axis"
+        names += " windows" * (kind_of(a) != "8")  # NumPy cannot make those of float8
         return self.pick(
             getattr(self, "step_" + self.r.choice(names.split()))(t, a),
             f"pad({t}, 1, {self.pick('constant', 'reflect', 'wrap')!r})" if a.ndim and a.size else None,
