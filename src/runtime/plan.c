@@ -4,18 +4,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum {
-    KNOWN_FLAGS = RST_PLAN_UNIQUE_INDICES | RST_PLAN_VALID_INDICES | RST_PLAN_NO_OVERLAP |
-                  RST_PLAN_NO_SIMPLIFY
-};
-
 /* More than a process can address, and little enough that no backend's estimates overflow. */
 #define MOST_BYTES (UINT64_C(1) << 48)
 
 static rst_status read_options(rst_plan_options *own, const rst_plan_options *options) {
     rst_status status = rsti_read_sized(own, sizeof *own, options, "rst_plan_options");
-    if (status == RST_OK && own->flags & ~(uint64_t)KNOWN_FLAGS)
-        return rsti_fail(RST_ERROR_VALUE, "unknown plan flags in %#jx", (uintmax_t)own->flags);
     if (status == RST_OK && own->threads < 0)
         return rsti_fail(RST_ERROR_VALUE, "a plan cannot have %d threads", own->threads);
     return status;
