@@ -42,7 +42,9 @@ class Report:
     def fail(self, text, inputs, why):
         self.failed += 1
         used = [
-            f"{name}: {a.dtype}{list(a.shape)}" if isinstance(a, np.ndarray) else f"{name}={a}" for name, a in inputs.items() if name in text
+            f"{name}: {a.dtype}{list(a.shape)}" if isinstance(a, np.ndarray) else f"{name}={a}"
+            for name, a in inputs.items()
+            if name in text
         ]
         if self.failed <= 30:
             print(f"FAIL {text!r}\n     {', '.join(used)}\n     {why}", flush=True)
@@ -132,7 +134,9 @@ def listed_texts(report):
         "f": np.ones(2),
         "u": np.arange(250, 256, dtype="u1"),
         "c": np.array([1 + 2j, -3j], "c8"),
-        "r": np.array([(1, (2, 3), 4.5), (6, (7, 8), 9.5)], [("a", "u1"), ("b", ">i2", 2), ("c", "f4")]),
+        "r": np.array(
+            [(1, (2, 3), 4.5), (6, (7, 8), 9.5)], [("a", "u1"), ("b", ">i2", 2), ("c", "f4")]
+        ),
         "k": 2,
         "t": (1, 2),
         "a": 0.1,

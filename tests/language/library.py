@@ -16,7 +16,9 @@ SHAPES = {}  # of records' members, kept for C to read
 
 
 def struct(*fields):
-    return type("Struct", (c.Structure,), {"_fields_": [(f"f{k}", t) for k, t in enumerate(fields)]})
+    return type(
+        "Struct", (c.Structure,), {"_fields_": [(f"f{k}", t) for k, t in enumerate(fields)]}
+    )
 
 
 POINTER, SIZE = c.c_void_p, c.c_size_t
@@ -90,7 +92,7 @@ def declare(graph, name, value):
         return None
     if a.dtype.names:
         members = [
-            Member(field.encode(), offset, code(t.base), t.ndim, c.addressof(shape)) 
+            Member(field.encode(), offset, code(t.base), t.ndim, c.addressof(shape))
             for field, (t, offset) in a.dtype.fields.items()
             for shape in [SHAPES.setdefault(t.shape, integers(t.shape))]
         ]
@@ -123,7 +125,9 @@ def evaluate(text, inputs):
         outputs = [new_output(x, arrays) for x in exprs[: count.value]]
         wanted = (Output * count.value)(*(Output(x) for x in exprs[: count.value]))
         check(lib.rst_plan_create(None, device, count, wanted, None, c.byref(plan)))
-        buffers = (Buffer * len(arrays + outputs))(*(Buffer(a.ctypes.data) for a in arrays + outputs))
+        buffers = (Buffer * len(arrays + outputs))(
+            *(Buffer(a.ctypes.data) for a in arrays + outputs)
+        )
         arguments = Arguments(c.sizeof(Arguments), len(buffers), c.addressof(buffers))
         check(lib.rst_run(queue, plan, c.byref(arguments)))
         return outputs

@@ -34,11 +34,15 @@ class Calculator(Writer):
         if dtype.kind in "iu":
             low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
             numbers = [
-                self.pick(low, high, 0, max(low, -1), self.r.randint(0, 70), self.r.randint(low, high))
+                self.pick(
+                    low, high, 0, max(low, -1), self.r.randint(0, 70), self.r.randint(low, high)
+                )
                 for _ in range(count)
             ]
             return self.bind(np.array(numbers, dtype).reshape(shape), name)
-        numbers = np.array([self.pick(*REALS, *[self.r.gauss(0, 99)] * 20) for _ in range(2 * count)])
+        numbers = np.array(
+            [self.pick(*REALS, *[self.r.gauss(0, 99)] * 20) for _ in range(2 * count)]
+        )
         numbers = numbers.view("c16") if dtype.kind == "c" else numbers[:count]
         return self.bind(values.astype(numbers, dtype).reshape(shape), name)
 
@@ -66,7 +70,11 @@ class Calculator(Writer):
         if self.one_in(3):
             t, a, other, b = other, b, t, a
         kinds = kind_of(a) + kind_of(b)
-        is_float = set(kinds) & set("fc") or set(kinds) == set("iu") and 8 in (np.asarray(a).itemsize, np.asarray(b).itemsize)
+        is_float = (
+            set(kinds) & set("fc")
+            or set(kinds) == set("iu")
+            and 8 in (np.asarray(a).itemsize, np.asarray(b).itemsize)
+        )
         if "8" in kinds or (is_float and sign in ("//", "%")) or ("c" in kinds and sign[0] in "<>"):
             return None
         return f"({t} {sign} {other})"
@@ -98,7 +106,9 @@ class Calculator(Writer):
         names += " windows" * (kind_of(a) != "8")  # NumPy cannot make those of float8
         return self.pick(
             getattr(self, "step_" + self.r.choice(names.split()))(t, a),
-            f"pad({t}, 1, {self.pick('constant', 'reflect', 'wrap')!r})" if a.ndim and a.size else None,
+            f"pad({t}, 1, {self.pick('constant', 'reflect', 'wrap')!r})"
+            if a.ndim and a.size
+            else None,
             f"stack([{t}, {self.add_numbers(a.shape)}.astype({t}.dtype)], -1)",
             f"{t}.ravel()[arange(5) * 7 % {a.size}]" if a.size else None,
             f"{t}.at[::2].set({t}[::-2])" if a.ndim else None,

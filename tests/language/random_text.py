@@ -325,7 +325,11 @@ class Writer(Arguments):
 
     def write_at(self, t, a):
         keys = self.subscript(a)
-        return self.call(self.op(), ("values", self.values(t + keys)), prefixes=[f"at({t}){keys}.", f"{t}.at{keys}."])
+        return self.call(
+            self.op(),
+            ("values", self.values(t + keys)),
+            prefixes=[f"at({t}){keys}.", f"{t}.at{keys}."],
+        )
 
     def write_scatter_nd(self, t, a):
         indices = self.coordinates(a, 0)
