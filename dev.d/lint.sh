@@ -16,7 +16,7 @@ tidy() {
     local flags=(-include "$builds/default/config.h" -I"$builds/default"
         -isystem "$(/usr/bin/python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')"
         -I"$builds/default/bindings/fortran")
-    for flag in $(mpicc -show); do
+    for flag in $(mpicc -show) $(pkg-config --cflags hdf5); do
         [[ $flag != -I* ]] || flags+=(-isystem "${flag#-I}")
     done
     [[ $(uname -m) != x86_64 ]] || flags+=(-mavx2 -mavx512{f,bw,vl,dq,vbmi})

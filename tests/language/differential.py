@@ -17,9 +17,9 @@ from pathlib import Path
 import expressions
 import library
 import numpy as np
-import values
 from random_arithmetic import Calculator
 from random_text import Writer
+from values import SMALL_FLOATS
 
 HERE = Path(__file__).parent
 
@@ -87,7 +87,7 @@ def same(got, wanted):
         wanted = np.asarray(wanted, got.dtype)
     if got.shape != wanted.shape or got.dtype != wanted.dtype:
         return False
-    if got.dtype in values.SMALL_FLOATS:
+    if got.dtype in SMALL_FLOATS:
         got, wanted = got.astype("f4"), wanted.astype("f4")
     if got.tobytes() == wanted.tobytes() or got.dtype.kind not in "fc":
         return got.tobytes() == wanted.tobytes()
