@@ -577,7 +577,9 @@ enum {
     RST_PLAN_NO_SIMPLIFY = 8,
     /* A combining assignment of floats may take repeated positions in any order. That is faster on
      * a GPU, but the rounding may then differ from run to run. */
-    RST_PLAN_ANY_ORDER = 16
+    RST_PLAN_ANY_ORDER = 16,
+    /* Takes one pass wherever a map can, even if two through a temporary would be faster. */
+    RST_PLAN_ONE_PASS = 32
 };
 
 typedef struct rst_plan_options {

@@ -156,7 +156,7 @@ static grid make_grid(const bander *b, int first, int64_t wanted, int64_t enough
                     g.run = rsti_min(g.run, a->variable->length / parts * b->axes[e].stride);
             }
     }
-    g.run = count < enough || count > RSTI_MOST_BANDS ? 0 : g.run;
+    g.run = count < divide_up(b->bytes, b->limit) || count > RSTI_MOST_BANDS ? 0 : g.run;
     return g;
 }
 
@@ -256,15 +256,17 @@ typedef struct schedule {
 } schedule;
 
 static bool find_conflicts(const bander *b, schedule *s) {
-    size_t most = MOST_READERS * s->count;
+    size_t most = (MOST_READERS + 1) * s->count;
     if (!(s->conflicts = rsti_take(&b->planner->algebra, most, sizeof *s->conflicts)))
         return false;
     for (size_t w = 0; w < s->count; w++)
         for (size_t r = 0; r < s->count; r++) {
+            /* One band may be read by all, but no more. */
+            size_t most_so_far = s->count + MOST_READERS * (w + 1);
             const rsti_piece *piece = s->bands[r].pieces;
             while (piece && !rsti_overwrites(b->buffer, s->bands[w].pieces, piece, w == r))
                 piece = piece->next;
-            if (piece && s->n_conflicts == most)
+            if (piece && s->n_conflicts >= most_so_far)
                 return false;
             if (piece)
                 s->conflicts[s->n_conflicts++] = (conflict){w, r};
@@ -344,13 +346,16 @@ static bool try_axis(const bander *b, int first) {
     int64_t wanted, least = divide_up(b->bytes, b->limit);
     grid g = first_grid(b, first, &wanted);
     int64_t peak = try_grid(b, &g);
-    if (peak / 4 > b->limit) {
+    if (peak > b->limit) {
         /* An inner axis may be what spoiled it. */
         grid coarse = make_grid(b, first, wanted, least);
         if (coarse.run != g.run)
-            peak = try_grid(b, &coarse);
+            peak = rsti_min(peak, try_grid(b, &coarse));
     }
-    while (peak > b->limit && peak / 4 <= b->limit && wanted < RSTI_MOST_BANDS) {
+    /* Smaller bands may do, for as long as they help. */
+    for (int64_t before = INT64_MAX; peak > b->limit && peak / 3 <= b->limit &&
+                                     peak < before - before / 8 && wanted < RSTI_MOST_BANDS;) {
+        before = peak;
         wanted += divide_up(wanted, 2);
         g = make_grid(b, first, wanted, wanted);
         peak = try_grid(b, &g);

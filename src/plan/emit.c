@@ -27,19 +27,6 @@ static void list_work(emitter *e, rst_link link, int64_t count, int64_t bytes_ea
     e->work[e->n_work++] = link;
 }
 
-/* Whether a program does more with a float64 than pass its bits on. */
-static bool computes_with_fp64(const void *params, const rst_compute *compute) {
-    const rst_u32 wide = 1U << RST_TYPE_F64 | 1U << RST_TYPE_C128;
-    for (rst_u32 k = 0; k < compute->n_instructions; k++) {
-        const rst_instruction *step = &rst_instructions(params, compute)[k];
-        bool converts = step->action == RST_DO_CONVERT;
-        if ((converts || step->action > RST_DO_IMAG) &&
-            (1U << step->type | 1U << step->result) & wide)
-            return true;
-    }
-    return false;
-}
-
 static void list_move(emitter *e, rst_link link) {
     if (!link)
         return;
@@ -47,8 +34,6 @@ static void list_move(emitter *e, rst_link link) {
     e->program->n_boxes++;
     e->program->needs_fp64 |= (move->number == RST_NUMBER_FLOAT && move->element_bytes == 8) ||
                               (move->number == RST_NUMBER_COMPLEX && move->element_bytes == 16);
-    if (move->record.kind == RST_RECORD_COMPUTE)
-        e->program->needs_fp64 |= computes_with_fp64(e->blob.bytes, (const rst_compute *)move);
     e->written += (double)move->count * move->element_bytes;
     list_work(e, link, move->count, move->element_bytes);
 }

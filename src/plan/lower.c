@@ -11,7 +11,7 @@ enum { STACK_ARENA = 32768 };
 
 enum {
     KNOWN_FLAGS = RST_PLAN_UNIQUE_INDICES | RST_PLAN_VALID_INDICES | RST_PLAN_NO_OVERLAP |
-                  RST_PLAN_NO_SIMPLIFY | RST_PLAN_ANY_ORDER
+                  RST_PLAN_NO_SIMPLIFY | RST_PLAN_ANY_ORDER | RST_PLAN_ONE_PASS
 };
 
 static rst_status check_alias(const rst_output *output, size_t index) {
@@ -210,7 +210,7 @@ rst_status rsti_lower(size_t count, const rst_output *outputs, uint64_t flags,
 
 rst_status rsti_lower_as_written(const rst_expr *expr, rsti_program *program) {
     rsti_lowering request = {.outputs = &(rst_output){.expr = (rst_expr *)expr},
-                             .flags = RST_PLAN_NO_OVERLAP,
+                             .flags = RST_PLAN_NO_OVERLAP | RST_PLAN_ONE_PASS,
                              .as_written = true};
     return check_and_lower(1, &request, program);
 }

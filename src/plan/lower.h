@@ -31,7 +31,7 @@ typedef struct rsti_program {
     size_t n_boxes;
     uint64_t temporary_bytes;
     uint64_t moved_bytes;           /* that all records write and check: a measure of the work */
-    bool needs_fp64;                /* for arithmetic, not just to move elements */
+    bool needs_fp64;                /* to combine; a backend judges programs for itself */
     struct rsti_note *notes;        /* for each entry of the work list: what words say about it */
     struct rsti_sketches *sketches; /* the maps that were cut into boxes */
     size_t passes;                  /* as in rst_plan_info */

@@ -275,8 +275,8 @@ bool rsti_add_in_passes(rsti_planner *planner, rsti_buffer *buffer, const rsti_p
         if (!read_axes(&p))
             return false;
         int64_t slabs = choose_outer(&p, SOURCE, halves == 4 ? count_slabs(bytes, least) : least);
-        choose_outer(&p, DESTINATION,
-                     __builtin_popcountll(outer_set(&p.main, SOURCE)) == 1 ? slabs : least);
+        bool matches = halves == 4 && __builtin_popcountll(outer_set(&p.main, SOURCE)) == 1;
+        choose_outer(&p, DESTINATION, matches ? slabs : least);
         if (rsti_goes_on(planner) && add_passes(&p, limit - p.left_over_bytes)) {
             add_rest(&p);
             return true;

@@ -201,7 +201,7 @@ static bool add_halves(regrouper *r, const rst_expr *inner, halves *h) {
 bool rsti_regroup(rsti_planner *planner, const rst_expr *node, const rsti_place *to,
                   const rsti_piece *pieces) {
     if (node->count < LEAST_ELEMENTS || !planner->algebra.simplify || planner->overwrites ||
-        planner->request->as_written || planner->nesting == MOST_NESTING ||
+        planner->request->flags & RST_PLAN_ONE_PASS || planner->nesting == MOST_NESTING ||
         !rsti_goes_on(planner) || are_good(pieces, node->count))
         return false;
     regrouper r = {.planner = planner, .node = node, .to = to};

@@ -31,11 +31,14 @@ typedef struct scheduler {
     visit *stack;
     size_t depth;
     size_t job;
-    rsti_fusion *fusions; /* NULL in a graph of index operations alone */
+    const rst_expr *target; /* where the view that is being explored ends */
+    rsti_fusion *fusions;   /* NULL in a graph of index operations alone */
 } scheduler;
 
 static void push(scheduler *s, const rst_expr *node, bool outside) {
     mark *m = &s->marks[node->id];
+    if (node == s->target && !outside)
+        return;
     if (s->fusions)
         s->fusions[node->id].uses++;
     if (m->seen_outside || (!outside && m->seen == s->job))
@@ -111,10 +114,15 @@ static const rst_expr *explore_job(scheduler *s, const rst_expr *root, const int
     const rst_expr *base = find_base(s->planner, s, root, strides);
     explore(s, base, true);
     for (const rst_expr *node = root; node != base; node = node->operand)
-        if (node->kind == RSTI_NODE_ASSIGN) {
-            explore(s, node->assign.view, false);
+        if (node->kind == RSTI_NODE_ASSIGN)
             explore(s, node->assign.values, s->planner->cautions & RSTI_STORE_ASSIGNMENTS);
+    /* A view reads only its indices. It comes last, as values may go on where it stops. */
+    for (const rst_expr *node = root; node != base; node = node->operand)
+        if (node->kind == RSTI_NODE_ASSIGN) {
+            s->target = node->operand;
+            explore(s, node->assign.view, false);
         }
+    s->target = NULL;
     return base;
 }
 

@@ -1,14 +1,16 @@
-/* Lays out the workspace: each array takes the first gap among those that are still in use. */
+/* Lays out the workspace: each array, the largest first, takes the lowest gap among those that are
+ * in use with it. */
 #include "base/checked.h"
 #include "plan/planner.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     ALIGNMENT = 64,
-    /* Looking for a gap takes time for each array in use. Past this many, one gets its own room. */
-    MOST_IN_USE = 512
+    /* Looking for a gap takes time for each array before it. So they are placed this many at a
+     * time, in order of first use, among as many that are still in use. Others get their own room.
+     */
+    BATCH = 512
 };
 
 static int64_t end_of(const rsti_buffer *buffer, bool *overflow) {
@@ -31,35 +33,49 @@ static int compare_entries(const void *left, const void *right) {
     return a->age > b->age ? -1 : 1;
 }
 
-/* Places arrays from `floor` up, and gives where they end. */
-static int64_t lay_out(const entry *entries, size_t count, int64_t floor, bool *overflow) {
-    rsti_buffer *in_use[MOST_IN_USE]; /* by rising base */
-    size_t n_in_use = 0;
-    int64_t top = floor;
-    for (size_t k = 0; k < count; k++) {
-        rsti_buffer *buffer = entries[k].buffer;
-        size_t kept = 0;
-        for (size_t j = 0; j < n_in_use; j++)
-            if (in_use[j]->end_phase > buffer->first_phase)
-                in_use[kept++] = in_use[j];
-        n_in_use = kept;
-        buffer->base = -1;
-        if (n_in_use == MOST_IN_USE)
-            continue;
-        size_t at = 0;
-        for (buffer->base = floor; at < n_in_use && end_of(buffer, overflow) > in_use[at]->base;
-             at++)
-            buffer->base = end_of(in_use[at], overflow);
-        memmove(in_use + at + 1, in_use + at, (n_in_use++ - at) * sizeof(rsti_buffer *));
-        in_use[at] = buffer;
-        top = rsti_max(top, end_of(buffer, overflow));
+static int compare_sizes(const void *left, const void *right) {
+    const entry *a = left, *b = right;
+    if (a->buffer->high != b->buffer->high)
+        return a->buffer->high > b->buffer->high ? -1 : 1;
+    return a->age > b->age ? -1 : 1;
+}
+
+typedef struct region {
+    int64_t floor, top;
+    bool overflow;
+    size_t count;
+    rsti_buffer *placed[2 * BATCH]; /* by rising base */
+} region;
+
+static void place(region *r, rsti_buffer *buffer) {
+    buffer->base = r->floor;
+    for (size_t k = 0; k < r->count && end_of(buffer, &r->overflow) > r->placed[k]->base; k++) {
+        const rsti_buffer *other = r->placed[k];
+        if (other->first_phase < buffer->end_phase && buffer->first_phase < other->end_phase)
+            buffer->base = rsti_max(buffer->base, end_of(other, &r->overflow));
     }
-    for (size_t k = 0; k < count; k++)
-        if (entries[k].buffer->base < 0) {
-            entries[k].buffer->base = top;
-            top = end_of(entries[k].buffer, overflow);
-        }
-    return top;
+    size_t at = r->count++;
+    for (; at > 0 && r->placed[at - 1]->base > buffer->base; at--)
+        r->placed[at] = r->placed[at - 1];
+    r->placed[at] = buffer;
+    r->top = rsti_max(r->top, end_of(buffer, &r->overflow));
+}
+
+/* Places arrays above the region's top. */
+static void lay_out(region *r, entry *entries, size_t count) {
+    r->floor = r->top;
+    r->count = 0;
+    for (size_t first = 0; first < count; first += BATCH) {
+        size_t kept = 0, batch = count - first < BATCH ? count - first : BATCH;
+        for (size_t k = 0; k < r->count; k++)
+            if (r->placed[k]->end_phase > entries[first].buffer->first_phase)
+                r->placed[kept++] = r->placed[k];
+        r->count = kept > BATCH ? 0 : kept;
+        r->floor = kept > BATCH ? r->top : r->floor;
+        qsort(entries + first, batch, sizeof *entries, compare_sizes);
+        for (size_t k = first; k < first + batch; k++)
+            place(r, entries[k].buffer);
+    }
 }
 
 bool rsti_lay_out_workspace(rsti_planner *planner) {
@@ -77,11 +93,13 @@ bool rsti_lay_out_workspace(rsti_planner *planner) {
             count++;
         }
     qsort(entries, count, sizeof *entries, compare_entries);
-    bool overflow = false;
-    int64_t floor = lay_out(entries, n_temporaries, 0, &overflow);
-    planner->workspace_bytes =
-        lay_out(entries + n_temporaries, count - n_temporaries, floor, &overflow);
-    if (overflow) {
+    region r; /* not zeroed: most of it is the list */
+    r.top = 0;
+    r.overflow = false;
+    lay_out(&r, entries, n_temporaries);
+    lay_out(&r, entries + n_temporaries, count - n_temporaries);
+    planner->workspace_bytes = r.top;
+    if (r.overflow) {
         rsti_algebra_overflow(&planner->algebra);
         return false;
     }
