@@ -2,7 +2,7 @@
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 
 INLINE void add_atomically(context_t context, job_t job, place_t place) {
-    ulong value = load_number(source_of(context, place.key, place.src_offset), 8, false);
+    ulong value = load_number(source_of(context, job, place.key, place.src_offset), 8, false);
     atom_add(&AT(ulong, place.to), value);
 }
 

@@ -29,14 +29,14 @@ struct task rsti_gpu_check_task(struct builder *builder, const rst_check *check)
     };
 }
 
-struct task rsti_gpu_map_task(struct builder *builder, const rst_map *map) {
+struct task rsti_gpu_map_task(struct builder *builder, const rst_map *map, bool wide) {
     /* Each dimension has its register, so none are merged. */
     struct shape shape;
     shape.rank = map->move.rank;
     for (uint32_t i = 0; i < shape.rank; i++)
         shape.dimensions[i] = rsti_gpu_dimension(builder, &map->move.record, shape.rank - 1 - i);
     uint64_t count = (uint64_t)map->move.count;
-    bool wide = !(map->flags & RST_MAP_NARROW) || rsti_gpu_is_wide(builder, count);
+    wide |= !(map->flags & RST_MAP_NARROW) || rsti_gpu_is_wide(builder, count);
     return (struct task){
         .kernel = KERNEL_MAP32 + wide,
         .item_bytes = map->n_registers * (wide ? sizeof(uint64_t) : sizeof(uint32_t)),
@@ -76,30 +76,17 @@ static bool needs_wide(struct builder *builder, const rst_box *box, const struct
 /* An aligned copy of a fill value. A small one is repeated, since an access may hold several. */
 static rst_link store_fill(struct builder *builder, rst_link fill, uint32_t bytes) {
     const char *value = rst_follow(builder->params, fill);
-    if (WIDEST_ACCESS % bytes != 0)
+    if (RSTI_VECTOR % bytes != 0)
         return rsti_gpu_store(builder, value, bytes);
-    char repeated[WIDEST_ACCESS];
-    for (uint32_t done = 0; done < WIDEST_ACCESS; done += bytes)
+    char repeated[RSTI_VECTOR];
+    for (uint32_t done = 0; done < RSTI_VECTOR; done += bytes)
         memcpy(repeated + done, value, bytes);
     return rsti_gpu_store(builder, repeated, sizeof repeated);
 }
 
-/* The walk of one lookup. It merges the dimensions that its indices do not depend on. */
-static rsti_walk store_index_walk(struct builder *builder, const struct shape *shape, int side,
-                                  bool wide) {
-    struct shape indices;
-    indices.rank = 0;
-    for (uint32_t i = 0; i < shape->rank; i++) {
-        const struct dimension *dimension = &shape->dimensions[i];
-        rsti_gpu_extend(&indices,
-                        (struct dimension){dimension->extent, {dimension->strides[side]}});
-    }
-    return rsti_gpu_store_walk(builder, &indices, 1, wide);
-}
-
 struct task rsti_gpu_gather_task(struct builder *builder, const rst_box *box,
-                                 const struct shape *shape, uint32_t width) {
-    bool wide = needs_wide(builder, box, shape, width);
+                                 const struct shape *shape, uint32_t width, bool wide) {
+    wide |= needs_wide(builder, box, shape, width);
     const rst_lookup *lookups = rst_follow(builder->params, box->lookups);
     rsti_probe probes[RST_PARAMS_MAX_LOOKUPS] = {0};
     for (uint32_t i = 0; i < box->n_lookups; i++) {
@@ -108,7 +95,7 @@ struct task rsti_gpu_gather_task(struct builder *builder, const rst_box *box,
         if (lookup_fills(&lookups[i]))
             probes[i].lookup.fill = store_fill(builder, lookups[i].fill, box->move.element_bytes);
         probes[i].reciprocal = rst_reciprocal(rst_fold_period(lookups[i].fold, lookups[i].length));
-        probes[i].walk = store_index_walk(builder, shape, FIRST_LOOKUP + (int)i, wide);
+        probes[i].walk = rsti_gpu_store_side_walk(builder, shape, FIRST_LOOKUP + (int)i, wide);
     }
     struct task task = {.kernel = KERNEL_GATHER32 + wide,
                         .job = start_job(builder, box, shape, width)};
@@ -135,64 +122,98 @@ static uint32_t access_width(const struct builder *builder, const rst_box *box,
     const rst_lookup *lookups = rst_follow(builder->params, box->lookups);
     for (uint32_t i = 0; i < box->n_lookups; i++)
         bits |= (uint64_t)lookups[i].stride;
-    if (has_fill(builder, box) && WIDEST_ACCESS % box->move.element_bytes != 0)
+    if (has_fill(builder, box) && RSTI_VECTOR % box->move.element_bytes != 0)
         bits |= box->move.element_bytes;
     return lowest_bit(bits);
 }
 
 static struct task moving_gather_task(struct builder *builder, const rst_box *box,
                                       const struct shape *shape, uint32_t width) {
-    struct task task = rsti_gpu_gather_task(builder, box, shape, width);
+    struct task task = rsti_gpu_gather_task(builder, box, shape, width, false);
     uint32_t accesses = box->move.element_bytes / width;
     if (accesses > 1 && has_fill(builder, box)) {
-        struct shape element = {2, {{accesses, {width}}, {task.job.end / accesses, {0}}}};
+        struct shape element;
+        element.rank = 2;
+        element.dimensions[0] = (struct dimension){accesses, {width}};
+        element.dimensions[1] = (struct dimension){task.job.end / accesses, {0}};
         task.job.fill_walk =
             rsti_gpu_store_walk(builder, &element, 1, task.kernel == KERNEL_GATHER64);
     }
     return task;
 }
 
-/* Lets each position be several elements that are neighbours in the destination, if it can. */
-static bool pack(const struct builder *builder, struct shape *shape, rsti_job *job) {
-    struct dimension *first = shape->dimensions;
-    uint32_t store_width = RSTI_PACK * job->width;
-    uint64_t bits = builder->alignment | (uint64_t)job->dst_offset |
-                    rsti_gpu_stride_bits(shape, DESTINATION, 1);
-    if (shape->rank == 0 || first->strides[DESTINATION] != job->width ||
-        first->extent % RSTI_PACK != 0 || lowest_bit(bits) < store_width)
-        return false;
-    job->flags |= RSTI_JOB_PACK;
-    job->pack_stride = first->strides[SOURCE];
-    job->end /= RSTI_PACK;
-    first->extent /= RSTI_PACK;
-    if (first->extent == 1) {
-        memmove(first, first + 1, --shape->rank * sizeof *first);
-    } else {
-        first->strides[SOURCE] *= RSTI_PACK;
-        first->strides[DESTINATION] *= RSTI_PACK;
-    }
-    return true;
+rsti_job rsti_gpu_lookup_job(struct builder *builder, const rst_box *box, uint32_t *width) {
+    struct shape shape;
+    rsti_gpu_start_with_bytes(&shape, box->move.element_bytes);
+    add_dimensions(builder, &box->move.record, box->move.rank, &shape);
+    *width = access_width(builder, box, &shape);
+    shape.rank = 0;
+    add_dimensions(builder, &box->move.record, box->move.rank, &shape);
+    return rsti_gpu_gather_task(builder, box, &shape, 1, true).job;
+}
+
+/* Where the destination's order crosses the rows that a gather reads, this goes along a strip of
+ * them at a time, so that the cache keeps their lines until all of each is used. */
+static void gather_in_strips(struct shape *shape, uint32_t width) {
+    enum { NARROWEST = 16, WIDEST = 128 };
+    struct dimension *dimensions = shape->dimensions;
+    uint32_t along = 1;
+    while (along < shape->rank && magnitude(dimensions[along].strides[SOURCE]) != width)
+        along++;
+    if (along >= shape->rank || shape->rank == MAX_DIMENSIONS ||
+        magnitude(dimensions->strides[SOURCE]) == width || dimensions->extent <= WIDEST)
+        return;
+    uint64_t strip = WIDEST;
+    while (strip >= NARROWEST && dimensions->extent % strip != 0)
+        strip--;
+    if (strip < NARROWEST)
+        return;
+    struct dimension row = dimensions[along], strips = *dimensions;
+    strips.extent /= strip;
+    for (int side = 0; side < N_STRIDES; side++)
+        strips.strides[side] *= (int64_t)strip;
+    dimensions->extent = strip;
+    dimensions[along] = dimensions[1];
+    dimensions[1] = row;
+    memmove(dimensions + 3, dimensions + 2, (shape->rank++ - 2) * sizeof *dimensions);
+    dimensions[2] = strips;
 }
 
 struct task rsti_gpu_box_task(struct builder *builder, const rst_box *box, struct choice *choice) {
     struct shape shape;
+    struct task task;
     rsti_gpu_start_with_bytes(&shape, box->move.element_bytes);
     add_dimensions(builder, &box->move.record, box->move.rank, &shape);
+    if (box->n_lookups == 0 && rsti_gpu_tile_task(builder, box, &shape, &task, choice))
+        return task;
+
     uint32_t width = access_width(builder, box, &shape);
     rsti_gpu_widen(&shape, width);
     choice->read_width = choice->write_width = width;
+    rsti_gpu_rely_on(builder, box->src_slot, width);
+    rsti_gpu_rely_on(builder, box->move.dst_slot, width);
+    bool wide = needs_wide(builder, box, &shape, width);
+    rsti_runs runs;
+    bool has_runs = (box->n_lookups == 0 || (!wide && !has_fill(builder, box))) &&
+                    rsti_gpu_cut_runs(builder, box, &shape, width, choice, &runs);
+    /* A walk has no axis of one position. */
+    uint64_t row_length = has_runs ? shape.dimensions->extent : 0;
+    if (row_length == 1)
+        memmove(shape.dimensions, shape.dimensions + 1, --shape.rank * sizeof *shape.dimensions);
 
-    struct task task = {.job = start_job(builder, box, &shape, width)};
     if (box->n_lookups > 0) {
+        if (!has_runs && width >= box->move.element_bytes)
+            gather_in_strips(&shape, width);
         task = moving_gather_task(builder, box, &shape, width);
-    } else if (!rsti_gpu_tile_task(builder, &shape, &task, choice)) {
-        bool wide = needs_wide(builder, box, &shape, width);
-        if (pack(builder, &shape, &task.job))
-            choice->write_width *= RSTI_PACK;
-        task.kernel = KERNEL_COPY32 + wide;
+    } else {
+        task =
+            (struct task){start_job(builder, box, &shape, width), .kernel = KERNEL_COPY32 + wide};
         task.job.walk = rsti_gpu_store_walk(builder, &shape, width, wide);
     }
-    rsti_gpu_rely_on(builder, box->src_slot, choice->read_width);
-    rsti_gpu_rely_on(builder, box->move.dst_slot, choice->write_width);
+    if (has_runs) {
+        task.job.flags |= RSTI_JOB_RUNS;
+        task.job.runs = rsti_gpu_store(builder, &runs, sizeof runs);
+        task.job.row_length = rsti_gpu_axis(row_length, wide);
+    }
     return task;
 }

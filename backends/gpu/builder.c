@@ -1,4 +1,4 @@
-/* The growing lists of planning: tables, tasks and steps. */
+/* The growing lists of planning: tables, tasks and steps, and what a plan needs of a device. */
 #include "builder.h"
 
 #include <string.h>
@@ -40,8 +40,8 @@ void rsti_gpu_append(struct builder *builder, struct array *array, const void *i
 }
 
 rst_link rsti_gpu_store(struct builder *builder, const void *data, size_t bytes) {
-    static const char padding[WIDEST_ACCESS];
-    rsti_gpu_append(builder, &builder->tables, padding, -builder->tables.count % WIDEST_ACCESS, 1);
+    static const char padding[RSTI_VECTOR];
+    rsti_gpu_append(builder, &builder->tables, padding, -builder->tables.count % RSTI_VECTOR, 1);
     rst_link link = (rst_link)builder->tables.count;
     rsti_gpu_append(builder, &builder->tables, data, bytes, 1);
     return link;
@@ -54,8 +54,28 @@ void rsti_gpu_add_task(struct builder *builder, const struct task *task) {
 }
 
 void rsti_gpu_rely_on(struct builder *builder, uint32_t slot, uint32_t width) {
-    if (slot < RST_SLOT_BUFFERS || width == 1)
+    builder->plan->alignments[slot] = greatest(builder->plan->alignments[slot], width);
+}
+
+uint32_t rsti_gpu_scratch_start(const struct builder *builder) {
+    uint32_t n_slots = builder->params->n_slots;
+    uint32_t in_table = n_slots - least(n_slots, RSTI_LAST_DIRECT_SLOT + 1);
+    return divide_up(RSTI_ADDRESS_TABLE + in_table * sizeof(uint64_t), 64) * 64;
+}
+
+void rsti_gpu_use_scratch(struct builder *builder, uint64_t end) {
+    builder->plan->public.scratch_bytes = greatest(builder->plan->public.scratch_bytes, end);
+}
+
+void rsti_gpu_need_floats(struct builder *builder, bool float64, bool float32) {
+    if (builder->status != RST_OK)
         return;
-    builder->plan->is_aligning[slot] = true;
-    builder->relied_on = greatest(builder->relied_on, width);
+    if (float64 && !builder->limits.float64)
+        builder->status = builder->services->fail(
+            RST_ERROR_UNSUPPORTED, "this device has no float64 arithmetic, which computing with "
+                                   "float64 or complex128 needs");
+    else if (float32 && builder->limits.flushes_denormals)
+        builder->status = builder->services->fail(
+            RST_ERROR_UNSUPPORTED, "this device flushes float32 denormals to zero, so it cannot "
+                                   "compute exactly with float32, bfloat16 or complex64");
 }

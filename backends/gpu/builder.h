@@ -20,14 +20,19 @@ enum kernel {
     KERNEL_CHECK,
     KERNEL_CLAIM,
     KERNEL_ASSIGN,
+    KERNEL_SORT,
     KERNEL_COMBINE,
     KERNEL_ATOMIC32,
     KERNEL_COMBINE_FLOAT64,
-    KERNEL_ATOMIC64
+    KERNEL_ATOMIC64,
+    KERNEL_COMPUTE32,
+    KERNEL_COMPUTE64,
+    KERNEL_COMPUTE_FLOAT64
 };
 
-/* Variant v is for addresses that are aligned to WIDEST_ACCESS >> v. */
-enum { WIDEST_ACCESS = 16, N_VARIANTS = 5 };
+/* Variant v is for addresses that are aligned to RSTI_VECTOR >> v % N_ALIGNMENTS. Only the first
+ * N_ALIGNMENTS use atomics on buffers. */
+enum { N_ALIGNMENTS = RSTI_GPU_VARIANT_COUNT / 2 };
 
 struct array {
     void *items;
@@ -39,6 +44,7 @@ struct task {
     enum kernel kernel;
     uint64_t turn;  /* within the phase: it starts when all earlier turns are over */
     size_t arrival; /* keeps checks in their order */
+    bool is_tiled;  /* its job counts tiles, and not positions */
     uint32_t local_bytes;
     uint32_t item_bytes; /* more local memory, for each work-item */
 };
@@ -50,11 +56,12 @@ struct step {
     rst_link launch;
 };
 
-/* What runs one record when every address is aligned. */
+/* What runs one record. */
 struct choice {
     enum kernel kernel; /* the first */
     enum kernel last;   /* the same, unless it is a scatter of several kernels */
     uint32_t read_width, write_width;
+    uint32_t n_staged; /* operands that pass through local memory */
 };
 
 struct plan {
@@ -62,13 +69,11 @@ struct plan {
     const rst_services *services;
     rsti_gpu_limits limits;
     bool has_checks;
-    bool *is_atomic;
-    bool *is_aligning; /* for each slot: whether its address picks the variant */
+    bool *is_atomic;     /* for each slot */
+    uint8_t *alignments; /* for each slot: what its address must be a multiple of, or 0 */
     struct choice *choices;
     struct step *steps;
-    struct {
-        uint32_t first, count;
-    } variants[N_VARIANTS];
+    uint32_t n_steps;
 };
 
 struct builder {
@@ -83,13 +88,12 @@ struct builder {
     struct array tasks;  /* of this phase */
     struct array steps;
 
-    bool atomics;
-    uint32_t alignment; /* of the addresses, in this variant */
-    uint32_t relied_on; /* the most alignment that a job of this variant needs */
+    bool atomics;       /* the buffers take them */
+    uint32_t alignment; /* of the buffers' addresses */
 
-    uint64_t round;      /* of this phase's scatters */
-    uint32_t round_keys; /* taken in this round */
-    uint32_t most_keys;  /* in any round of this phase */
+    uint64_t round;       /* of this phase's scatters */
+    uint32_t round_keys;  /* taken in this round */
+    uint32_t round_bytes; /* of scratch memory, likewise */
 };
 
 /* builder.c */
@@ -101,20 +105,36 @@ void rsti_gpu_add_task(struct builder *builder, const struct task *task);
 void rsti_gpu_refuse_size(struct builder *builder);
 /* Notes that a job needs a slot's address to be a multiple of `width`. */
 void rsti_gpu_rely_on(struct builder *builder, uint32_t slot, uint32_t width);
+/* Where the part of the scratch memory starts that each phase uses anew. */
+uint32_t rsti_gpu_scratch_start(const struct builder *builder);
+void rsti_gpu_use_scratch(struct builder *builder, uint64_t end);
+/* Fails unless the device computes exactly in float64, and in float32, where those are needed. */
+void rsti_gpu_need_floats(struct builder *builder, bool float64, bool float32);
 
 struct shape;
 
 /* boxes.c: one task for a whole record. */
 struct task rsti_gpu_check_task(struct builder *builder, const rst_check *check);
-struct task rsti_gpu_map_task(struct builder *builder, const rst_map *map);
+struct task rsti_gpu_map_task(struct builder *builder, const rst_map *map, bool wide);
 struct task rsti_gpu_box_task(struct builder *builder, const rst_box *box, struct choice *choice);
 /* A gather over `shape`, whose strides are multiples of `width`. */
 struct task rsti_gpu_gather_task(struct builder *builder, const rst_box *box,
-                                 const struct shape *shape, uint32_t width);
+                                 const struct shape *shape, uint32_t width, bool wide);
+/* The 64-bit job that finds the elements of an operand with index arrays. Sets `width` to the bytes
+ * that are contiguous and aligned in each of its rows. */
+rsti_job rsti_gpu_lookup_job(struct builder *builder, const rst_box *box, uint32_t *width);
 
-/* tiles.c: turns a box's task into a transposition, or declines. */
-bool rsti_gpu_tile_task(struct builder *builder, const struct shape *shape, struct task *task,
-                        struct choice *choice);
+/* runs.c: lets the first dimension of a box's shape count wider accesses, or declines. */
+bool rsti_gpu_cut_runs(struct builder *builder, const rst_box *box, struct shape *shape,
+                       uint32_t width, struct choice *choice, rsti_runs *runs);
+
+/* tiles.c: makes the task of a box that transposes, or declines. The shape starts with bytes. */
+bool rsti_gpu_tile_task(struct builder *builder, const rst_box *box, const struct shape *bytes,
+                        struct task *task, struct choice *choice);
+
+/* computes.c */
+struct task rsti_gpu_compute_task(struct builder *builder, const rst_compute *compute,
+                                  struct choice *choice);
 
 /* scatters.c: adds the tasks of a record that combines, or whose order matters. */
 void rsti_gpu_add_scatter(struct builder *builder, const rst_move *move, struct choice *choice);

@@ -12,10 +12,11 @@ INLINE long checked_index(context_t context, job_t job, ulong position) {
 
 INLINE ulong first_bad(context_t context) {
     ulong first = NONE_BAD;
-    FOR_EACH_BLOCK(block) {
+    ulong n_blocks = has_failed(context) ? 0 : context.launch->n_blocks;
+    for (ulong block = get_group_id(0); block < n_blocks; block += get_num_groups(0)) {
         job_t job = find_job(context, block);
         global const rst_check *check = FOLLOW(rst_check, job->record);
-        FOR_EACH_POSITION(position, job, block) {
+        FOR_EACH_POSITION(position, job, block - job->first_block) {
             long index = checked_index(context, job, position);
             if (!rst_index_is_valid(index, check->index_type & RST_INDEX_UNSIGNED, check->length))
                 first = min(first, (job->first_block << context.launch->block_shift) + position);

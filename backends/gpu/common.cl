@@ -2,18 +2,22 @@
  *
  * A module's source is the files that Makefile.inc lists for it, joined. Addresses are integers,
  * so that they can be computed four at a time. Nothing indexes private memory at run time. */
-#pragma OPENCL FP_CONTRACT OFF
 
-/* A GPU traps on a misaligned access or rounds its address down, but a CPU forgives it. So tests on
- * a CPU define this. */
+/* Every access to a buffer or a tile takes its address through one of these. A GPU traps on a
+ * misaligned access or rounds its address down, but a CPU forgives it, so tests on a CPU define
+ * RSTI_ROUND_ADDRESSES. The test that counts memory traffic defines both macros itself. */
 #ifdef RSTI_ROUND_ADDRESSES
-#define ALIGNED(type, address) ((size_t)(address) & -sizeof(type))
-#else
-#define ALIGNED(type, address) (address)
+#define GLOBAL_ADDRESS(address, bytes, alignment) ((size_t)(address) & -(size_t)(alignment))
+#define LOCAL_ADDRESS(address, bytes) ((size_t)(address) & -(size_t)(bytes))
+#elif !defined GLOBAL_ADDRESS
+#define GLOBAL_ADDRESS(address, bytes, alignment) (address)
+#define LOCAL_ADDRESS(address, bytes) (address)
 #endif
 
 #define INLINE static inline __attribute__((always_inline))
-#define AT(type, address) (*(global type *)ALIGNED(type, address))
+#define AT(type, address) (*(global type *)GLOBAL_ADDRESS(address, sizeof(type), sizeof(type)))
+#define WORDS(count, address) ((global uint *)GLOBAL_ADDRESS(address, 4 * (count), 4))
+#define LOCAL(type, address) (*(local type *)LOCAL_ADDRESS(address, sizeof(type)))
 #define FOLLOW(type, link) ((global const type *)(context.tables + (link)))
 #define SCRATCH(type, offset) ((global type *)(context.scratch + (offset)))
 
@@ -55,11 +59,6 @@ INLINE bool has_failed(context_t context) {
     return context.launch->guarded && SCRATCH(rst_fault, 0)->check != 0;
 }
 
-#define FOR_EACH_BLOCK(block)                                                                      \
-    for (ulong block = get_group_id(0),                                                            \
-               n_blocks = has_failed(context) ? 0 : context.launch->n_blocks;                      \
-         block < n_blocks; block += get_num_groups(0))
-
 INLINE job_t find_job(context_t context, ulong block) {
     job_t job = FOLLOW(rsti_job, context.launch->jobs);
     for (uint count = context.launch->n_jobs; count > 1;) {
@@ -70,10 +69,35 @@ INLINE job_t find_job(context_t context, ulong block) {
     return job;
 }
 
+/* This group's job, and the number of its block in that job. */
+typedef struct work {
+    job_t job;
+    ulong block;
+} work_t;
+
+INLINE work_t find_work(context_t context) {
+    global const rsti_launch *launch = context.launch;
+    ulong block = launch->first_block + get_group_id(0);
+    if (launch->interleaved) {
+        uint turn = (uint)block / launch->n_jobs;
+        return (work_t){FOLLOW(rsti_job, launch->jobs) + (block - turn * launch->n_jobs), turn};
+    }
+    job_t job = find_job(context, block);
+    return (work_t){job, block - job->first_block};
+}
+
+/* Starts a kernel: declares `context`, `job` and `block`. */
+#define START_KERNEL                                                                               \
+    const context_t context = CONTEXT;                                                             \
+    if (has_failed(context))                                                                       \
+        return;                                                                                    \
+    const work_t work = find_work(context);                                                        \
+    const job_t job = work.job;                                                                    \
+    const ulong block = work.block
+
 /* This work-item's first position in a block. The others follow a group's size apart. */
 INLINE ulong first_position(context_t context, job_t job, ulong block) {
-    return job->first + ((block - job->first_block) << context.launch->block_shift) +
-           get_local_id(0);
+    return job->first + (block << context.launch->block_shift) + get_local_id(0);
 }
 
 #define FOR_EACH_POSITION(position, job, block)                                                    \
@@ -118,6 +142,39 @@ INLINE ulong load_number(ulong address, uint bytes, bool swapped) {
     return swapped ? swap_bytes(bits, bytes) : bits;
 }
 
+INLINE void store_number(ulong address, ulong bits, uint bytes, bool swapped) {
+    if (swapped)
+        bits = swap_bytes(bits, bytes);
+    if (bytes == 1 || ((uint)address & (bytes - 1))) {
+        for (uint done = 0; done < bytes; done++, bits >>= 8)
+            AT(uchar, address + done) = bits;
+    } else if (bytes == 8) {
+        AT(ulong, address) = bits;
+    } else if (bytes == 4) {
+        AT(uint, address) = bits;
+    } else {
+        AT(ushort, address) = bits;
+    }
+}
+
+/* On Intel's GPUs, 16 bytes at any word are one access. Others need to know that they are aligned.
+ */
+INLINE uint4 load_vector(ulong address, bool aligned) {
+    return aligned ? AT(uint4, address) : vload4(0, WORDS(4, address));
+}
+
+INLINE void store_vector(ulong address, uint4 bits, bool aligned) {
+    if (aligned)
+        AT(uint4, address) = bits;
+    else
+        vstore4(bits, 0, WORDS(4, address));
+}
+
+/* The 16 bytes that start `bytes` into `low`, which is 0 to 3, and end in `high`. */
+INLINE uint4 shift_down(uint4 low, uint high, uint bytes) {
+    return low >> 8 * bytes | (uint4)(low.yzw, high) << 1 << (31 - 8 * bytes);
+}
+
 INLINE long extend_sign(ulong bits, uint bytes) {
     return (long)(bits << (64 - 8 * bytes)) >> (64 - 8 * bytes);
 }
@@ -153,10 +210,33 @@ INLINE void move_element(ulong to, ulong from, uint bytes) {
 #undef MOVE
 }
 
-/* Notes where a key of a scatter goes, and clears its share of the tables of scatter.cl. */
+/* Moves each of four elements of `width` bytes, where its destination is not 0. */
+INLINE void move_four(ulong4 to, ulong4 from, uint width, bool may_drop) {
+#define MOVE(type)                                                                                 \
+    type a = AT(type, from.x), b = AT(type, from.y), c = AT(type, from.z), d = AT(type, from.w);   \
+    if (!may_drop || to.x)                                                                         \
+        AT(type, to.x) = a;                                                                        \
+    if (!may_drop || to.y)                                                                         \
+        AT(type, to.y) = b;                                                                        \
+    if (!may_drop || to.z)                                                                         \
+        AT(type, to.z) = c;                                                                        \
+    if (!may_drop || to.w)                                                                         \
+    AT(type, to.w) = d
+    FOR_WIDTH(width, MOVE);
+#undef MOVE
+}
+
+INLINE ulong source_start(context_t context, job_t job, uint slot) {
+    return job->flags & RSTI_JOB_POSITION ? 0 : slot_address(context, slot);
+}
+
+#define COUNTER(job) SCRATCH(uint, (job)->entries - RSTI_COUNTER_BYTES)
+
+/* Notes where a key of a scatter goes, and clears its spare entry and the counter. */
 INLINE void write_entry(context_t context, job_t job, ulong position, ulong to, ulong from) {
-    uint key = job->first_entry + (uint)(position - job->first);
-    SCRATCH(ulong2, context.launch->entries)[key] = (ulong2)(to, from);
-    SCRATCH(uint, context.launch->chains)[key] = 0;
-    SCRATCH(uint2, context.launch->buckets)[key] = (uint2)(0);
+    uint key = position - job->first;
+    SCRATCH(ulong2, job->entries)[key] = (ulong2)(to, from);
+    SCRATCH(ulong2, job->entries)[job->n_keys + key] = (ulong2)(0);
+    if (key == 0)
+        *COUNTER(job) = 0;
 }

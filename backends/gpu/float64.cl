@@ -1,3 +1,3 @@
-/* Makes the files that follow compute in float64, which only their own module may do. */
+/* Lets the files that follow compute in float64, which only modules of their own may do. */
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
-#define FLOAT64
+#define RST_WITH_F64

@@ -38,7 +38,7 @@ INLINE void gather_four(context_t context, job_t job, uint4 at) {
     global const rsti_probe *probe = FOLLOW(rsti_probe, job->details);
     for (uint left = job->n_details; left > 0; left--, probe++) {
         uint4 place = look_up(context, probe, at);
-        int4 refused = convert_int4(place == ~(uint)0);
+        int4 refused = place == ~0u;
         place *= (uint)probe->lookup.stride;
         if (probe->lookup.side == RST_SIDE_SOURCE) {
             offsets.src += place;
@@ -68,28 +68,17 @@ INLINE void gather_four(context_t context, job_t job, uint4 at) {
         write_entry(context, job, at.y, to.y, from.y);
         write_entry(context, job, at.z, to.z, from.z);
         write_entry(context, job, at.w, to.w, from.w);
-        return;
+    } else if (job->flags & RSTI_JOB_RUNS) {
+        at -= rows_of32(at, &job->row_length) * (uint)job->row_length.extent;
+        move_in_runs(context, job, to, from, to_offsets(at));
+    } else {
+        move_four(to, from, width, true);
     }
-#define MOVE(type)                                                                                 \
-    LOAD_FOUR(type);                                                                               \
-    if (to.x)                                                                                      \
-        AT(type, to.x) = a;                                                                        \
-    if (to.y)                                                                                      \
-        AT(type, to.y) = b;                                                                        \
-    if (to.z)                                                                                      \
-        AT(type, to.z) = c;                                                                        \
-    if (to.w)                                                                                      \
-    AT(type, to.w) = d
-    FOR_WIDTH(width, MOVE);
-#undef MOVE
 }
 
 kernel void gather32(KERNEL_ARGUMENTS) {
-    const context_t context = CONTEXT;
-    FOR_EACH_BLOCK(block) {
-        job_t job = find_job(context, block);
-        uint first = first_position(context, job, block);
-        if (first < (uint)job->end)
-            gather_four(context, job, four_positions32(first, job->end));
-    }
+    START_KERNEL;
+    uint first = first_position(context, job, block);
+    if (first < (uint)job->end)
+        gather_four(context, job, four_positions32(first, job->end));
 }

@@ -1,42 +1,12 @@
 /* What gather.cl does, in 64 bits and one position at a time: four would not fit the registers. */
 
-INLINE void gather_one(context_t context, job_t job, ulong position) {
-    long2 offsets = walk_one(context, &job->walk, position, true);
-    rst_link fill = 0;
-    bool dropped = false;
-    global const rsti_probe *probe = FOLLOW(rsti_probe, job->details);
-    for (uint left = job->n_details; left > 0; left--, probe++) {
-        global const rst_lookup *lookup = &probe->lookup;
-        ulong address = slot_address(context, lookup->slot) + lookup->offset +
-                        walk_one(context, &probe->walk, position, true).x;
-        long place =
-            rst_fold(lookup->fold, load_index(address, lookup->index_type),
-                     lookup->index_type & RST_INDEX_UNSIGNED, lookup->length, probe->reciprocal);
-        if (lookup->side == RST_SIDE_SOURCE) {
-            offsets.x += place * lookup->stride;
-            fill = place < 0 && !fill ? lookup->fill : fill;
-        } else {
-            offsets.y += place * lookup->stride;
-            dropped |= place < 0;
-        }
-    }
-
-    ulong from = slot_address(context, job->src_slot) + job->src_offset + offsets.x * job->width;
-    ulong to = slot_address(context, job->dst_slot) + job->dst_offset + offsets.y * job->width;
-    if (fill)
-        from = (ulong)context.tables + fill + walk_one(context, &job->fill_walk, position, true).x;
-    if (job->flags & RSTI_JOB_ENTRIES)
-        write_entry(context, job, position, dropped ? 0 : to, from);
-    else if (!dropped)
-        move_element(to, from, job->width);
-}
-
 kernel void gather64(KERNEL_ARGUMENTS) {
-    const context_t context = CONTEXT;
-    FOR_EACH_BLOCK(block) {
-        job_t job = find_job(context, block);
-        FOR_EACH_POSITION(position, job, block) {
-            gather_one(context, job, position);
-        }
+    START_KERNEL;
+    FOR_EACH_POSITION(position, job, block) {
+        ulong2 addresses = follow_lookups(context, job, position);
+        if (job->flags & RSTI_JOB_ENTRIES)
+            write_entry(context, job, position, addresses.y, addresses.x);
+        else if (addresses.y)
+            move_element(addresses.y, addresses.x, job->width);
     }
 }

@@ -17,14 +17,19 @@
 
 /* The kinds of record that the kernels run, for a plugin's descriptor. */
 #define RSTI_GPU_RECORDS                                                                           \
-    (1U << RST_RECORD_HEADER | 1U << RST_RECORD_STAGE | 1U << RST_RECORD_TABLE |                   \
-     1U << RST_RECORD_CHECK | 1U << RST_RECORD_BOX | 1U << RST_RECORD_MAP)
+    (1U << RST_RECORD_HEADER | 1U << RST_RECORD_CHECK | 1U << RST_RECORD_BOX |                     \
+     1U << RST_RECORD_MAP | 1U << RST_RECORD_STAGE | 1U << RST_RECORD_TABLE |                      \
+     1U << RST_RECORD_COMPUTE)
 
-/* A plan names a kernel of a module other than the main one only if the limits allow it. */
+/* A plugin builds a module when a plan first names one of its kernels, which a plan does only if
+ * the limits allow it. */
 enum {
     RSTI_GPU_MODULE_MAIN,
     RSTI_GPU_MODULE_FLOAT64,
     RSTI_GPU_MODULE_ATOMIC64,
+    RSTI_GPU_MODULE_COMPUTE32,
+    RSTI_GPU_MODULE_COMPUTE64,
+    RSTI_GPU_MODULE_COMPUTE_FLOAT64,
     RSTI_GPU_MODULE_COUNT
 };
 
@@ -42,7 +47,7 @@ typedef struct rsti_gpu_kernel {
     uint32_t module;
 } rsti_gpu_kernel;
 
-enum { RSTI_GPU_KERNEL_COUNT = 14 };
+enum { RSTI_GPU_KERNEL_COUNT = 18 };
 
 rsti_gpu_module rsti_gpu_get_module(uint32_t module);
 extern const rsti_gpu_kernel rsti_gpu_kernels[RSTI_GPU_KERNEL_COUNT];
@@ -56,9 +61,11 @@ typedef struct rsti_gpu_limits {
     bool flushes_denormals; /* of float32 */
     bool reaches_mailbox;   /* kernels may store to it, which saves a copy */
 
-    /* Plugins leave these 0. With them, tests reach the paths of huge arrays on small ones. */
+    /* Plugins leave these 0. With them, tests reach the paths of huge arrays and crowded devices.
+     */
     bool always_wide;    /* 64-bit arithmetic */
     uint32_t round_keys; /* how many destinations a scatter sorts out at a time */
+    uint32_t most_swaps; /* how often a compare-and-swap is tried */
 } rsti_gpu_limits;
 
 /* Immutable, so any number of threads may walk it at once. */
@@ -67,8 +74,8 @@ typedef struct rsti_gpu_plan {
     size_t tables_bytes;
     uint64_t scratch_bytes; /* for plan_create to report */
     size_t mailbox_bytes;   /* 0 if the plan has no checks and few slots */
-    uint32_t kernels;       /* bit k is set if some submit may launch kernel k */
-    uint32_t max_steps;     /* of any submit; 0 if the plan has no work */
+    uint32_t kernels;       /* bit k is set if a submit launches kernel k */
+    uint32_t max_steps;     /* of a submit; 0 if the plan has no work */
     uint32_t n_slots;
     /* Kernels reach some of the slots' addresses through memory, so the driver must be told. */
     bool indirect;
@@ -135,11 +142,10 @@ typedef struct rsti_gpu_step {
 typedef struct rsti_gpu_cursor {
     const rsti_gpu_plan *plan;
     rsti_gpu_memory memory;
-    uint32_t variant;
     uint32_t next;
 } rsti_gpu_cursor;
 
-/* Picks the steps that suit the addresses' alignment, and fills the mailbox. */
+/* Fills the mailbox. `plan` is the variant for these addresses. */
 rsti_gpu_cursor rsti_gpu_begin(const rsti_gpu_plan *plan, const rsti_gpu_memory *memory);
 /* False after the last step. */
 bool rsti_gpu_next(rsti_gpu_cursor *cursor, rsti_gpu_step *step);

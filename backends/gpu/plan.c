@@ -1,4 +1,4 @@
-/* Turns a blob into launches, phase by phase, once for each alignment that makes a difference. */
+/* Turns a blob into launches, phase by phase. */
 #include "builder.h"
 
 #include <stdio.h>
@@ -8,10 +8,15 @@ enum {
     GROUP_SIZE = 256,
     /* Keeps the global size below 2^32, which some drivers need. */
     MOST_GROUPS = 1 << 23,
+    /* Of one list of jobs. Each is listed in the tables. */
+    MOST_LAUNCHES = 1 << 16,
     /* Enough to fill a large GPU, and few enough for one group to sum up. */
     MOST_CHECK_GROUPS = 2048,
-    /* 28 MiB of scratch memory. */
-    ROUND_KEYS = 1 << 20
+    /* 32 MiB of scratch memory. */
+    ROUND_KEYS = 1 << 20,
+    /* Without a bound, the keys of one destination would take time by the square of their number.
+     */
+    MOST_SWAPS = 6
 };
 
 static uint32_t power_of_two_below(uint64_t value) {
@@ -28,17 +33,6 @@ static int compare_tasks(const void *left, const void *right) {
     return a->arrival < b->arrival ? -1 : a->arrival > b->arrival;
 }
 
-/* Where the part of the scratch memory starts that each phase uses anew. */
-static uint32_t scratch_start(const struct builder *builder) {
-    uint32_t n_slots = builder->params->n_slots;
-    uint32_t in_table = n_slots - least(n_slots, RSTI_LAST_DIRECT_SLOT + 1);
-    return divide_up(RSTI_ADDRESS_TABLE + in_table * sizeof(uint64_t), 64) * 64;
-}
-
-static void use_scratch(struct builder *builder, uint64_t end) {
-    builder->plan->public.scratch_bytes = greatest(builder->plan->public.scratch_bytes, end);
-}
-
 static void add_step(struct builder *builder, struct step step, const rsti_launch *launch) {
     step.launch = rsti_gpu_store(builder, launch, sizeof *launch);
     builder->plan->public.kernels |= UINT32_C(1) << step.kernel;
@@ -46,10 +40,11 @@ static void add_step(struct builder *builder, struct step step, const rsti_launc
 }
 
 static void add_check_steps(struct builder *builder, struct step step, rsti_launch launch) {
-    step.group_count = least(step.group_count, MOST_CHECK_GROUPS);
+    step.group_count =
+        least(least(launch.n_blocks, builder->limits.max_group_count), MOST_CHECK_GROUPS);
     launch.mails = builder->limits.reaches_mailbox;
-    launch.partials = scratch_start(builder);
-    use_scratch(builder, launch.partials + step.group_count * sizeof(uint64_t));
+    launch.partials = rsti_gpu_scratch_start(builder);
+    rsti_gpu_use_scratch(builder, launch.partials + step.group_count * sizeof(uint64_t));
     add_step(builder, step, &launch);
     if (step.group_count > 1) {
         launch.n_partials = step.group_count;
@@ -60,55 +55,66 @@ static void add_check_steps(struct builder *builder, struct step step, rsti_laun
     builder->plan->has_checks = true;
 }
 
+static uint32_t local_bytes_for(const struct task *tasks, size_t count, uint32_t group_size) {
+    uint32_t bytes = RSTI_VECTOR;
+    for (size_t i = 0; i < count; i++)
+        bytes = greatest(bytes, tasks[i].local_bytes + group_size * tasks[i].item_bytes);
+    return bytes;
+}
+
 /* The group is as large as its local memory allows. */
 static void size_group(struct builder *builder, const struct task *tasks, size_t count,
                        struct step *step) {
-    uint32_t item_bytes = 0;
-    step->local_bytes = WIDEST_ACCESS;
-    for (size_t i = 0; i < count; i++) {
-        item_bytes = greatest(item_bytes, tasks[i].item_bytes);
-        step->local_bytes = greatest(step->local_bytes, tasks[i].local_bytes);
-    }
     step->group_size = builder->limits.max_group_size;
-    while (step->group_size > 1 && step->group_size * item_bytes > builder->limits.local_bytes)
+    while (step->group_size > 1 &&
+           local_bytes_for(tasks, count, step->group_size) > builder->limits.local_bytes)
         step->group_size /= 2;
-    step->local_bytes = greatest(step->local_bytes, step->group_size * item_bytes);
+    step->local_bytes = local_bytes_for(tasks, count, step->group_size);
     if (step->local_bytes > builder->limits.local_bytes)
         builder->status = builder->services->fail(
             RST_ERROR_UNSUPPORTED, "the plan needs %u bytes of local memory, and the device has %u",
             step->local_bytes, (unsigned)builder->limits.local_bytes);
 }
 
-/* One launch for tasks of one kernel. */
+/* A group for each block. */
+static void add_grid_steps(struct builder *builder, struct step step, rsti_launch launch) {
+    uint32_t most = builder->limits.max_group_count;
+    if (launch.n_blocks / most >= MOST_LAUNCHES)
+        rsti_gpu_refuse_size(builder);
+    for (; launch.first_block < launch.n_blocks && builder->status == RST_OK;
+         launch.first_block += most, step.barrier = false) {
+        step.group_count = least(launch.n_blocks - launch.first_block, most);
+        add_step(builder, step, &launch);
+    }
+}
+
+/* The steps for tasks of one kernel. */
 static void add_launch(struct builder *builder, struct task *tasks, size_t count, bool barrier) {
     struct step step = {.kernel = tasks->kernel, .barrier = barrier};
     size_group(builder, tasks, count, &step);
-    uint32_t block = step.kernel == KERNEL_TILE ? 1 : RSTI_ITEM_POSITIONS * step.group_size;
+    uint32_t block = tasks->is_tiled ? 1 : RSTI_ITEM_POSITIONS * step.group_size;
     rsti_launch launch = {
         .jobs = rsti_gpu_store(builder, NULL, 0),
         .n_jobs = (uint32_t)count,
         .block_shift = (uint32_t)__builtin_ctz(block),
+        .interleaved = count > 1,
         .guarded = builder->plan->has_checks,
-        .entries = scratch_start(builder),
     };
-    launch.buckets = launch.entries + builder->most_keys * sizeof(rsti_entry);
-    launch.chains = launch.buckets + builder->most_keys * 2 * sizeof(uint32_t);
-    if (builder->most_keys > 0)
-        use_scratch(builder, launch.chains + builder->most_keys * sizeof(uint32_t));
-
     for (size_t i = 0; i < count && builder->status == RST_OK; i++) {
         rsti_job *job = &tasks[i].job;
         job->first_block = launch.n_blocks;
         rsti_gpu_append(builder, &builder->tables, job, sizeof *job, 1);
-        launch.n_blocks += divide_up(job->end - job->first, block);
+        uint64_t n_blocks = divide_up(job->end - job->first, block);
+        launch.interleaved &= n_blocks * i == launch.n_blocks;
+        launch.n_blocks += n_blocks;
         if (launch.n_blocks > (uint64_t)INT64_MAX / block)
             rsti_gpu_refuse_size(builder);
     }
-    step.group_count = least(launch.n_blocks, builder->limits.max_group_count);
+    launch.interleaved &= launch.n_blocks <= UINT32_MAX;
     if (step.kernel == KERNEL_CHECK)
         add_check_steps(builder, step, launch);
     else
-        add_step(builder, step, &launch);
+        add_grid_steps(builder, step, launch);
 }
 
 static void end_phase(struct builder *builder) {
@@ -124,7 +130,7 @@ static void end_phase(struct builder *builder) {
         add_launch(builder, tasks + first, end - first, barrier);
     }
     builder->tasks.count = 0;
-    builder->round = builder->round_keys = builder->most_keys = 0;
+    builder->round = builder->round_keys = builder->round_bytes = 0;
 }
 
 static struct choice add_record(struct builder *builder, const rst_record *record) {
@@ -133,11 +139,13 @@ static struct choice add_record(struct builder *builder, const rst_record *recor
     struct task task;
     if (record->kind == RST_RECORD_CHECK) {
         task = rsti_gpu_check_task(builder, (const rst_check *)record);
+    } else if (record->kind == RST_RECORD_COMPUTE) {
+        task = rsti_gpu_compute_task(builder, (const rst_compute *)record, &choice);
     } else if (move->combine != RST_COMBINE_SET || (move->flags & RST_MOVE_ORDERED)) {
         rsti_gpu_add_scatter(builder, move, &choice);
         return choice;
     } else if (record->kind == RST_RECORD_MAP) {
-        task = rsti_gpu_map_task(builder, (const rst_map *)record);
+        task = rsti_gpu_map_task(builder, (const rst_map *)record, false);
     } else {
         task = rsti_gpu_box_task(builder, (const rst_box *)record, &choice);
     }
@@ -151,44 +159,26 @@ static uint32_t phase_of(const rst_record *record) {
                                             : ((const rst_move *)record)->phase;
 }
 
-static void add_variant(struct builder *builder, uint32_t variant) {
-    struct plan *plan = builder->plan;
-    const rst_header *params = builder->params;
-    builder->alignment = WIDEST_ACCESS >> variant;
-    if (variant > 0 && builder->relied_on <= builder->alignment) {
-        plan->variants[variant] = plan->variants[variant - 1];
-        return;
-    }
-    builder->relied_on = 1;
-    plan->has_checks = false;
-    uint32_t first = (uint32_t)builder->steps.count;
-    for (uint32_t i = 0; i < params->n_work && builder->status == RST_OK; i++) {
-        struct choice choice = add_record(builder, rst_work(params, i));
-        if (variant == 0)
-            plan->choices[i] = choice;
-        if (i + 1 == params->n_work ||
-            phase_of(rst_work(params, i + 1)) != phase_of(rst_work(params, i)))
-            end_phase(builder);
-    }
-    plan->variants[variant].first = first;
-    plan->variants[variant].count = (uint32_t)builder->steps.count - first;
-    plan->public.max_steps = greatest(plan->public.max_steps, plan->variants[variant].count);
-}
-
 static void build(struct builder *builder) {
     struct plan *plan = builder->plan;
     const rst_header *params = builder->params;
     rsti_gpu_store(builder, params, params->bytes);
-    for (uint32_t variant = 0; variant < N_VARIANTS; variant++)
-        add_variant(builder, variant);
+    for (uint32_t i = 0; i < params->n_work && builder->status == RST_OK; i++) {
+        plan->choices[i] = add_record(builder, rst_work(params, i));
+        if (i + 1 == params->n_work ||
+            phase_of(rst_work(params, i + 1)) != phase_of(rst_work(params, i)))
+            end_phase(builder);
+    }
 
     rsti_gpu_plan *public = &plan->public;
     public->n_slots = params->n_slots;
     public->indirect = params->n_work > 0 && params->n_slots > RSTI_LAST_DIRECT_SLOT + 1;
-    public->max_steps += public->indirect + (plan->has_checks && !plan->limits.reaches_mailbox);
+    plan->n_steps = (uint32_t)builder->steps.count;
+    public->max_steps =
+        public->indirect + plan->n_steps + (plan->has_checks && !plan->limits.reaches_mailbox);
     if (public->indirect || plan->has_checks) {
-        public->mailbox_bytes = scratch_start(builder);
-        use_scratch(builder, public->mailbox_bytes);
+        public->mailbox_bytes = rsti_gpu_scratch_start(builder);
+        rsti_gpu_use_scratch(builder, public->mailbox_bytes);
     }
     public->tables = builder->tables.items;
     public->tables_bytes = builder->tables.count;
@@ -205,14 +195,20 @@ static rst_status create(const rst_services *services, const rsti_gpu_limits *li
         return RST_ERROR_MEMORY;
     plan->services = services;
     plan->choices = (struct choice *)(plan + 1);
-    plan->is_aligning = (bool *)(plan->choices + params->n_work);
-    plan->is_atomic = plan->is_aligning + params->n_slots;
+    plan->is_atomic = (bool *)(plan->choices + params->n_work);
+    plan->alignments = (uint8_t *)(plan->is_atomic + params->n_slots);
     plan->limits = *limits;
 
-    struct builder builder = {services, params, *limits, plan, .atomics = variant < N_VARIANTS};
+    struct builder builder = {services,
+                              params,
+                              *limits,
+                              plan,
+                              .atomics = variant < N_ALIGNMENTS,
+                              .alignment = RSTI_VECTOR >> variant % N_ALIGNMENTS};
     builder.limits.max_group_size = power_of_two_below(least(limits->max_group_size, GROUP_SIZE));
     builder.limits.max_group_count = least(limits->max_group_count, MOST_GROUPS);
     builder.limits.round_keys = limits->round_keys ? limits->round_keys : ROUND_KEYS;
+    builder.limits.most_swaps = limits->most_swaps ? limits->most_swaps : MOST_SWAPS;
     build(&builder);
     services->release(builder.tasks.items);
     if (builder.status != RST_OK) {
@@ -249,6 +245,8 @@ void rsti_gpu_plan_describe(const rsti_gpu_plan *plan, uint32_t work, char *text
     if (choice->last != choice->kernel)
         snprintf(text, capacity, "%s, at the places that %s finds",
                  rsti_gpu_kernels[choice->last].name, name);
+    else if (choice->n_staged > 0)
+        snprintf(text, capacity, "%s, %u through tiles", name, choice->n_staged);
     else if (choice->read_width > 0)
         snprintf(text, capacity, "%s, %u-byte loads, %u-byte stores", name, choice->read_width,
                  choice->write_width);

@@ -1,15 +1,27 @@
 /* The jobs of records that combine, or whose destinations may repeat.
  *
  * Dimensions that are plain strides and never share a destination make a row. The others number
- * the keys. A round takes as many keys as the scratch memory holds, in three turns: finding where
- * each key goes, giving each destination an owner, and writing the rows. Rounds follow each other,
- * so later keys take effect later. */
+ * the keys. A round takes as many keys as the scratch memory holds, and first finds where each
+ * goes. An assignment then gives each destination an owner, which writes the last row. Other
+ * operations sort the keys by destination and combine them in order, or use atomics where no order
+ * shows. Rounds follow each other, so later keys take effect later. */
 #include "shape.h"
 
-enum { TURN_LOCATE, TURN_CLAIM, TURN_WRITE, N_TURNS };
+/* Short lists are cheap to search, so the first pass of a sort merges more of them. Together the
+ * passes sort 2^31 keys. */
+enum { FIRST_WAYS = 32, WAYS = 4, MOST_PASSES = 14 };
 
-/* Over rows this long, finding owners costs less than an atomic for each element. */
-enum { OWNED_ROW = 16 };
+enum { TURN_LOCATE, TURN_CLAIM, TURN_SORT, TURN_WRITE = TURN_SORT + MOST_PASSES, N_TURNS };
+
+/* Over rows this long, sorting costs less than an atomic for each element. */
+enum { SORTED_ROW = 16 };
+
+/* The kernels that follow the one that locates the keys. */
+struct method {
+    bool claims, sorts;
+    bool swaps; /* a few compare-and-swaps come first, and only the keys that lost go on */
+    enum kernel writer;
+};
 
 /* Rounds are listed in the tables, so their number is bounded. */
 enum { MOST_ROUNDS = 1 << 16 };
@@ -28,14 +40,14 @@ static bool belongs_to_row(const struct builder *builder, const rst_box *box, ui
 /* Returns the task that locates all keys, and extends `row`. */
 static struct task split_keys(struct builder *builder, const rst_move *move, struct shape *row) {
     if (move->record.kind == RST_RECORD_MAP)
-        return rsti_gpu_map_task(builder, (const rst_map *)move);
+        return rsti_gpu_map_task(builder, (const rst_map *)move, false);
     const rst_box *box = (const rst_box *)move;
     struct shape keys;
     keys.rank = 0;
     for (uint32_t left = move->rank; left > 0; left--)
         rsti_gpu_extend(belongs_to_row(builder, box, left - 1) ? row : &keys,
                         rsti_gpu_dimension(builder, &move->record, left - 1));
-    return rsti_gpu_gather_task(builder, box, &keys, 1);
+    return rsti_gpu_gather_task(builder, box, &keys, 1, false);
 }
 
 static bool is_float64(const rst_move *move) {
@@ -52,76 +64,103 @@ static bool rounds_floats(const rst_move *move) {
            (move->combine == RST_COMBINE_ADD || move->combine == RST_COMBINE_MULTIPLY);
 }
 
-static rst_status check_arithmetic(const struct builder *builder, const rst_move *move) {
-    if (move->combine == RST_COMBINE_SET)
-        return RST_OK;
-    if (is_float64(move) && !builder->limits.float64)
-        return builder->services->fail(RST_ERROR_UNSUPPORTED,
-                                       "this device has no float64 arithmetic, which a combining "
-                                       "assignment of float64 or complex128 needs");
+static void check_arithmetic(struct builder *builder, const rst_move *move) {
     /* The least float16 product is still a normal float32. */
     bool is_float16 = move->number == RST_NUMBER_FLOAT && move->element_bytes == 2;
-    if (rounds_floats(move) && !is_float64(move) && !is_float16 &&
-        builder->limits.flushes_denormals)
-        return builder->services->fail(RST_ERROR_UNSUPPORTED,
-                                       "this device flushes float32 denormals to zero, so it "
-                                       "cannot add or multiply this type exactly");
-    return RST_OK;
+    if (move->combine != RST_COMBINE_SET)
+        rsti_gpu_need_floats(builder, is_float64(move),
+                             rounds_floats(move) && !is_float64(move) && !is_float16);
+}
+
+static bool allows_atomics(const struct builder *builder, const rst_move *move) {
+    uint64_t bits = builder->alignment | (uint64_t)move->dst_low |
+                    (move->dst_places > 1 ? (uint64_t)move->dst_grain : 0);
+    return builder->atomics && !(move->flags & RST_MOVE_SWAPPED) &&
+           lowest_bit(bits) >= move->element_bytes;
 }
 
 /* A float's minimum and maximum depend on the order, through NaNs and the signs of zeros. */
-static bool suits_atomics(const struct builder *builder, const rst_move *move,
-                          uint64_t row_length) {
-    uint64_t bits = builder->alignment | (uint64_t)move->dst_low |
-                    (move->dst_places > 1 ? (uint64_t)move->dst_grain : 0);
-    if (!builder->atomics || (move->flags & ~RST_MOVE_ANY_ORDER) != RST_MOVE_ORDERED ||
-        row_length >= OWNED_ROW || lowest_bit(bits) < move->element_bytes)
-        return false;
-    if (move->element_bytes == 4)
-        return is_integer(move) || rounds_floats(move);
-    return move->element_bytes == 8 && builder->limits.int64_atomics && is_integer(move) &&
-           move->combine == RST_COMBINE_ADD;
+static struct method choose_method(const struct builder *builder, const rst_move *move,
+                                   uint64_t row_length) {
+    bool repeats = move->flags & RST_MOVE_ORDERED;
+    if (move->combine == RST_COMBINE_SET)
+        return (struct method){.claims = repeats, .writer = KERNEL_ASSIGN};
+    struct method method = {.sorts = repeats,
+                            .writer = is_float64(move) ? KERNEL_COMBINE_FLOAT64 : KERNEL_COMBINE};
+    if (!repeats || row_length >= SORTED_ROW || !allows_atomics(builder, move))
+        return method;
+    if (move->element_bytes == 8 && builder->limits.int64_atomics && is_integer(move) &&
+        move->combine == RST_COMBINE_ADD)
+        return (struct method){.writer = KERNEL_ATOMIC64};
+    if (move->element_bytes == 4 && is_integer(move) && move->combine != RST_COMBINE_MULTIPLY)
+        return (struct method){.writer = KERNEL_ATOMIC32};
+    method.swaps =
+        move->element_bytes == 4 && row_length == 1 &&
+        (is_integer(move) || (rounds_floats(move) && (move->flags & RST_MOVE_ANY_ORDER)));
+    return method;
 }
 
-static enum kernel choose_writer(struct builder *builder, const rst_move *move,
-                                 uint64_t row_length) {
-    if (move->combine == RST_COMBINE_SET)
-        return KERNEL_ASSIGN;
-    if (!suits_atomics(builder, move, row_length))
-        return is_float64(move) ? KERNEL_COMBINE_FLOAT64 : KERNEL_COMBINE;
-    rsti_gpu_rely_on(builder, move->dst_slot, move->element_bytes);
-    builder->plan->is_atomic[move->dst_slot] = true;
-    builder->plan->public.atomic_slots = builder->plan->is_atomic;
-    return move->element_bytes == 4 ? KERNEL_ATOMIC32 : KERNEL_ATOMIC64;
+static void add_turn(struct builder *builder, rsti_job job, enum kernel kernel, uint32_t turn) {
+    rsti_gpu_add_task(builder,
+                      &(struct task){job, kernel, .turn = builder->round * N_TURNS + turn});
+}
+
+static void exchange_entries(rsti_job *job) {
+    int64_t spare = job->dst_offset;
+    job->dst_offset = job->src_offset;
+    job->src_offset = spare;
+}
+
+/* Leaves the job's src_offset at the sorted entries. */
+static void add_sort(struct builder *builder, rsti_job *job) {
+    uint32_t turn = TURN_SORT;
+    for (uint32_t length = 1, ways = FIRST_WAYS; length < job->n_keys;
+         length *= ways, ways = WAYS) {
+        rsti_job pass = *job;
+        pass.width = length;
+        pass.n_details = ways;
+        add_turn(builder, pass, KERNEL_SORT, turn++);
+        exchange_entries(job);
+    }
 }
 
 /* Adds the tasks for the keys that `locate` has in this round. */
-static void add_round(struct builder *builder, struct task locate, struct task write, bool claims) {
+static void add_round(struct builder *builder, struct task locate, rsti_job job,
+                      struct method method) {
     uint32_t n_keys = (uint32_t)(locate.job.end - locate.job.first);
-    locate.job.first_entry = write.job.first_entry = builder->round_keys;
+    uint32_t start = rsti_gpu_scratch_start(builder);
+    uint32_t bytes = n_keys * sizeof(rsti_entry);
+    locate.job.n_keys = job.n_keys = n_keys;
+    locate.job.entries = job.entries = start + builder->round_bytes + RSTI_COUNTER_BYTES;
     locate.turn = builder->round * N_TURNS + TURN_LOCATE;
     rsti_gpu_add_task(builder, &locate);
 
-    write.job.n_details = n_keys;
-    if (claims) {
-        struct task claim = {write.job, KERNEL_CLAIM, .turn = locate.turn + TURN_CLAIM};
-        claim.job.end = n_keys;
-        rsti_gpu_add_task(builder, &claim);
+    job.src_offset = job.entries;
+    job.dst_offset = job.entries + bytes;
+    job.end = n_keys;
+    job.n_details = builder->limits.most_swaps;
+    if (method.claims || method.swaps)
+        add_turn(builder, job, method.claims ? KERNEL_CLAIM : KERNEL_ATOMIC32, TURN_CLAIM);
+    if (method.swaps) {
+        job.flags |= RSTI_JOB_COUNTED;
+        exchange_entries(&job);
     }
-    write.job.end = n_keys * write.job.row_length.extent;
-    write.turn = locate.turn + TURN_WRITE;
-    rsti_gpu_add_task(builder, &write);
+    if (method.sorts)
+        add_sort(builder, &job);
+    job.end *= job.row_length.extent;
+    add_turn(builder, job, method.writer, TURN_WRITE);
 
     builder->round_keys += n_keys;
-    builder->most_keys = greatest(builder->most_keys, builder->round_keys);
+    builder->round_bytes += RSTI_COUNTER_BYTES + 2 * bytes;
+    rsti_gpu_use_scratch(builder, start + builder->round_bytes);
     if (builder->round_keys == builder->limits.round_keys) {
         builder->round++;
-        builder->round_keys = 0;
+        builder->round_keys = builder->round_bytes = 0;
     }
 }
 
 void rsti_gpu_add_scatter(struct builder *builder, const rst_move *move, struct choice *choice) {
-    builder->status = check_arithmetic(builder, move);
+    check_arithmetic(builder, move);
     struct shape row;
     row.rank = 0;
     uint32_t width = move->element_bytes;
@@ -131,7 +170,7 @@ void rsti_gpu_add_scatter(struct builder *builder, const rst_move *move, struct 
     locate.job.flags |= RSTI_JOB_ENTRIES;
     if (move->combine == RST_COMBINE_SET) {
         /* The kernel looks at the addresses, and splits an access that they do not allow. */
-        width = lowest_bit(WIDEST_ACCESS | row.dimensions[0].extent);
+        width = lowest_bit(RSTI_VECTOR | row.dimensions[0].extent);
         rsti_gpu_widen(&row, width);
     }
 
@@ -141,21 +180,23 @@ void rsti_gpu_add_scatter(struct builder *builder, const rst_move *move, struct 
     if (count > INT64_MAX || n_keys / builder->limits.round_keys > MOST_ROUNDS)
         rsti_gpu_refuse_size(builder);
     bool wide = rsti_gpu_is_wide(builder, count);
-    struct task write = {
-        .kernel = choose_writer(builder, move, row_length),
-        .job = {.walk = rsti_gpu_store_walk(builder, &row, 1, wide),
-                .record = link_to(builder, move),
-                .flags = wide ? RSTI_JOB_WIDE : 0,
-                .width = width,
-                .row_length = rsti_gpu_axis(row_length, wide)},
-    };
-    bool claims = (move->flags & RST_MOVE_ORDERED) && write.kernel != KERNEL_ATOMIC32 &&
-                  write.kernel != KERNEL_ATOMIC64;
-    *choice = (struct choice){locate.kernel, write.kernel, width, width};
+    rsti_job job = {.walk = rsti_gpu_store_walk(builder, &row, 1, wide),
+                    .record = link_to(builder, move),
+                    .flags = wide ? RSTI_JOB_WIDE : 0,
+                    .width = width,
+                    .row_length = rsti_gpu_axis(row_length, wide)};
+    struct method method = choose_method(builder, move, row_length);
+    if (method.swaps || method.writer == KERNEL_ATOMIC32 || method.writer == KERNEL_ATOMIC64) {
+        rsti_gpu_rely_on(builder, move->dst_slot, move->element_bytes);
+        builder->plan->is_atomic[move->dst_slot] = true;
+        builder->plan->public.atomic_slots = builder->plan->is_atomic;
+    }
+    *choice = (struct choice){.kernel = locate.kernel,
+                              .last = method.swaps ? KERNEL_ATOMIC32 : method.writer};
 
     for (uint64_t done = 0; done < n_keys && builder->status == RST_OK; done = locate.job.end) {
         locate.job.first = done;
         locate.job.end = least(n_keys, done + builder->limits.round_keys - builder->round_keys);
-        add_round(builder, locate, write, claims);
+        add_round(builder, locate, job, method);
     }
 }

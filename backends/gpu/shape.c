@@ -102,3 +102,14 @@ rsti_walk rsti_gpu_store_walk(struct builder *builder, const struct shape *shape
         return (rsti_walk){0};
     return (rsti_walk){rsti_gpu_store(builder, axes, shape->rank * sizeof *axes), shape->rank};
 }
+
+rsti_walk rsti_gpu_store_side_walk(struct builder *builder, const struct shape *shape, int side,
+                                   bool wide) {
+    struct shape own;
+    own.rank = 0;
+    for (uint32_t i = 0; i < shape->rank; i++) {
+        const struct dimension *dimension = &shape->dimensions[i];
+        rsti_gpu_extend(&own, (struct dimension){dimension->extent, {dimension->strides[side]}});
+    }
+    return rsti_gpu_store_walk(builder, &own, 1, wide);
+}

@@ -4,8 +4,15 @@
 
 #include "builder.h"
 
-/* A dimension has a stride for each of these, in bytes. */
-enum { SOURCE, DESTINATION, FIRST_LOOKUP, N_STRIDES = FIRST_LOOKUP + RST_PARAMS_MAX_LOOKUPS };
+/* A dimension has a stride for each of these sides, in bytes. A box has lookups where a compute
+ * record has operands. */
+enum {
+    SOURCE,
+    DESTINATION,
+    FIRST_LOOKUP,
+    FIRST_OPERAND = FIRST_LOOKUP,
+    N_STRIDES = FIRST_OPERAND + RST_PARAMS_MAX_OPERANDS
+};
 
 /* The bytes of an element may make one more dimension. */
 enum { MAX_DIMENSIONS = RST_PARAMS_MAX_RANK + 1 };
@@ -51,6 +58,10 @@ rsti_axis rsti_gpu_axis(uint64_t extent, bool wide);
 /* Stores the axes, with strides that count `unit` bytes. */
 rsti_walk rsti_gpu_store_walk(struct builder *builder, const struct shape *shape, uint32_t unit,
                               bool wide);
+
+/* Stores the walk of one side, as its source. Dimensions merge where that side alone allows. */
+rsti_walk rsti_gpu_store_side_walk(struct builder *builder, const struct shape *shape, int side,
+                                   bool wide);
 
 static inline bool lookup_fills(const rst_lookup *lookup) {
     return lookup->fold == RST_FOLD_GUARD && lookup->side == RST_SIDE_SOURCE;

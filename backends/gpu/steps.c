@@ -8,13 +8,19 @@ enum { FIRST_TABLE_SLOT = RSTI_LAST_DIRECT_SLOT + 1 };
 static_assert(RSTI_GPU_POINTERS == 3 + RSTI_LAST_DIRECT_SLOT, "tables, scratch, slots, mailbox");
 
 uint32_t rsti_gpu_variant(const rsti_gpu_plan *usual, void *const *addresses, bool atomics) {
-    const bool *is_aligning = ((const struct plan *)usual)->is_aligning;
-    uintptr_t bits = WIDEST_ACCESS;
-    for (uint32_t slot = RST_SLOT_BUFFERS; slot < usual->n_slots; slot++)
-        if (is_aligning[slot])
-            bits |= (uintptr_t)addresses[slot];
-    return (uint32_t)__builtin_ctz(WIDEST_ACCESS / lowest_bit(bits)) +
-           (usual->atomic_slots && !atomics ? N_VARIANTS : 0);
+    const uint8_t *alignments = ((const struct plan *)usual)->alignments;
+    bool lacks_atomics = usual->atomic_slots && !atomics;
+    bool suits = !lacks_atomics;
+    uintptr_t bits = RSTI_VECTOR;
+    for (uint32_t slot = RST_SLOT_BUFFERS; slot < usual->n_slots; slot++) {
+        uintptr_t address = (uintptr_t)addresses[slot];
+        suits &= lowest_bit(address | RSTI_VECTOR) >= alignments[slot];
+        bits |= address;
+    }
+    if (suits)
+        return 0;
+    return (uint32_t)__builtin_ctz(RSTI_VECTOR / lowest_bit(bits)) +
+           (lacks_atomics ? N_ALIGNMENTS : 0);
 }
 
 rsti_gpu_cursor rsti_gpu_begin(const rsti_gpu_plan *plan, const rsti_gpu_memory *memory) {
@@ -25,8 +31,7 @@ rsti_gpu_cursor rsti_gpu_begin(const rsti_gpu_plan *plan, const rsti_gpu_memory 
         for (uint32_t slot = FIRST_TABLE_SLOT; slot < plan->n_slots; slot++)
             *table++ = (uintptr_t)memory->addresses[slot];
     }
-    uint32_t variant = rsti_gpu_variant(plan, memory->addresses, true);
-    return (rsti_gpu_cursor){.plan = plan, .memory = *memory, .variant = variant};
+    return (rsti_gpu_cursor){.plan = plan, .memory = *memory};
 }
 
 static rsti_gpu_step launch_step(const rsti_gpu_cursor *cursor, const struct step *planned) {
@@ -54,8 +59,8 @@ bool rsti_gpu_next(rsti_gpu_cursor *cursor, rsti_gpu_step *step) {
     char *scratch = cursor->memory.scratch;
     char *mailbox = cursor->memory.mailbox;
     uint32_t first_launch = plan->public.indirect;
-    uint32_t end_of_launches = first_launch + plan->variants[cursor->variant].count;
-    uint32_t count = end_of_launches + (plan->has_checks && !plan->limits.reaches_mailbox);
+    uint32_t end_of_launches = first_launch + plan->n_steps;
+    uint32_t count = plan->public.max_steps;
     if (cursor->next == count)
         return false;
 
@@ -65,8 +70,7 @@ bool rsti_gpu_next(rsti_gpu_cursor *cursor, rsti_gpu_step *step) {
                                 .from = mailbox + RSTI_ADDRESS_TABLE,
                                 .bytes = plan->public.mailbox_bytes - RSTI_ADDRESS_TABLE};
     } else if (cursor->next < end_of_launches) {
-        uint32_t index = plan->variants[cursor->variant].first + cursor->next - first_launch;
-        *step = launch_step(cursor, &plan->steps[index]);
+        *step = launch_step(cursor, &plan->steps[cursor->next - first_launch]);
     } else {
         *step = (rsti_gpu_step){.kind = RSTI_GPU_COPY,
                                 .barrier = true,

@@ -5,6 +5,36 @@ tests_gpu_geometry_SOURCES = tests/gpu/geometry.c
 tests_gpu_geometry_LDADD = libgpu.la $(LDADD)
 endif
 
+## The kernels as functions of the host, for counting their accesses.
+if HAVE_SPIRV_COMPILER
+if HAVE_JSON
+gpu_traced = tests/gpu/builtins.host.o backends/gpu/main.host.o backends/gpu/float64.host.o \
+    backends/gpu/compute32.host.o backends/gpu/compute64.host.o backends/gpu/compute_float64.host.o
+gpu_compile_for_host = $(AM_V_GEN)$(MKDIR_P) $(@D) && cat $+ | \
+    $(SPIRV_CLANG) -c -x cl -cl-std=CL1.2 -O1 -fPIC -Wno-psabi - -o $@
+tests/gpu/builtins.host.o: tests/gpu/builtins.cl
+	$(gpu_compile_for_host)
+backends/gpu/main.host.o: tests/gpu/traced.cl backends/gpu/main.joined
+	$(gpu_compile_for_host)
+backends/gpu/float64.host.o: tests/gpu/traced.cl backends/gpu/float64.joined
+	$(gpu_compile_for_host)
+backends/gpu/compute32.host.o: tests/gpu/traced.cl backends/gpu/compute32.joined
+	$(gpu_compile_for_host)
+backends/gpu/compute64.host.o: tests/gpu/traced.cl backends/gpu/compute64.joined
+	$(gpu_compile_for_host)
+backends/gpu/compute_float64.host.o: tests/gpu/traced.cl backends/gpu/compute_float64.joined
+	$(gpu_compile_for_host)
+CLEANFILES += $(gpu_traced)
+
+unit_tests += tests/gpu/traffic
+tests_gpu_traffic_SOURCES = tests/gpu/traffic.c
+tests_gpu_traffic_CPPFLAGS = $(AM_CPPFLAGS) $(JSON_CFLAGS) \
+    -DBENCH_FOLDER='"$(abs_top_srcdir)/bench"'
+tests_gpu_traffic_LDADD = $(gpu_traced) libgpu.la $(LDADD) $(JSON_LIBS) -lm
+tests_gpu_traffic_LDFLAGS = -export-dynamic
+endif
+endif
+
 if HAVE_OPENCL
 if HAVE_CMOCKA
 check_PROGRAMS += tests/gpu/kernels tests/gpu/plugin
@@ -30,5 +60,5 @@ endif
 
 script_tests += tests/gpu/opencl.sh
 dist_doc_DATA += docs/gpu-kernels.md
-EXTRA_DIST += tests/gpu/listings.sh
+EXTRA_DIST += tests/gpu/builtins.cl tests/gpu/traced.cl tests/gpu/listings.sh
 clean_folders += tests/gpu/cache

@@ -3,6 +3,7 @@
 #include "support/random.h"
 #include "support/testing.h"
 
+#include <math.h>
 #include <stdio.h>
 
 enum { MOST_BYTES = 1 << 19, MOST_INDICES = 1 << 15 };
@@ -12,6 +13,7 @@ static random_state generator = {7};
 static char x_data[MOST_BYTES], v_data[MOST_BYTES];
 static int64_t i_data[MOST_INDICES];
 static char *device_memory;
+static uint64_t plan_flags;
 static char *explained; /* the latest plan */
 
 struct array {
@@ -22,8 +24,9 @@ struct array {
 
 static rst_status run_on(rst_queue *queue, rst_expr *expr, char *const *addresses) {
     rst_plan *plan = NULL;
-    assert_ok(rst_plan_create(NULL, rst_queue_device(queue), 1, &(rst_output){.expr = expr}, NULL,
-                              &plan));
+    rst_plan_options options = {.size = sizeof options, .flags = plan_flags};
+    assert_ok(rst_plan_create(NULL, rst_queue_device(queue), 1, &(rst_output){.expr = expr},
+                              &options, &plan));
     free(explained);
     assert_ok(rst_plan_explain(plan, RST_FORMAT_TEXT, &explained));
     rst_buffer buffers[4] = {{0}};
@@ -113,6 +116,46 @@ static void tiles_of_every_width_and_edge_transpose(void **state) {
 static void assert_ran(const char *kernel) {
     if (!strstr(explained, kernel))
         fail_msg("no %s in: %s", kernel, explained);
+}
+
+static void rows_of_every_length_offset_and_step_move_whole(void **state) {
+    (void)state;
+    static const int64_t widths[] = {1, 1, 1, 2, 2, 3, 4, 8};
+    static const size_t shifts[] = {0, 0, 0, 8, 4, 2, 1, 3};
+    static const char *const texts[] = {"x[:, %d:]",
+                                        "x[:, %d:][:, ::-1]",
+                                        "x[:, %d::3]",
+                                        "x[i][:, %d:]",
+                                        "broadcast_to(x[:, :1], (9, 3 + 11 * %d))",
+                                        "concatenate([x[:, :%d], x[::-1], x[:, ::-2]], 1)"};
+    choose_indices(0, 8);
+    for (int round = 0; round < 300; round++) {
+        struct array x = {RST_DTYPE(RST_KIND_OPAQUE, RANDOM_ITEM(&generator, widths)),
+                          2,
+                          {9, random_between(&generator, 6, 70)}};
+        char text[64];
+        snprintf(text, sizeof text, RANDOM_ITEM(&generator, texts),
+                 (int)random_below(&generator, 5));
+        compare(text, x, 5, RANDOM_ITEM(&generator, shifts));
+    }
+}
+
+/* Large tiles get other layouts, and short rows that repeat or reverse go through tiles too. */
+static void channels_that_move_reverse_or_repeat_pass_through_tiles(void **state) {
+    (void)state;
+    static const char *const texts[] = {"x.transpose(2, 0, 1)",
+                                        "rot90(x)",
+                                        "x[..., ::-1]",
+                                        "x[::2, ::-1].repeat(2, 1)",
+                                        "x[..., 1:].transpose(1, 2, 0)",
+                                        "x.reshape(3, -1).T",
+                                        "x.reshape(-1, 5, 4, 3).swapaxes(1, 3)"};
+    for (size_t k = 0; k < 2 * COUNT_OF(texts); k++) {
+        compare(texts[k / 2], (struct array){RST_U8, 3, {390, 446, 3}}, 1, k % 2);
+        assert_ran("tile, ");
+    }
+    choose_indices(0, 49);
+    compare("x[i].T", (struct array){RST_F16, 3, {50, 7, 3}}, 300, 0);
 }
 
 /* These two kernels pick the width of each access from its addresses. */
@@ -209,6 +252,89 @@ static void sums_and_products_round_once_and_keep_denormals(void **state) {
     }
 }
 
+static void repeated_floats_combine_in_row_major_order(void **state) {
+    for (size_t k = 0; k < COUNT_OF(floats); k++) {
+        fill_at_random(state);
+        set_top_bytes(floats[k], 0x81, 0x3c);
+        for (int64_t bins = 1; bins < 1000 && has_arithmetic(floats[k]); bins *= 30) {
+            choose_indices(0, bins - 1);
+            compare("at(x)[i].add(v)", (struct array){floats[k], 1, {bins}}, 2100, 0);
+            compare("at(x)[i].add(v)", (struct array){floats[k], 2, {bins, 17}}, 300, 0);
+        }
+    }
+}
+
+/* Whole numbers add up exactly in any order. */
+static void any_order_loses_no_update(void **state) {
+    (void)state;
+    choose_indices(0, 2);
+    for (size_t at = 0; at < MOST_BYTES; at += sizeof(float)) {
+        memcpy(x_data + at, &(float){(float)random_below(&generator, 2)}, sizeof(float));
+        memcpy(v_data + at, &(float){(float)random_below(&generator, 9)}, sizeof(float));
+    }
+    plan_flags = RST_PLAN_ANY_ORDER;
+    compare("at(x)[i].add(v)", (struct array){RST_F32, 1, {3}}, 5000, 0);
+    assert_ran("atomic32");
+    plan_flags = 0;
+}
+
+static void a_million_updates_of_one_bin_keep_their_order(void **state) {
+    if (getenv("RIGGED_DEVICE"))
+        skip_because("a rigged device takes a few keys at a time");
+    fill_at_random(state);
+    set_top_bytes(RST_F32, 0x81, 0x3c);
+    choose_indices(1, 1);
+    compare("at(x)[tile(i, 33)].add(tile(v, 33))", (struct array){RST_F32, 1, {3}}, MOST_INDICES,
+            0);
+}
+
+static void float32_quotients_are_correctly_rounded(void **state) {
+    /* Any numbers, numbers near 1, and tiny ones, over such numbers and over numbers near 1. */
+    const int masks[][2] = {{0xff, 0}, {0x83, 0x3c}, {0x81, 0}};
+    for (size_t m = 0; m < COUNT_OF(masks); m++) {
+        fill_at_random(state);
+        set_top_bytes(RST_F32, masks[m][0], masks[m][1]);
+        struct array x = {RST_F32, 1, {MOST_BYTES / 4}};
+        compare("y = x / v; where(y == y, y, 0)", x, MOST_BYTES / 4, 0);
+        compare("y = x / 6; where(y == y, y, 0)", x, 1, 0);
+    }
+}
+
+static void float64_scalars_round_once_without_float64_arithmetic(void **state) {
+    (void)state;
+    /* Ties, and numbers just past them, for each type; and the ends of their ranges. */
+    const double numbers[] = {-0.0,
+                              0x1p-1074,
+                              0x1p-150,
+                              0x1.0000000000001p-150,
+                              0x1.8p-149,
+                              0x1.fffffffp-127,
+                              0x1.000001p0,
+                              0x1.0000010000001p0,
+                              -0x1.000003p0,
+                              0x1.002p0,
+                              0x1.0020000000001p0,
+                              0x1.0100000000001p0,
+                              0x1.ffdffffffffffp15,
+                              0x1.fffffefffffffp127,
+                              0x1.ffffffp127,
+                              0x1p128,
+                              -INFINITY};
+    const char *const texts[] = {"x[0].astype('float32')", "x[0].astype('float16')",
+                                 "x[0].astype('bfloat16')", "x[0].astype('float8_e5m2')"};
+    for (size_t k = 0; k + 1 < COUNT_OF(numbers) * 2; k++) {
+        memcpy(x_data, &numbers[k / 2], sizeof(double) * (1 + k % 2));
+        if (k % 2) {
+            compare("x[0].astype('complex64')", (struct array){RST_C128, 1, {1}}, 1, 0);
+            assert_ran("compute64");
+        }
+        for (size_t t = 0; t < COUNT_OF(texts) && k % 2 == 0; t++) {
+            compare(texts[t], (struct array){RST_F64, 1, {1}}, 1, 0);
+            assert_ran("compute32");
+        }
+    }
+}
+
 static void minimum_and_maximum_pick_the_same_nan_and_the_same_zero(void **state) {
     choose_indices(0, 999);
     for (size_t k = 0; k < 4 && has_arithmetic(floats[k]); k++) {
@@ -240,12 +366,19 @@ int main(int argc, char **argv) {
     device_memory = memory;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tiles_of_every_width_and_edge_transpose),
+        cmocka_unit_test(rows_of_every_length_offset_and_step_move_whole),
+        cmocka_unit_test(channels_that_move_reverse_or_repeat_pass_through_tiles),
         cmocka_unit_test(maps_and_scatters_take_elements_at_any_alignment),
         cmocka_unit_test(a_fill_value_fills_whole_rows_of_any_element),
         cmocka_unit_test(the_first_of_many_bad_indices_is_reported_and_nothing_moves),
         cmocka_unit_test(repeated_places_give_the_serial_result),
         cmocka_unit_test(atomics_lose_no_update),
         cmocka_unit_test(sums_and_products_round_once_and_keep_denormals),
+        cmocka_unit_test(repeated_floats_combine_in_row_major_order),
+        cmocka_unit_test(any_order_loses_no_update),
+        cmocka_unit_test(a_million_updates_of_one_bin_keep_their_order),
+        cmocka_unit_test(float32_quotients_are_correctly_rounded),
+        cmocka_unit_test(float64_scalars_round_once_without_float64_arithmetic),
         cmocka_unit_test(minimum_and_maximum_pick_the_same_nan_and_the_same_zero),
     };
     if (argc > 2)

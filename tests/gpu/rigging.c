@@ -1,7 +1,8 @@
 /* The rigged plugin's device. RIGGED_DEVICE is a list of words:
  *
  *     coarse   coarse-grained shared virtual memory only, as on NVIDIA's GPUs
- *     small    groups of 8, 3 groups, 1 KiB of local memory, no 64-bit atomics, rounds of 61 keys
+ *     small    groups of 8, 50 groups, 1 KiB of local memory, no 64-bit atomics, rounds of 61 keys,
+ *              and compare-and-swaps that lose
  *     wide     64-bit arithmetic */
 #include "gpu/rigging.h"
 
@@ -32,7 +33,8 @@ rst_status rigged_plan_create(const rst_services *given, const rsti_gpu_limits *
                               const rst_header *params, rsti_gpu_plan **created) {
     rsti_gpu_limits rigged = *limits;
     if (is("small"))
-        rigged = (rsti_gpu_limits){8, 3, 1024, .float64 = limits->float64, .round_keys = 61};
+        rigged = (rsti_gpu_limits){
+            8, 50, 1024, .float64 = limits->float64, .round_keys = 61, .most_swaps = 1};
     rigged.always_wide = is("wide");
     return (rsti_gpu_plan_create)(given, &rigged, params, created);
 }
