@@ -91,6 +91,9 @@ void context_destroy(rst_backend_context *context) {
     for (size_t i = 0; i < context->member_count; i++) {
         struct member *member = &context->members[i];
         close_list(&member->uploads, context);
+        for (void *spare;
+             may_release(context) && (spare = rsti_gpu_take_spare(&member->spare_tables, 0));)
+            (void)zeMemFree(context->handle, spare);
         library_destroy(context, member->library);
     }
     destroy_event_blocks(context);

@@ -11,6 +11,7 @@ struct variant {
 
 struct rst_backend_plan {
     rst_backend_context *context;
+    struct member *member;
     pthread_mutex_t lock; /* of all variants but the first, which are made on first use */
     struct variant variants[RSTI_GPU_VARIANT_COUNT];
 };
@@ -44,8 +45,10 @@ static rst_status start_upload(rst_backend_context *context, struct member *memb
                                struct variant *variant) {
     if (variant->steps->max_steps == 0)
         return RST_OK;
-    TRY(memory_allocate(context, member->device, RST_MEMORY_DEVICE, variant->steps->tables_bytes,
-                        &variant->tables));
+    size_t bytes = variant->steps->tables_bytes;
+    if (!(variant->tables = rsti_gpu_take_spare(&member->spare_tables, bytes)))
+        TRY(memory_allocate(context, member->device, RST_MEMORY_DEVICE, rsti_gpu_tables_room(bytes),
+                            &variant->tables));
     rst_backend_event *event = NULL;
     TRY(take_event(context, false, &event));
     pthread_mutex_lock(&member->uploads.lock);
@@ -58,13 +61,16 @@ static rst_status start_upload(rst_backend_context *context, struct member *memb
     return status;
 }
 
-static void clear_variant(rst_backend_context *context, struct variant *variant) {
+static void clear_variant(const rst_backend_plan *plan, struct variant *variant) {
+    rst_backend_context *context = plan->context;
     if (variant->upload) {
         if (!variant->uploaded && may_release(context))
             settle(variant->upload);
         event_destroy(variant->upload);
     }
-    if (variant->tables && may_release(context))
+    if (variant->tables && may_release(context) &&
+        !rsti_gpu_keep_spare(&plan->member->spare_tables, variant->tables,
+                             variant->steps->tables_bytes))
         (void)zeMemFree(context->handle, variant->tables);
     rsti_gpu_plan_destroy(variant->steps);
     *variant = (struct variant){0};
@@ -80,6 +86,7 @@ rst_status plan_create(rst_backend_context *context, rst_backend_device *device,
     if (!plan)
         return RST_ERROR_MEMORY;
     plan->context = context;
+    plan->member = member;
     plan->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     rsti_gpu_limits limits = limits_of(device);
     rst_status status = rsti_gpu_plan_create(services, &limits, params, &plan->variants->steps);
@@ -96,7 +103,7 @@ rst_status plan_create(rst_backend_context *context, rst_backend_device *device,
 
 void plan_destroy(rst_backend_plan *plan) {
     for (size_t v = RSTI_GPU_VARIANT_COUNT; v-- > 0;)
-        clear_variant(plan->context, &plan->variants[v]);
+        clear_variant(plan, &plan->variants[v]);
     services->release(plan);
 }
 
@@ -118,7 +125,7 @@ static rst_status find_variant(struct batch *batch, const rst_command *command) 
     pthread_mutex_lock(&plan->lock);
     if (!variant->steps && (status = rsti_gpu_plan_vary(usual, index, &variant->steps)) == RST_OK &&
         (status = start_upload(plan->context, member, variant)) != RST_OK)
-        clear_variant(plan->context, variant);
+        clear_variant(plan, variant);
     pthread_mutex_unlock(&plan->lock);
     return status;
 }

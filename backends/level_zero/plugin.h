@@ -3,6 +3,8 @@
 #ifndef RESTRIDE_LEVEL_ZERO_PLUGIN_H
 #define RESTRIDE_LEVEL_ZERO_PLUGIN_H
 
+#include "gpu/spare_tables.h"
+
 #include <restride/backend.h>
 
 #include <level_zero/ze_api.h>
@@ -88,6 +90,7 @@ struct member {
     rst_backend_device *device;
     struct library *library;
     struct list uploads; /* carries plans' parameters */
+    rsti_gpu_spare_tables spare_tables;
 };
 
 struct rst_backend_context {
@@ -163,10 +166,11 @@ void *event_get_native(const rst_backend_event *event);
 struct rst_backend_queue {
     rst_backend_context *context;
     struct member *member;
-    struct list lists[REACH_COUNT]; /* the first is the native one */
+    struct list lists[REACH_COUNT];
+    struct list lent; /* the caller's, if any */
     /* For copies of plain memory, which wait inside the append for all that their list holds. */
     struct list plain_copies;
-    bool adopted, owned, timed;
+    bool owns_lent, timed;
 };
 
 enum { MOST_WAITS = 16 };

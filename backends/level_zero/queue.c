@@ -43,14 +43,13 @@ rst_status queue_create(rst_backend_context *context, rst_backend_device *device
         return RST_ERROR_MEMORY;
     *queue = (rst_backend_queue){.context = context,
                                  .member = member,
-                                 .lists[0].handle = native,
+                                 .lent = {PTHREAD_MUTEX_INITIALIZER, native, false},
                                  .plain_copies.lock = PTHREAD_MUTEX_INITIALIZER,
-                                 .adopted = native != NULL,
-                                 .owned = !native || ownership == RST_TRANSFER,
+                                 .owns_lent = ownership == RST_TRANSFER,
                                  .timed = options && (options->flags & RST_QUEUE_PROFILING)};
     for (size_t reach = 0; reach < REACH_COUNT; reach++)
         queue->lists[reach].lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    rst_status status = open_list(queue->lists, context, device, false);
+    rst_status status = native ? RST_OK : open_list(queue->lists, context, device, false);
     if (status == RST_OK)
         *made = queue;
     else
@@ -59,9 +58,11 @@ rst_status queue_create(rst_backend_context *context, rst_backend_device *device
 }
 
 void queue_destroy(rst_backend_queue *queue) {
-    for (size_t reach = queue->owned ? 0 : 1; reach < REACH_COUNT; reach++)
+    for (size_t reach = 0; reach < REACH_COUNT; reach++)
         close_list(&queue->lists[reach], queue->context);
     close_list(&queue->plain_copies, queue->context);
+    if (queue->owns_lent)
+        close_list(&queue->lent, queue->context);
     services->release(queue);
 }
 
@@ -69,7 +70,7 @@ void queue_get_native(const rst_backend_queue *queue, rst_native *native) {
     native->platform = queue->member->device->driver;
     native->device = queue->member->device->handle;
     native->context = queue->context->handle;
-    native->queue = queue->lists[0].handle;
+    native->queue = queue->lent.handle ? queue->lent.handle : queue->lists->handle;
 }
 
 static ze_event_handle_t signal_for(struct batch *batch, bool last) {
@@ -139,7 +140,7 @@ static rst_status append_command(struct batch *batch, const rst_command *command
     return services->fail(RST_ERROR_UNSUPPORTED, "level_zero: unknown command %d", command->kind);
 }
 
-/* Also chooses the list. A caller who lends one gets all the device's work on it. */
+/* Also chooses the list. Lists are not thread-safe, so a lent one is used only during a submit. */
 static rst_status prepare(struct batch *batch, const rst_command *command) {
     rst_backend_queue *queue = batch->queue;
     rst_memory to = RST_MEMORY_DEVICE, from = RST_MEMORY_DEVICE;
@@ -151,9 +152,11 @@ static rst_status prepare(struct batch *batch, const rst_command *command) {
         TRY(check_reachable(queue, command->to, &to));
         TRY(check_reachable(queue, command->from, &from));
     }
-    batch->list = to == RST_MEMORY_PLAIN || from == RST_MEMORY_PLAIN
-                      ? &queue->plain_copies
-                      : &queue->lists[queue->adopted ? 0 : batch->reach];
+    if (to == RST_MEMORY_PLAIN || from == RST_MEMORY_PLAIN)
+        batch->list = &queue->plain_copies;
+    else
+        batch->list =
+            queue->lent.handle && !command->is_late ? &queue->lent : &queue->lists[batch->reach];
     return RST_OK;
 }
 

@@ -1,5 +1,6 @@
 ## The OpenCL plugin. Its tests make a second plugin from the same sources.
 opencl_sources = \
+    backends/gpu/spare_tables.h \
     backends/opencl/command.c \
     backends/opencl/context.c \
     backends/opencl/device.c \

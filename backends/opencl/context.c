@@ -81,7 +81,9 @@ rst_status context_adopt(const rst_native *native, rst_ownership ownership, rst_
     return status;
 }
 
-static void clear_member(struct member *member) {
+static void clear_member(rst_backend_context *context, struct member *member) {
+    for (void *spare; (spare = rsti_gpu_take_spare(&member->spare_tables, 0));)
+        memory_free(context, spare);
     for (int i = 0; i < RSTI_GPU_KERNEL_COUNT; i++) {
         if (member->kernels[i].id)
             clReleaseKernel(member->kernels[i].id);
@@ -97,7 +99,7 @@ static void clear_member(struct member *member) {
 
 void context_destroy(rst_backend_context *context) {
     for (size_t i = 0; i < context->n_members; i++)
-        clear_member(&context->members[i]);
+        clear_member(context, &context->members[i]);
     free_spare_events(context);
     forget_allocations(context);
     if (context->id)

@@ -7,6 +7,7 @@
 #include <CL/cl_ext.h>
 
 #include "gpu/launches.h"
+#include "gpu/spare_tables.h"
 
 #include <pthread.h>
 
@@ -49,6 +50,7 @@ struct member {
     rst_backend_device *device;
     /* For plans' tables, which must not wait behind any queue's work. */
     cl_command_queue uploads;
+    rsti_gpu_spare_tables spare_tables;
     pthread_mutex_t build_lock;
     cl_program programs[RSTI_GPU_MODULE_COUNT];
     rst_backend_kernel kernels[RSTI_GPU_KERNEL_COUNT]; /* each made on first need */

@@ -1,14 +1,15 @@
 /* Plans, and their tables on the device. */
 #include "opencl.h"
 
-static void clear_variant(rst_backend_context *context, struct variant *variant) {
+static void clear_variant(const rst_backend_plan *plan, struct variant *variant) {
     if (variant->upload) {
         /* It is still running only if the plan never ran, and then how it ends does not matter. */
         clWaitForEvents(1, &variant->upload);
         clReleaseEvent(variant->upload);
     }
-    if (variant->tables)
-        memory_free(context, variant->tables);
+    if (variant->tables && !rsti_gpu_keep_spare(&plan->member->spare_tables, variant->tables,
+                                                variant->steps->tables_bytes))
+        memory_free(plan->context, variant->tables);
     rsti_gpu_plan_destroy(variant->steps);
     *variant = (struct variant){0};
 }
@@ -16,15 +17,17 @@ static void clear_variant(rst_backend_context *context, struct variant *variant)
 static rst_status start_upload(const rst_backend_plan *plan, struct variant *variant) {
     const rsti_gpu_plan *steps = variant->steps;
     cl_command_queue uploads = plan->member->uploads;
-    rst_status status = memory_allocate(plan->context, plan->member->device, RST_MEMORY_DEVICE,
-                                        steps->tables_bytes, &variant->tables);
+    rst_status status = RST_OK;
+    if (!(variant->tables = rsti_gpu_take_spare(&plan->member->spare_tables, steps->tables_bytes)))
+        status = memory_allocate(plan->context, plan->member->device, RST_MEMORY_DEVICE,
+                                 rsti_gpu_tables_room(steps->tables_bytes), &variant->tables);
     if (status == RST_OK)
         status = enqueue_copy(plan->context, uploads, variant->tables, steps->tables,
                               steps->tables_bytes, (struct waits){0}, &variant->upload);
     if (status == RST_OK)
         status = checked(clFlush(uploads), "clFlush");
     if (status != RST_OK)
-        clear_variant(plan->context, variant);
+        clear_variant(plan, variant);
     return status;
 }
 
@@ -52,7 +55,7 @@ rst_status plan_create(rst_backend_context *context, rst_backend_device *device,
 
 void plan_destroy(rst_backend_plan *plan) {
     for (size_t v = RSTI_GPU_VARIANT_COUNT; v-- > 0;)
-        clear_variant(plan->context, &plan->variants[v]);
+        clear_variant(plan, &plan->variants[v]);
     services->release(plan);
 }
 

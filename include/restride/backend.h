@@ -86,6 +86,8 @@ typedef struct rst_command {
     int threads; /* on the host, the most that it may use; 0 for no limit */
     /* For a plan on a device: the rst_memory kind behind each of `addresses`. */
     const unsigned char *kinds;
+    /* Not 0 if its submit may have returned, so that a lent queue's owner may be using that. */
+    int is_late;
 } rst_command;
 
 /* How a command ended. */

@@ -51,7 +51,8 @@ rst_status rst_context_adopt(const rst_native *native, const rst_loan *loan, rst
                              rst_device **device);
 
 /* A queue that appends to the caller's own. Work that needs the host first (a dependency on
- * another backend or on a host task, or staging) is appended later, so order by events. */
+ * another backend or on a host task, or plain memory) comes later, and on Level Zero goes to a list
+ * of restride's own. So order by events. */
 rst_status rst_queue_adopt(rst_context *context, rst_device *device, void *native_queue,
                            const rst_loan *loan, const rst_queue_options *options,
                            rst_queue **queue);

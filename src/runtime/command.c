@@ -16,12 +16,13 @@ rst_status rsti_command_finish(const rst_queue *queue, const rst_command *comman
     const rst_backend *backend = queue->backend;
     rst_outcome outcome = {0};
     rst_status status;
+    rst_command own = *command;
+    own.is_late = true;
     if (backend->execute) {
-        rst_command own = *command;
         status = rsti_command_execute(queue, &own, &outcome.fault);
     } else {
         rst_backend_event *started;
-        status = backend->enqueue(queue->native, command, 0, NULL, &started);
+        status = backend->enqueue(queue->native, &own, 0, NULL, &started);
         if (status != RST_OK)
             return status;
         int done = 0;
@@ -54,7 +55,9 @@ rst_status rsti_command_issue(rst_event *event, const rst_command *command) {
         return rsti_command_finish(queue, command, NULL);
     rst_backend_event **awaited = event->rooms.awaited.memory;
     size_t count = gather_awaited(event, awaited);
-    rst_status status = queue->backend->enqueue(queue->native, command, count, awaited,
+    rst_command own = *command;
+    own.is_late = event->errand.run != NULL;
+    rst_status status = queue->backend->enqueue(queue->native, &own, count, awaited,
                                                 &event->commands[event->n_commands]);
     event->n_commands += status == RST_OK;
     return status;

@@ -2,6 +2,7 @@
 #include "level_zero/fixture.h"
 
 #include <restride/native.h>
+#include <semaphore.h>
 
 enum { LENGTH = 64, BYTES = LENGTH * sizeof(int32_t) };
 
@@ -118,6 +119,33 @@ static void transferred_handles_are_destroyed_by_restride(void **state) {
     lend_and_finish(RST_TRANSFER);
 }
 
+static int wait_for_turn(void *turn) {
+    return sem_wait(turn);
+}
+
+/* The test driver aborts on a list that was destroyed, which stands for one that is in use. */
+static void a_lent_list_is_left_alone_once_the_submit_has_returned(void **state) {
+    (void)state;
+    struct gpu gpu = open_gpu("level_zero:0");
+    rst_native native = {.size = sizeof native};
+    assert_ok(rst_queue_get_native(gpu.queue, &native));
+    ze_command_list_handle_t list = new_list(&native);
+    rst_queue *lent = NULL;
+    sem_t turn;
+    sem_init(&turn, 0, 0);
+    int32_t *x = counting(&gpu, LENGTH);
+    assert_ok(rst_queue_adopt(gpu.context, gpu.device, list, NULL, NULL, &lent));
+    assert_ok(rst_host_task(lent, wait_for_turn, &turn, 0, NULL, NULL));
+    assert_ok(rst_memcpy(lent, x, x + 7, sizeof *x, 0, NULL, NULL));
+    assert_ze(zeCommandListDestroy(list));
+    sem_post(&turn);
+    assert_ok(rst_queue_wait(lent));
+    assert_int_equal(peek(&gpu, x), 7);
+    rst_queue_release(lent);
+    assert_ok(rst_free(gpu.queue, x));
+    close_gpu(&gpu);
+}
+
 static void an_adopted_device_is_the_discovered_one(void **state) {
     (void)state;
     struct gpu gpu = open_gpu("level_zero:0");
@@ -137,6 +165,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(kept_handles_stay_the_applications_and_nothing_is_enumerated),
         cmocka_unit_test(transferred_handles_are_destroyed_by_restride),
+        cmocka_unit_test(a_lent_list_is_left_alone_once_the_submit_has_returned),
         cmocka_unit_test(an_adopted_device_is_the_discovered_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

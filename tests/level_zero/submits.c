@@ -56,6 +56,24 @@ static void a_warm_submit_allocates_nothing_and_does_not_wait(void **state) {
     close_gpu(&gpu);
 }
 
+static void plans_for_changing_shapes_reuse_their_memory_on_the_device(void **state) {
+    (void)state;
+    struct gpu gpu = open_gpu(NULL);
+    int32_t *x = counting(&gpu, 2 * LENGTH);
+    uint64_t warm = 0;
+    for (int length = 2; length < 20; length++) {
+        rst_plan *plan = NULL;
+        assert_ok(plan_text(&gpu, "x[::-1]", length, &plan));
+        assert_ok(submit(gpu.queue, plan, x, NULL, x + LENGTH, NULL, NULL));
+        assert_int_equal(peek(&gpu, &x[LENGTH]), length - 1);
+        rst_plan_release(plan);
+        warm = warm ? warm : allocations();
+    }
+    assert_int_equal(allocations(), warm);
+    assert_ok(rst_free(gpu.queue, x));
+    close_gpu(&gpu);
+}
+
 static void a_command_waits_for_more_events_than_one_call_carries(void **state) {
     (void)state;
     enum { WRITERS = 40 };
@@ -252,6 +270,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(planning_builds_no_module_and_waits_for_nothing),
         cmocka_unit_test(a_warm_submit_allocates_nothing_and_does_not_wait),
+        cmocka_unit_test(plans_for_changing_shapes_reuse_their_memory_on_the_device),
         cmocka_unit_test(a_command_waits_for_more_events_than_one_call_carries),
         cmocka_unit_test(a_plan_may_have_more_buffers_than_a_kernel_has_arguments),
         cmocka_unit_test(threads_share_a_plan_and_its_kernels),
