@@ -9,6 +9,7 @@
 #define RESTRIDE_SYCL_HPP
 
 #include <restride.h>
+#include <restride/expr.hpp>
 #include <restride/native.h>
 
 #include <sycl/sycl.hpp>
@@ -18,6 +19,7 @@
 #endif
 
 #include <sycl/ext/oneapi/backend/level_zero.hpp>
+#include <sycl/ext/oneapi/bfloat16.hpp>
 
 #include <algorithm>
 #include <exception>
@@ -30,6 +32,9 @@
 #include <vector>
 
 namespace restride {
+
+template <> inline constexpr rst_dtype dtype_of<sycl::half> = RST_F16;
+template <> inline constexpr rst_dtype dtype_of<sycl::ext::oneapi::bfloat16> = RST_BF16;
 
 /* A failure of restride. what() is the message that rst_last_error() would give. */
 class exception : public sycl::exception {
@@ -74,7 +79,8 @@ using queue_handle = std::unique_ptr<rst_queue, releaser<rst_queue_release>>;
 using event_handle = std::unique_ptr<rst_event, releaser<rst_event_release>>;
 
 /* Calls `borrow` with a loan that keeps `owner` alive until restride lets go of its handle. On
- * OpenCL, get_native adds a reference, which passes to restride. */
+ * OpenCL, get_native adds a reference, which passes to restride. An event is lent only once its
+ * command is with the driver. */
 template <typename Owner, typename Borrow>
 void lend(const Owner &owner, sycl::backend backend, Borrow borrow) {
     auto kept = std::make_unique<Owner>(owner);
@@ -234,6 +240,10 @@ class queue {
         return make_plan(std::vector<rst_output>{output}, options);
     }
 
+    plan make_plan(const expr &result, const rst_plan_options *options = nullptr) const {
+        return make_plan(result.get(), options);
+    }
+
     /* Runs a plan as one more command of the SYCL queue, after the events and, if that queue is in
      * order, after its earlier commands. The buffers are the graph's inputs, then the outputs. This
      * throws if the work is refused, and leaves what goes wrong later to wait_and_throw(). */
@@ -244,6 +254,26 @@ class queue {
                                                  ? "the plan is for another SYCL context or device"
                                                  : "the plan is empty");
         return state_->submit(work, {buffers.begin(), buffers.end()}, after);
+    }
+
+    /* Submits b = alpha * a.permute(axes) + beta * b, for dense arrays. `shape` is a's, and `flags`
+     * are those of rst_axpby(). Where beta is 0, `b` is not read. Each call plans anew. */
+    template <typename T>
+    sycl::event axpby(std::common_type_t<T> alpha, const T *a, const std::vector<int64_t> &shape,
+                      const std::vector<int> &axes, std::common_type_t<T> beta, T *b,
+                      const std::vector<sycl::event> &after = {}, uint64_t flags = 0) const {
+        if (flags & ~uint64_t{RST_AXPBY_CONJ})
+            throw exception(RST_ERROR_VALUE, "axpby: unknown flags");
+        const graph job;
+        const expr moved = job.input<T>("a", shape).permute(axes);
+        check(rst_expr_status(moved.get()));
+        const int64_t *extents = rst_expr_shape(moved.get());
+        const expr old = job.input<T>("b", {extents, extents + shape.size()});
+        const expr scaled = job.constant<T>(alpha) * (flags ? conj(moved) : moved);
+        rst_output output = {};
+        output.expr = (beta == T(0) ? scaled : scaled + job.constant<T>(beta) * old).get();
+        output.alias = old.get();
+        return submit(make_plan(std::vector<rst_output>{output}), {a, b, b}, after);
     }
 
     /* Waits for the plans submitted so far, and throws the first failure since the last call, such

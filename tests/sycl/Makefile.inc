@@ -1,5 +1,5 @@
 ## Users' kernels, and the tests that need DPC++ in DPCPP_PREFIX, which `./dev test sycl` runs.
-restrideinclude_HEADERS += include/restride/sycl.hpp
+restrideinclude_HEADERS += include/restride/expr.hpp include/restride/sycl.hpp
 dist_doc_DATA += docs/sycl.md
 
 unit_tests += tests/sycl/host_kernels
@@ -26,7 +26,8 @@ sycl_tests = tests/sycl/level_zero.sh tests/sycl/opencl.sh
 sycl_link = $(AM_V_GEN)$(MKDIR_P) $(@D) \
     && $(DPCPP_PREFIX)/bin/icpx -fsycl -std=c++17 -O1 -Wall -Wextra -Werror -I$(srcdir)/include \
         -I$(srcdir)/tests $< -o $@ -L.libs -Wl,-rpath,$(abs_builddir)/.libs -lrestride $(OPENCL_LIBS)
-sycl_needs = include/restride/sycl.hpp include/restride/native.h include/restride.h librestride.la
+sycl_needs = include/restride/sycl.hpp include/restride/expr.hpp \
+    include/restride/native.h include/restride.h librestride.la
 tests/sycl/interop: tests/sycl/interop.cpp tests/sycl/fixture.hpp $(sycl_needs)
 	$(sycl_link)
 tests/sycl/manual: tests/sycl/manual.cpp $(sycl_needs)

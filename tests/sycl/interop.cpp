@@ -214,6 +214,64 @@ void threads_share_a_queue() {
         REQUIRE(each.get() == 8 + COLUMNS);
 }
 
+void operators_and_casts_run_between_sycl_kernels() {
+    pipeline p(true);
+    const restride::graph graph;
+    const restride::expr x = graph.input<int>("x", {ROWS, COLUMNS}).permute();
+    const restride::expr gain = graph.input<float>("gain");
+    const restride::expr scaled = clip(x.cast<float>() * gain - 100, -50.5, 300);
+    const restride::expr result = where(x % 3 == 0, 1 - (x >> 2).cast<float>(), -scaled / 4);
+    const restride::plan plan = p.queue.make_plan(result.cast<sycl::half>());
+    float *factor = sycl::malloc_shared<float>(1, p.sycl_queue);
+    sycl::half *out = sycl::malloc_shared<sycl::half>(COUNT, p.sycl_queue);
+    for (const float each : {0.25F, 2.0F}) {
+        *factor = each;
+        p.produce(0, {});
+        p.queue.submit(plan, {p.x, factor, out}).wait();
+        for (int i = 0; i < COUNT; i++) {
+            const int k = i % ROWS * COLUMNS + i / ROWS;
+            const float clipped = std::clamp(float(k) * each - 100, -50.5F, 300.0F);
+            REQUIRE(out[i] == sycl::half(k % 3 == 0 ? float(1 - (k >> 2)) : -clipped / 4));
+        }
+    }
+    sycl::free(factor, p.sycl_queue);
+    sycl::free(out, p.sycl_queue);
+    REQUIRE(throws(RST_ERROR_TYPE, "float32", [&] { p.queue.make_plan(gain << 1); }));
+}
+
+void axpby_reads_its_destination_unless_beta_is_zero() {
+    using number = std::complex<float>;
+    pipeline p(false);
+    number *a = sycl::malloc_shared<number>(2 * COUNT, p.sycl_queue), *b = a + COUNT;
+    for (int i = 0; i < COUNT; i++) {
+        a[i] = number(float(i), 1);
+        b[i] = number(NAN, NAN);
+    }
+    const sycl::event set = p.queue.axpby(2, a, {ROWS, COLUMNS}, {}, 0, b);
+    p.queue.axpby(number(0, 1), a, {ROWS, COLUMNS}, {1, 0}, 3, b, {set}, RST_AXPBY_CONJ);
+    p.queue.wait_and_throw();
+    for (int i = 0; i < COUNT; i++) {
+        const number from = a[i % ROWS * COLUMNS + i / ROWS];
+        REQUIRE(b[i] == number(0, 1) * std::conj(from) + 6.0F * from);
+    }
+    sycl::free(a, p.sycl_queue);
+}
+
+void a_usm_pointer_without_its_queue_is_refused() {
+    pipeline p(true);
+    const int64_t count = COUNT;
+    std::vector<int> plain(COUNT);
+    const rst_array from = {p.x, RST_I32, 1, &count, nullptr};
+    const rst_array to = {plain.data(), RST_I32, 1, &count, nullptr};
+    if (!driver) { /* a CPU's device memory is the host's */
+        restride::check(rst_copy(nullptr, &to, &from));
+        REQUIRE(plain[5] == -1);
+        return;
+    }
+    REQUIRE(throws(RST_ERROR_VALUE, "is device memory of Test GPU 0",
+                   [&] { restride::check(rst_copy(nullptr, &to, &from)); }));
+}
+
 void refused_work_throws_at_once() {
     pipeline p(true);
     REQUIRE(throws(RST_ERROR_AXIS, "axis 5", [&] { plan_text(p.queue, "flip(x, 5)"); }));
@@ -274,6 +332,9 @@ int main(int argc, char **argv) {
         TEST(an_empty_plan_and_one_in_place_keep_the_order_and_do_not_block),
         TEST(sycl_goes_on_when_all_of_restride_is_gone),
         TEST(threads_share_a_queue),
+        TEST(operators_and_casts_run_between_sycl_kernels),
+        TEST(axpby_reads_its_destination_unless_beta_is_zero),
+        TEST(a_usm_pointer_without_its_queue_is_refused),
         TEST(refused_work_throws_at_once),
         TEST(a_bad_index_is_thrown_once_or_else_reaches_the_async_handler),
         TEST(another_backend_is_refused_by_name),

@@ -22,4 +22,11 @@ test_the_stencil_runs_behind_a_current_loader() {
     glider_flies_on level_zero "$on_test_driver"
 }
 
+test_a_current_loader_is_started_the_way_that_sycl_starts_it() {
+    local calls
+    calls=$(ZE_TEST_TRACE=1 "$on_test_driver" "$abs_top_builddir/bin/restride" info 2>&1)
+    grep -q 'driver: zeInitDrivers$' <<<"$calls"
+    equal "$(grep -cE 'driver: (zeInit|zeDriverGet)$' <<<"$calls")" 0
+}
+
 run_tests
