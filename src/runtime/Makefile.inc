@@ -2,7 +2,6 @@
 loader_sources += src/runtime/loader.c
 core_sources += \
     src/runtime/bind.c \
-    src/runtime/chunks.c \
     src/runtime/command.c \
     src/runtime/command.h \
     src/runtime/completion.c \
@@ -29,6 +28,7 @@ core_sources += \
     src/runtime/one_call.c \
     src/runtime/order.c \
     src/runtime/order.h \
+    src/runtime/overlap.c \
     src/runtime/packing.c \
     src/runtime/packing.h \
     src/runtime/plan.c \
@@ -41,6 +41,8 @@ core_sources += \
     src/runtime/selector.h \
     src/runtime/settings.c \
     src/runtime/settings.h \
+    src/runtime/stage_pieces.c \
+    src/runtime/stage_whole.c \
     src/runtime/submit.c \
     src/runtime/threads.c \
     src/runtime/trace.c \

@@ -1,14 +1,12 @@
-/* Running a bound plan, with the copies that overlap and staging call for. */
+/* Running a bound plan, with the copies that staging calls for. */
 #ifndef RSTI_JOB_H
 #define RSTI_JOB_H
 
 #include "runtime/plan.h"
 
-/* The most that a piece of a box has on each side when it is staged. */
-enum { RSTI_CHUNK_BYTES = 8 << 20 };
-
-/* The workspace for the plan and for its inputs that are set aside. */
-size_t rsti_job_lease_bytes(const rsti_job *job, const rst_queue *queue);
+/* Plain memory beyond this is staged in pieces where it can be, which take no more on the device.
+ */
+enum { RSTI_STAGING_BYTES = 16 << 20 };
 
 /* Enqueues the job if its event is RSTI_ON_DEVICE, and otherwise does it. `event` may be NULL on
  * the host. Even after a failure, `*lease` may need returning once the work has ended. */
@@ -28,9 +26,31 @@ static inline rst_command rsti_job_command(rsti_job *job, char *workspace) {
     };
 }
 
-/* Whether every record is a box that can be cut into pieces. */
-bool rsti_chunks_can_stage(const rst_header *params);
+/* Runs that command to its end. */
+rst_status rsti_job_finish(rsti_job *job, const rst_queue *queue, char *workspace);
+
+/* The rest is for staging. */
+
+static inline bool rsti_job_stages(const rsti_job *job, uint32_t slot) {
+    return slot >= RST_SLOT_BUFFERS && job->staged[slot - RST_SLOT_BUFFERS];
+}
+
+/* What is left of the plan's budget. */
+static inline uint64_t rsti_job_allowance(const rsti_job *job) {
+    uint64_t budget = job->plan->options.workspace_budget;
+    return budget ? budget - job->workspace_bytes : UINT64_MAX;
+}
+
+/* Counts more workspace, and refuses it if it passes the budget. */
+rst_status rsti_job_charge(rsti_job *job, size_t bytes);
+/* Copies to or from the device, and waits. */
+rst_status rsti_job_transfer(rsti_job *job, const rst_queue *queue, void *to, const void *from,
+                             int64_t bytes);
+
+/* Does a job on whole copies of its buffers, or sets `*declined` if pieces suit it better. */
+rst_status rsti_stage_whole(rsti_job *job, rst_queue *queue, rsti_lease **lease, bool *declined);
+bool rsti_can_stage_pieces(const rst_header *params);
 /* Does a job a piece at a time. Its slots that are not staged have their final addresses. */
-rst_status rsti_chunks_stage(const rsti_job *job, rst_queue *queue);
+rst_status rsti_stage_pieces(rsti_job *job, rst_queue *queue);
 
 #endif

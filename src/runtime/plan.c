@@ -1,8 +1,10 @@
 /* Plans: a lowered program, and a backend's choice of kernels for it. */
 #include "runtime/plan.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* More than a process can address, and little enough that no backend's estimates overflow. */
 #define MOST_BYTES (UINT64_C(1) << 48)
@@ -54,7 +56,7 @@ static rst_status place(rst_plan *plan, rst_context *context, rst_device *device
         return RST_OK;
     rst_backend_plan *native = NULL;
     status = context->backend->plan_create(context->native, device->native, plan->program.params,
-                                           plan->threads, &native, &plan->scratch_bytes);
+                                           plan->options.threads, &native, &plan->scratch_bytes);
     plan->native = status == RST_OK ? native : NULL;
     return status;
 }
@@ -74,7 +76,33 @@ static void summarise(rst_plan *plan) {
         .workspace_bytes = params->workspace_bytes - program->temporary_bytes + plan->scratch_bytes,
         .params = params,
         .params_bytes = params->bytes,
+        .passes = program->passes,
     };
+}
+
+rst_status rsti_plan_afford(const rst_plan *plan, uint64_t bytes) {
+    uint64_t budget = plan->options.workspace_budget;
+    if (!budget || bytes <= budget)
+        return RST_OK;
+    return rsti_fail(RST_ERROR_LIMIT,
+                     "the job needs %" PRIu64 " bytes of workspace, and its budget is %" PRIu64,
+                     bytes, budget);
+}
+
+/* Completes a plan that has its program, or else frees it. */
+static rst_status complete(rst_plan *made, const rst_plan_options *options, rst_context *context,
+                           rst_device *device, rst_plan **plan) {
+    atomic_init(&made->references, 1);
+    made->options = *options;
+    rst_status status = context || device ? place(made, context, device) : RST_OK;
+    summarise(made);
+    if (status == RST_OK)
+        status = rsti_plan_afford(made, made->info.temporary_bytes + made->info.workspace_bytes);
+    if (status == RST_OK)
+        *plan = made;
+    else
+        rst_plan_release(made);
+    return status;
 }
 
 rst_status rst_plan_create(rst_context *context, rst_device *device, size_t count,
@@ -90,23 +118,83 @@ rst_status rst_plan_create(rst_context *context, rst_device *device, size_t coun
     rst_plan *made = rsti_allocate(1, sizeof *made);
     if (!made)
         return RST_ERROR_MEMORY;
-    status = rsti_lower(count, outputs, own.flags, &made->program);
+    status = rsti_lower_within(count, outputs, own.flags, own.workspace_budget, &made->program);
     if (status != RST_OK) {
         free(made);
         return status;
     }
-    atomic_init(&made->references, 1);
-    made->flags = own.flags;
-    made->threads = own.threads;
-    if (context || device)
-        status = place(made, context, device);
+    return complete(made, &own, context, device, plan);
+}
+
+static rst_status make_variant(const rst_plan *plan, const rsti_sharing *sharing,
+                               rst_plan **variant) {
+    rst_plan *made = rsti_allocate(1, sizeof *made + plan->n_buffers * sizeof *sharing);
+    if (!made)
+        return RST_ERROR_MEMORY;
+    rst_status status = rsti_lower_sharing(&plan->program, sharing, &made->program);
     if (status != RST_OK) {
-        rst_plan_release(made);
+        free(made);
         return status;
     }
-    summarise(made);
-    *plan = made;
+    made->sharing = memcpy(made + 1, sharing, plan->n_buffers * sizeof *sharing);
+    /* Its records may reach one buffer through another's slot, but the same bytes are used. */
+    for (size_t k = 0; k < plan->n_buffers; k++) {
+        const rsti_buffer_use *declared = &plan->program.buffers[k];
+        rsti_buffer_use *use = &made->program.buffers[k];
+        use->read = declared->read;
+        use->written = declared->written;
+        use->used_low = declared->used_low;
+        use->used_high = declared->used_high;
+        use->alias = declared->alias;
+    }
+    return complete(made, &plan->options, plan->context, plan->device, variant);
+}
+
+static bool is_for(const rst_plan *variant, const rsti_sharing *sharing) {
+    return variant && sharing &&
+           memcmp(variant->sharing, sharing, variant->n_buffers * sizeof *sharing) == 0;
+}
+
+/* Puts a variant first, and gives the one whose place `last` was. Needs the lock. */
+static rst_plan *put_first(rst_plan *plan, rst_plan *variant, size_t last) {
+    rst_plan *displaced = plan->variants[last];
+    memmove(plan->variants + 1, plan->variants, last * sizeof(rst_plan *));
+    plan->variants[0] = variant;
+    return displaced;
+}
+
+rst_status rsti_plan_vary(rst_plan *plan, const rsti_sharing *sharing, rst_plan **variant) {
+    *variant = NULL;
+    if (plan->sharing)
+        return is_for(plan, sharing)
+                   ? RST_OK
+                   : rsti_fail(RST_ERROR_VALUE, "the plan is from rst_plan_for_buffers(), for "
+                                                "buffers that overlapped in another way");
+    rsti_lock();
+    for (size_t k = 0; k < RSTI_KEPT_VARIANTS && !*variant; k++)
+        if (is_for(plan->variants[k], sharing))
+            *variant = rst_plan_retain(put_first(plan, plan->variants[k], k));
+    rsti_unlock();
+    if (*variant)
+        return RST_OK;
+    rst_status status = make_variant(plan, sharing, variant);
+    if (status != RST_OK)
+        return rsti_fail(status, "an output overlaps an input, and then %s", rst_last_error());
+    rsti_lock();
+    rst_plan *oldest = put_first(plan, rst_plan_retain(*variant), RSTI_KEPT_VARIANTS - 1);
+    rsti_unlock();
+    rst_plan_release(oldest);
     return RST_OK;
+}
+
+rst_status rsti_plan_check_buffers(const rst_plan *plan, size_t count, const rst_buffer *buffers) {
+    if (!plan)
+        return rsti_missing("the plan");
+    if (count != plan->n_buffers)
+        return rsti_fail(RST_ERROR_VALUE,
+                         "the plan takes %zu buffers (%zu inputs, then %zu outputs), not %zu",
+                         plan->n_buffers, plan->info.inputs, plan->info.outputs, count);
+    return buffers ? RST_OK : rsti_missing("the list of buffers");
 }
 
 rst_plan *rst_plan_retain(rst_plan *plan) {
@@ -118,6 +206,8 @@ rst_plan *rst_plan_retain(rst_plan *plan) {
 void rst_plan_release(rst_plan *plan) {
     if (!plan || !rsti_count_down(&plan->references))
         return;
+    for (size_t k = 0; k < RSTI_KEPT_VARIANTS; k++)
+        rst_plan_release(plan->variants[k]);
     if (plan->native)
         plan->context->backend->plan_destroy(plan->native);
     rst_context_release(plan->context);

@@ -5,41 +5,48 @@
 #include "plan/lower.h"
 #include "runtime/queue.h"
 
+enum { RSTI_KEPT_VARIANTS = 4 };
+
 struct rst_plan {
     atomic_size_t references;
     rst_context *context; /* NULL for a plan without a device */
     rst_device *device;
     rst_backend_plan *native; /* NULL too if there is nothing to do */
-    uint64_t flags;
-    int threads;
+    rst_plan_options options;
     uint64_t scratch_bytes;
     size_t lease_bytes; /* the program's workspace, then the backend's scratch */
     size_t n_buffers;
     rst_plan_info info;
     rsti_program program;
+
+    /* A variant is the same work, planned again for buffers that share memory in one way. */
+    rsti_sharing *sharing;                  /* a variant's, for each buffer; otherwise NULL */
+    rst_plan *variants[RSTI_KEPT_VARIANTS]; /* the latest used first; under the order lock */
 };
 
-/* What a buffer needs before the plan can run on it. */
-typedef enum rsti_treatment {
-    RSTI_AS_IT_IS,
-    RSTI_SET_ASIDE, /* an input that is overwritten, and so is read from a copy */
-    RSTI_STAGED
-} rsti_treatment;
-
 typedef struct rsti_job {
-    const rst_plan *plan;
-    void **addresses;          /* for each slot */
-    unsigned char *treatments; /* for each buffer */
-    unsigned char *kinds;      /* for each slot: the rst_memory that the device is given */
-    uint64_t staged_bytes;     /* copied to and from the device so far */
-    uint64_t leased_bytes;
-    bool sets_aside;
+    rst_plan *plan;
+    rst_plan *variant;    /* if `plan` is one that was chosen at binding, a reference to it */
+    void **addresses;     /* for each slot */
+    unsigned char *kinds; /* for each slot: the rst_memory that the device is given */
+    bool *staged;         /* for each buffer */
     bool stages;
-    bool stages_overlap; /* some staged input is overwritten */
+    uint64_t staged_bytes;  /* copied to and from the device so far */
+    size_t workspace_bytes; /* of all kinds, taken so far */
 } rsti_job;
 
 /* Checks the buffers, and fills in a job whose plan and arrays are set. */
 rst_status rsti_job_bind(rsti_job *job, const rst_queue *queue, const rst_buffer *buffers);
+
+/* Gives a reference to the variant for these buffers, or NULL if the plan serves as it is. Refuses
+ * outputs that overlap each other. */
+rst_status rsti_plan_for_overlap(rst_plan *plan, const rst_buffer *buffers, rst_plan **variant);
+/* Likewise, once the sharing is known. That is NULL if no buffers overlap. */
+rst_status rsti_plan_vary(rst_plan *plan, const rsti_sharing *sharing, rst_plan **variant);
+
+rst_status rsti_plan_check_buffers(const rst_plan *plan, size_t count, const rst_buffer *buffers);
+/* Refuses a run that takes more workspace than the plan's budget. */
+rst_status rsti_plan_afford(const rst_plan *plan, uint64_t bytes);
 
 /* Puts a fault into words, as this thread's last error. */
 rst_status rsti_plan_fail(const rst_plan *plan, const rst_fault *fault);

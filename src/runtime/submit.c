@@ -10,33 +10,27 @@ static rst_status perform(rst_event *event) {
 }
 
 static rsti_manner manner_of(const rsti_job *job, const rst_queue *queue) {
-    if (job->stages)
-        return RSTI_MAY_BLOCK;
-    uint64_t bytes = job->plan->program.moved_bytes;
-    if (job->sets_aside)
-        bytes = rsti_size_add(rsti_job_lease_bytes(job, queue), bytes);
-    return rsti_manner_for(queue, bytes);
+    return job->stages ? RSTI_MAY_BLOCK : rsti_manner_for(queue, job->plan->program.moved_bytes);
 }
 
 static rst_status submit_event(const rsti_request *request, rst_plan *plan,
                                const rst_buffer *buffers) {
     size_t n_slots = RST_SLOT_BUFFERS + plan->n_buffers;
-    rst_event *event = rsti_event_new(sizeof(rsti_job) + n_slots * (sizeof(void *) + 2),
-                                      plan->program.n_inputs + 1);
+    rst_event *event = rsti_event_new(sizeof(rsti_job) + n_slots * (sizeof(void *) + 2), 1);
     if (!event)
         return RST_ERROR_MEMORY;
     rsti_job *job = event->rooms.payload.memory;
     job->plan = plan;
     job->addresses = (void **)(job + 1);
-    job->treatments = (unsigned char *)(job->addresses + n_slots);
-    job->kinds = job->treatments + n_slots;
+    job->kinds = (unsigned char *)(job->addresses + n_slots);
+    job->staged = (bool *)(job->kinds + n_slots);
     rst_status status = rsti_job_bind(job, request->queue, buffers);
     if (status != RST_OK) {
         rst_event_release(event);
         return status;
     }
-    event->plan = rst_plan_retain(plan);
-    event->perform = plan->native ? perform : rsti_perform_nothing;
+    event->plan = job->variant ? job->variant : rst_plan_retain(plan);
+    event->perform = job->plan->native ? perform : rsti_perform_nothing;
     event->manner = manner_of(job, request->queue);
     return rsti_order_submit(request, event);
 }
@@ -45,7 +39,7 @@ static rst_status run_directly(rsti_job *job, rst_queue *queue) {
     const rst_plan *plan = job->plan;
     if (!plan->native)
         return RST_OK;
-    if (plan->lease_bytes > STACK_WORKSPACE || job->sets_aside) {
+    if (plan->lease_bytes > STACK_WORKSPACE) {
         rsti_lease *lease = NULL;
         rst_status status = rsti_job_run(job, queue, NULL, &lease);
         rsti_lease_return(queue, lease);
@@ -67,11 +61,33 @@ static rst_status check_plan(const rst_queue *queue, const rst_plan *plan,
     if (plan->device != queue->device || plan->context != queue->context)
         return rsti_fail(RST_ERROR_VALUE, "the plan was made for another %s than the queue's",
                          plan->device != queue->device ? "device" : "context");
-    if (arguments->n_buffers != plan->n_buffers)
-        return rsti_fail(
-            RST_ERROR_VALUE, "the plan takes %zu buffers (%zu inputs, then %zu outputs), not %zu",
-            plan->n_buffers, plan->info.inputs, plan->info.outputs, arguments->n_buffers);
-    return arguments->buffers || !plan->n_buffers ? RST_OK : rsti_missing("the list of buffers");
+    return rsti_plan_check_buffers(plan, arguments->n_buffers, arguments->buffers);
+}
+
+/* For a CPU queue, and few buffers. */
+static rst_status submit_directly(const rsti_request *request, rst_plan *plan,
+                                  const rst_buffer *buffers) {
+    rst_queue *queue = request->queue;
+    void *addresses[RST_SLOT_BUFFERS + DIRECT_BUFFERS];
+    unsigned char kinds[RST_SLOT_BUFFERS + DIRECT_BUFFERS];
+    bool staged[DIRECT_BUFFERS];
+    rsti_job job = {.plan = plan, .addresses = addresses, .kinds = kinds, .staged = staged};
+    rst_status status = rsti_job_bind(&job, queue, buffers);
+    if (status != RST_OK)
+        return status;
+    if ((!request->wait && manner_of(&job, queue) != RSTI_BRIEF) || !rsti_direct_begin(request)) {
+        status = submit_event(request, plan, buffers);
+    } else {
+        status = run_directly(&job, queue);
+        if (status != RST_OK && !request->wait)
+            status = rsti_order_record_failure(request, status);
+        else if (request->event)
+            *request->event = &rsti_succeeded;
+        rsti_direct_end(queue);
+    }
+    if (job.variant)
+        rst_plan_release(job.variant);
+    return status;
 }
 
 static rst_status submit(rsti_request *request, rst_plan *plan, const rst_arguments *arguments) {
@@ -91,22 +107,7 @@ static rst_status submit(rsti_request *request, rst_plan *plan, const rst_argume
     if (!queue->backend->execute || plan->n_buffers > DIRECT_BUFFERS ||
         (queue->profiling && request->event) || queue->traces)
         return submit_event(request, plan, arguments->buffers);
-
-    void *addresses[RST_SLOT_BUFFERS + DIRECT_BUFFERS];
-    unsigned char treatments[DIRECT_BUFFERS], kinds[RST_SLOT_BUFFERS + DIRECT_BUFFERS];
-    rsti_job job = {.plan = plan, .addresses = addresses, .treatments = treatments, .kinds = kinds};
-    status = rsti_job_bind(&job, queue, arguments->buffers);
-    if (status != RST_OK)
-        return status;
-    if ((!request->wait && manner_of(&job, queue) != RSTI_BRIEF) || !rsti_direct_begin(request))
-        return submit_event(request, plan, arguments->buffers);
-    status = run_directly(&job, queue);
-    if (status != RST_OK && !request->wait)
-        status = rsti_order_record_failure(request, status);
-    else if (request->event)
-        *request->event = &rsti_succeeded;
-    rsti_direct_end(queue);
-    return status;
+    return submit_directly(request, plan, arguments->buffers);
 }
 
 rst_status rst_submit(rst_queue *queue, rst_plan *plan, const rst_arguments *arguments,

@@ -92,12 +92,12 @@ void rsti_trace(const rst_event *event) {
     add(&out, " | kernels");
     add_kernels(&out, event->plan);
     add(&out, " | staged %" PRIu64 " B | workspace %" PRIu64 " B | ", job->staged_bytes,
-        job->leased_bytes);
+        job->workspace_bytes);
     if (event->status != RST_OK)
         add(&out, "failed: %s", rst_status_name(event->status));
     else
         add(&out, "%.1f us | %.2f GB/s", (double)ns / 1e3,
-            ns ? 2 * (double)program->moved_bytes / (double)ns : 0);
+            ns ? (double)program->moved_bytes / (double)ns : 0);
     for (char *c = out.text; *c; c++) /* names are the user's text */
         if ((unsigned char)*c < ' ' || *c == '\x7f')
             *c = '?';

@@ -1,7 +1,7 @@
 ## The runtime, on the real CPU plugin and on copies of a mock one.
 check_LTLIBRARIES += tests/runtime/mock.la tests/runtime/no_entry.la
-tests_runtime_mock_la_SOURCES = tests/runtime/mock.c tests/runtime/mock.h \
-    tests/runtime/mock_interpreter.c
+tests_runtime_mock_la_SOURCES = tests/runtime/mock.c tests/runtime/mock.h
+tests_runtime_mock_la_LIBADD = tests/oracle/libinterpreter.la
 tests_runtime_mock_la_LDFLAGS = $(test_module_ldflags) -Wl,-Bsymbolic-functions
 tests_runtime_no_entry_la_SOURCES = tests/runtime/no_entry.c
 tests_runtime_no_entry_la_LDFLAGS = $(test_module_ldflags)
@@ -29,9 +29,10 @@ unit_tests += tests/runtime/behaviour tests/runtime/process
 thread_tests += tests/runtime/behaviour
 tests_runtime_behaviour_SOURCES = tests/runtime/behaviour.c $(runtime_fixture) \
     tests/runtime/buffers.c tests/runtime/devices.c tests/runtime/interop.c \
-    tests/runtime/queues.c tests/runtime/stress.c
+    tests/runtime/queues.c tests/runtime/stress.c tests/runtime/workspace.c
 tests_runtime_behaviour_LDFLAGS = $(injection_ldflags)
 EXTRA_tests_runtime_behaviour_DEPENDENCIES = $(runtime_mocks)
 tests_runtime_process_SOURCES = tests/runtime/process.c $(runtime_fixture)
 tests_runtime_process_LDFLAGS = $(injection_ldflags)
 EXTRA_tests_runtime_process_DEPENDENCIES = $(runtime_mocks) librestride.la
+include packaging/kit/Makefile.inc

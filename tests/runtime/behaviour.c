@@ -3,5 +3,7 @@
 
 int main(void) {
     use_mock_plugins();
-    return test_devices() + test_queues() + test_buffers() + test_interop() + test_stress() != 0;
+    return test_devices() + test_queues() + test_buffers() + test_workspace() + test_interop() +
+               test_stress() !=
+           0;
 }

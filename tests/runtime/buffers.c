@@ -136,11 +136,14 @@ static void large_boxes_are_staged_in_pieces_and_gaps_are_left_alone(void **stat
         }
     }
     to = (rst_array){x, dtype, 2, (int64_t[]){COLUMNS, ROWS}, NULL};
-    assert_fails(rst_transpose(queue, &to, &from, NULL), RST_ERROR_MEMORY,
-                 "plain host memory on Mock at once");
+    rst_array inputs[] = {from, {(int64_t[]){1, 0}, RST_I64, 1, (int64_t[]){2}, NULL}};
+    rst_array rows = {y, dtype, 2, (int64_t[]){2, COLUMNS}, NULL};
+    assert_fails(rst_evaluate(queue, "x[i]", 2, (const char *[]){"x", "i"}, inputs, 1, &rows),
+                 RST_ERROR_MEMORY, "plain host memory on Mock at once");
     mock->memory_limit = 0;
     assert_ok(rst_transpose(queue, &to, &from, NULL));
-    assert_int_equal(x[0][1][0], COLUMNS + 1);
+    for (int k = 0; k < ROWS * COLUMNS; k++)
+        assert_int_equal(x[k / COLUMNS][k % COLUMNS][0], k % ROWS * COLUMNS + k / ROWS + 1);
     rst_queue_release(queue);
     free(x);
     free(y);

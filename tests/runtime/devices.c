@@ -136,6 +136,32 @@ static void selection_prefers_level_zero_then_any_gpu_then_the_cpu_backend(void 
     assert_null(device);
 }
 
+static void the_ranks_of_a_node_take_its_gpus_in_turn(void **state) {
+    (void)state;
+    /* The launcher's variable, its value, the visible devices, and the choice. */
+    static const char *const cases[][4] = {
+        {"OMPI_COMM_WORLD_LOCAL_RANK", "1", "", "l1"},
+        {"MPI_LOCALRANKID", "2", "", "l0"},
+        {"MV2_COMM_WORLD_LOCAL_RANK", "3", "", "l1"},
+        {"PALS_LOCAL_RANKID", "6", "level_zero:*.*", "l1.0"},
+        {"SLURM_LOCALID", "1", "", "l1"},
+        {"SLURM_LOCALID", "1", "level_zero:0", "l0"},
+        {"SLURM_LOCALID", "2", "opencl:*", "o1"},
+        {"SLURM_LOCALID", "-1", "", "l0"},
+    };
+    for (size_t k = 0; k < COUNT_OF(cases); k++) {
+        setenv(cases[k][0], cases[k][1], 1);
+        setenv("ONEAPI_DEVICE_SELECTOR", cases[k][2], 1);
+        assert_string_equal(name_of(device_for(NULL)), cases[k][3]);
+        assert_string_equal(name_of(device_for("gpu")), cases[k][3]);
+        unsetenv(cases[k][0]);
+    }
+    setenv("SLURM_LOCALID", "0", 1); /* of the batch script that started mpirun */
+    setenv("OMPI_COMM_WORLD_LOCAL_RANK", "1", 1);
+    assert_string_equal(name_of(device_for(NULL)), "l1");
+    assert_string_equal(name_of(device_for("level_zero:0")), "l0");
+}
+
 static int score_type(const rst_device *device, void *type) {
     const rst_device_info *info = rst_device_get_info(device);
     return (int)info->type == *(int *)type ? info->index : -1;
@@ -204,6 +230,7 @@ int test_devices(void) {
         TEST(the_oneapi_variable_filters_devices_but_never_the_cpu_backend),
         TEST(a_malformed_selector_is_refused_with_its_column),
         TEST(selection_prefers_level_zero_then_any_gpu_then_the_cpu_backend),
+        TEST(the_ranks_of_a_node_take_its_gpus_in_turn),
         TEST(the_highest_score_wins_and_negative_scores_rule_out),
         TEST(a_context_takes_devices_of_one_driver_and_plans_stay_in_theirs),
         TEST(a_plan_that_the_device_cannot_run_is_refused_at_planning),

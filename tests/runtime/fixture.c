@@ -30,6 +30,9 @@ void in_fresh_process(void **state) {
 void use_mock_plugins(void) {
     setenv("RESTRIDE_PLUGIN_PATH", MOCKS ":plugins/.libs", 1);
     unsetenv("RESTRIDE_DEVICE");
+    for (size_t k = 0; rst_setting_get_info(k); k++)
+        if (strstr(rst_setting_get_info(k)->help, ": the rank "))
+            unsetenv(rst_setting_get_info(k)->name);
     unsetenv("ONEAPI_DEVICE_SELECTOR");
 }
 

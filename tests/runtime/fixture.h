@@ -57,6 +57,7 @@ int return_seven(void *unused);
 int test_devices(void);
 int test_queues(void);
 int test_buffers(void);
+int test_workspace(void);
 int test_interop(void);
 int test_stress(void);
 

@@ -1,6 +1,8 @@
 /* The mock plugin. It takes its name from its file, and some names make it misbehave. */
 #include "mock.h"
 
+#include "oracle/interpreter.h"
+
 #include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
@@ -8,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_AFTER = 256, MOST_SLOTS = 8, MOST_DEVICES = 8, SCRATCH_BYTES = 100 };
+enum { MOST_AFTER = 256, MOST_SLOTS = 20, MOST_DEVICES = 8, SCRATCH_BYTES = 100 };
 
 typedef struct allocation {
     struct allocation *next;
@@ -46,6 +48,13 @@ static char name[64];
 static rst_backend_device devices[MOST_DEVICES];
 static rst_found_device found[MOST_DEVICES];
 static size_t n_devices;
+
+static void mock_require(bool holds, const char *what) {
+    if (!holds) {
+        fprintf(stderr, "the mock plugin requires that %s\n", what);
+        abort();
+    }
+}
 
 mock_controls *mock_get_controls(void) {
     return &controls;
@@ -234,23 +243,23 @@ static rst_status enqueue(rst_backend_queue *queue, const rst_command *command, 
     return RST_OK;
 }
 
-static mock_slot slot_at(const object *event, void *address) {
+static interpreter_bounds bounds_at(const object *event, void *address) {
     const allocation *holder = *find(event->context, address);
     mock_require(holder, "a plan's addresses are in the context's memory");
-    return (mock_slot){address, holder->info.base, (char *)holder->info.base + holder->info.bytes};
+    return (interpreter_bounds){holder->info.base, (char *)holder->info.base + holder->info.bytes};
 }
 
 static void run_plan(object *event) {
     const rst_header *params = ((object *)event->command.plan)->params;
-    mock_slot slots[MOST_SLOTS] = {
-        {(char *)params, (char *)params, (char *)params + params->bytes}};
+    interpreter_bounds bounds[MOST_SLOTS] = {{(char *)params, (char *)params + params->bytes}};
     for (uint32_t k = 1; k < params->n_slots; k++)
         if (event->addresses[k])
-            slots[k] = slot_at(event, event->addresses[k]);
-    mock_slot scratch = slot_at(event, event->command.scratch);
-    mock_require(scratch.high - scratch.address >= SCRATCH_BYTES, "there is scratch memory");
-    memset(scratch.address, 0xaa, SCRATCH_BYTES);
-    mock_interpret(params, slots, &event->outcome.fault);
+            bounds[k] = bounds_at(event, event->addresses[k]);
+    char *scratch = event->command.scratch;
+    mock_require((const char *)bounds_at(event, scratch).high - scratch >= SCRATCH_BYTES,
+                 "there is scratch memory");
+    memset(scratch, 0xaa, SCRATCH_BYTES);
+    event->outcome.fault = interpret(params, event->addresses, bounds);
 }
 
 /* False if it is held up by an imported event. */
@@ -324,7 +333,8 @@ const rst_backend *rst_backend_entry(const rst_services *services) {
     static rst_backend table = {RST_BACKEND_ABI,
                                 sizeof table,
                                 name,
-                                1 << RST_RECORD_CHECK | 1 << RST_RECORD_BOX,
+                                1 << RST_RECORD_CHECK | 1 << RST_RECORD_BOX |
+                                    1 << RST_RECORD_COMPUTE,
                                 discover,
                                 shut_down,
                                 context_create,

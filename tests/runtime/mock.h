@@ -29,13 +29,4 @@ typedef void mock_kernel(const rst_command *command);
 
 mock_controls *mock_get_controls(void);
 
-/* Runs a plan's checks and boxes in the slowest way. Each slot's `low` and `high` bound it. */
-typedef struct mock_slot {
-    char *address;
-    const char *low, *high;
-} mock_slot;
-
-void mock_interpret(const rst_header *params, const mock_slot *slots, rst_fault *fault);
-void mock_require(bool holds, const char *what);
-
 #endif

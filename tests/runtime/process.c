@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <dlfcn.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -20,6 +21,59 @@ static void asking_for_the_cpu_or_adopting_starts_no_other_driver(void) {
     assert_true(level_zero->n_discoveries == 1 && opencl->n_discoveries == 0);
     assert_int_equal(n_threads_started, 0);
     rst_context_release(context);
+}
+
+static void the_backend_with_the_higher_priority_is_chosen_and_the_other_stays_idle(void) {
+    setenv("MOCK_FAVOURITE", "opencl", 1);
+    assert_string_equal(rst_device_get_info(device_for(NULL))->backend, "opencl");
+    assert_int_equal(controls_of("level_zero")->n_discoveries, 0);
+}
+
+/* What a run of x[i] on plain memory prints to standard error. */
+static const char *trace_of(const char *selector, int64_t index) {
+    static char text[1024];
+    FILE *file = tmpfile();
+    int original = dup(STDERR_FILENO);
+    dup2(fileno(file), STDERR_FILENO);
+    int32_t x[6] = {0}, y[2];
+    rst_graph *graph = rst_graph_new();
+    rst_expr *rows = rst_input(graph, "two\nlines", RST_I32, 2, (int64_t[]){3, 2}, NULL);
+    rst_output output = {.expr = rst_take(rows, rst_input(graph, "i", RST_I64, 0, NULL, NULL), 0,
+                                          RST_MODE_RAISE, NULL)};
+    rst_queue *queue = queue_on(selector, 0);
+    rst_plan *plan;
+    assert_ok(rst_plan_create(NULL, rst_queue_device(queue), 1, &output, NULL, &plan));
+    (void)rst_run(queue, plan,
+                  &(rst_arguments){BUFFERS({.data = x}, {.data = &index}, {.data = y})});
+    rst_plan_release(plan);
+    rst_queue_release(queue);
+    rst_graph_free(graph);
+    dup2(original, STDERR_FILENO);
+    close(original);
+    rewind(file);
+    text[fread(text, 1, sizeof text - 1, file)] = '\0';
+    (void)fclose(file);
+    return text;
+}
+
+static void assert_line(const char *text, const char *pattern) {
+    if (fnmatch(pattern, text, FNM_NOESCAPE) != 0 || strchr(text, '\n') != text + strlen(text) - 1)
+        fail_msg("the trace is: %s", text);
+}
+
+static void each_run_prints_one_line_if_asked(void) {
+    assert_string_equal(trace_of("cpu", 1), "");
+    setenv("RESTRIDE_VERBOSE", "0", 1);
+    assert_string_equal(trace_of("cpu", 1), "");
+    setenv("RESTRIDE_VERBOSE", "1", 1);
+    assert_line(trace_of("cpu", 1),
+                "restride: rank 0 | cpu:0 | two?lines=int32[[]3,2] i=int64[[]] -> "
+                "int32[[]2] | kernels (?*) | staged 0 B | * us | *.* GB/s\n");
+    setenv("PMI_RANK", "12", 1);
+    assert_line(trace_of("level_zero:1.0", 1),
+                "restride: rank 12 | level_zero:1.0 | * (mock kernel 1 of "
+                "2) | staged 40 B | workspace [1-9]* B | *GB/s\n");
+    assert_line(trace_of("cpu", 3), "* | failed: index error\n");
 }
 
 static bool finds_mocks(void) {
@@ -162,6 +216,24 @@ static void a_privately_loaded_library_works_and_leaves_nothing_behind(void) {
     }
 }
 
+static void a_limit_of_one_thread_binds_plans_that_were_made_before(void) {
+    enum { LENGTH = 4 << 20 };
+    static int32_t x[LENGTH], y[LENGTH];
+    setenv("RESTRIDE_NUM_THREADS", "3", 1);
+    rst_queue *queue = queue_on("cpu", 0);
+    rst_plan *plan = plan_of(queue, "x[::-1]", LENGTH);
+    int threads = count_threads();
+    assert_fails(rst_set_num_threads(-1), RST_ERROR_VALUE, "-1");
+    for (int limit = 1; limit >= 0; limit--) {
+        assert_ok(rst_set_num_threads(limit));
+        assert_int_equal(rst_get_num_threads(), limit ? 1 : 3);
+        assert_ok(rst_run(queue, plan, &(rst_arguments){FROM_TO(x, y)}));
+        assert_int_equal(count_threads() > threads, !limit);
+    }
+    rst_plan_release(plan);
+    rst_queue_release(queue);
+}
+
 int main(int argc, char **argv) {
     (void)argv;
     use_mock_plugins();
@@ -169,6 +241,9 @@ int main(int argc, char **argv) {
         _exit(finds_mocks());
     const struct CMUnitTest tests[] = {
         IN_FRESH_PROCESS(asking_for_the_cpu_or_adopting_starts_no_other_driver),
+        IN_FRESH_PROCESS(the_backend_with_the_higher_priority_is_chosen_and_the_other_stays_idle),
+        IN_FRESH_PROCESS(a_limit_of_one_thread_binds_plans_that_were_made_before),
+        IN_FRESH_PROCESS(each_run_prints_one_line_if_asked),
         IN_FRESH_PROCESS(the_current_folder_is_never_searched),
         cmocka_unit_test(a_privileged_program_ignores_the_path_variable),
         IN_FRESH_PROCESS(work_is_done_when_threads_cannot_be_started),

@@ -57,7 +57,7 @@ static void a_warm_submit_on_device_memory_neither_allocates_nor_waits(void **st
             long commands = mock->n_commands;
             for (int k = 0; k < 20; k++)
                 assert_ok(rst_submit(queue, plan, &(rst_arguments){FROM_TO(x, x)}, NULL));
-            assert_int_equal(mock->n_commands - commands, 40);
+            assert_int_equal(mock->n_commands - commands, 20);
             assert_int_equal(mock->n_waits, waits);
             if (round > 0)
                 assert_int_equal(allocations.n_calls + mock->n_allocations, made);
