@@ -150,7 +150,7 @@ rst_status plan_create(rst_backend_context *context, rst_backend_device *device,
 void plan_destroy(rst_backend_plan *plan);
 void plan_describe(const rst_backend_plan *plan, uint32_t work, char *text, size_t capacity);
 /* The variant for a command's buffers, with all its kernels made. */
-rst_status prepare_plan(const rst_command *command, const struct variant **variant);
+rst_status prepare_plan(const rst_command *command, const struct variant **prepared);
 
 /* command.c */
 rst_status enqueue(rst_backend_queue *queue, const rst_command *command, size_t n_after,

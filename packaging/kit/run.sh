@@ -31,10 +31,11 @@ done
 # Python's, stays as it is. The machine's libraries come before the kit's spares, since its driver
 # may need newer ones.
 read -r loader <"$kit/spare/loader"
-path=$kit/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+path=$kit/lib:$kit/lib/restride${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 launch() { "$loader" --library-path "$path" "$@"; }
 loads() { complaint=$(launch --preload "$1" "$kit/bin/record" 2>&1) && [ -z "$complaint" ]; }
-if [ "$own_libc" ] || ! launch "$kit/bin/restride" --version >/dev/null 2>&1 || ! loads libhwloc.so.15; then
+if [ "$own_libc" ] || ! launch "$kit/bin/restride" --version >/dev/null 2>&1 ||
+    ! loads restride-cpu.so; then
     loader=$kit/spare/libc/${loader##*/} path=$kit/spare/libc:$path
 fi
 loads libze_loader.so.1 || path=$path:$kit/spare/level_zero
@@ -63,8 +64,10 @@ try_drivers() {
             library=$folder/$library
             [ -f "$library" ] || continue
             case $library in */libze_*) name=ZE_ENABLE_ALT_DRIVERS ;; *) name=OCL_ICD_VENDORS ;; esac
-            device=$(export "$name=$library" && path=$path:$folder && find_device "$kind")
-            [ "$device" ] && export "$name=$library" && path=$path:$folder && return
+            path=$path:$folder
+            device=$(export "$name=$library" && find_device "$kind")
+            [ "$device" ] && export "$name=$library" && return
+            path=${path%:*}
         done
     done
     return 1
