@@ -52,7 +52,6 @@ static rst_status bind_one(rsti_job *job, const rst_queue *queue, const rst_buff
 
 rst_status rsti_job_bind(rsti_job *job, const rst_queue *queue, const rst_buffer *buffers) {
     const rst_plan *plan = job->plan;
-    job->addresses[RST_SLOT_PARAMS] = (void *)plan->program.params;
     job->addresses[RST_SLOT_WORKSPACE] = NULL;
     job->kinds[RST_SLOT_PARAMS] = job->kinds[RST_SLOT_WORKSPACE] = RST_MEMORY_DEVICE;
     for (size_t k = 0; k < plan->n_buffers; k++) {
@@ -62,5 +61,6 @@ rst_status rsti_job_bind(rsti_job *job, const rst_queue *queue, const rst_buffer
     }
     rst_status status = rsti_plan_for_overlap(job->plan, buffers, &job->variant);
     job->plan = job->variant ? job->variant : job->plan;
+    job->addresses[RST_SLOT_PARAMS] = (void *)job->plan->program.params;
     return status;
 }
