@@ -10,6 +10,6 @@ ZE_TEST_API_MINOR=7 ZE_ENABLE_PARAMETER_VALIDATION=0 \
     tests/with-ze-test-driver tests/conformance/suite --device level_zero:0 --chains 400
 
 export ZE_TEST_GPUS=2 ZE_TEST_TILES=2 ZE_TEST_FP64=0 ZE_TEST_INT64_ATOMICS=0 ZE_TEST_ORDER=newest
-export ZE_TEST_MAX_GROUP_SIZE=64 ZE_TEST_MAX_GROUP_COUNT=3 ZE_TEST_LOCAL_MEMORY=32768
+export ZE_TEST_MAX_GROUP_SIZE=64 ZE_TEST_MAX_GROUP_COUNT=50 ZE_TEST_LOCAL_MEMORY=32768
 export ZE_TEST_MAX_ALLOCATION=65536 ZE_TEST_CPU_COPIES=0
 tests/with-ze-test-driver tests/conformance/suite --device level_zero:1.1 --seed 2000000 --chains 200

@@ -243,7 +243,7 @@ static void a_checked_gather_takes_three_appends_where_lists_keep_their_order(vo
     uint64_t appends = driver()->calls("zeCommandListAppend");
     assert_ok(submit(gpu.queue, plan, x, x, to.data, NULL, NULL));
     appends = driver()->calls("zeCommandListAppend") - appends;
-    assert_in_range(appends, 1, 4);
+    assert_in_range(appends, 1, 3);
     assert_int_equal(peek(&gpu, to.data), MANY - 1);
     assert_ok(submit(gpu.queue, plan, x, x + 1, to.data, NULL, NULL));
     assert_refused(rst_queue_wait(gpu.queue), RST_ERROR_INDEX, "index 50000");
