@@ -8,8 +8,9 @@ struct submission {
     rst_backend_event *event;
     const struct variant *variant; /* of a plan */
     struct waits waits;            /* of the next step */
-    /* The addresses that kernels read from a table. Listing them, instead of allowing any indirect
-     * access, keeps the driver from moving all shared memory at each launch. */
+    /* Of the addresses that kernels read from a table: with unified memory their kinds, and
+     * otherwise a list. */
+    uint32_t indirect_kinds;
     void **indirect;
     size_t n_indirect;
 };
@@ -59,12 +60,10 @@ static rst_status set_value(cl_kernel kernel, cl_uint index, size_t bytes, const
     return checked(clSetKernelArg(kernel, index, bytes, value), "clSetKernelArg");
 }
 
-static rst_status list_pointers(const struct submission *submission, rst_backend_kernel *kernel,
-                                void *const *pointers, size_t count) {
-    cl_kernel_exec_info list = submission->queue->context->usm ? CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL
-                                                               : CL_KERNEL_EXEC_INFO_SVM_PTRS;
+static rst_status list_pointers(rst_backend_kernel *kernel, void *const *pointers, size_t count) {
     kernel->lists_pointers = true;
-    return checked(clSetKernelExecInfo(kernel->id, list, count * sizeof *pointers, pointers),
+    return checked(clSetKernelExecInfo(kernel->id, CL_KERNEL_EXEC_INFO_SVM_PTRS,
+                                       count * sizeof *pointers, pointers),
                    "clSetKernelExecInfo");
 }
 
@@ -81,10 +80,12 @@ static rst_status set_step_arguments(const struct submission *submission,
         status = set_value(kernel->id, RSTI_GPU_LOCAL_ARGUMENT, step->local_bytes, NULL);
     if (status != RST_OK)
         return status;
+    if (submission->queue->context->usm)
+        return set_indirect_access(kernel, submission->indirect_kinds);
     if (submission->n_indirect > 0)
-        return list_pointers(submission, kernel, submission->indirect, submission->n_indirect);
+        return list_pointers(kernel, submission->indirect, submission->n_indirect);
     /* A list cannot be emptied, only replaced. */
-    return kernel->lists_pointers ? list_pointers(submission, kernel, step->pointers, 1) : RST_OK;
+    return kernel->lists_pointers ? list_pointers(kernel, step->pointers, 1) : RST_OK;
 }
 
 static rst_status add_launch(struct submission *submission, const rsti_gpu_step *step) {
@@ -102,10 +103,12 @@ static rst_status add_plan(struct submission *submission, const rst_command *com
     const rsti_gpu_plan *plan = submission->variant->steps;
     if (plan->max_steps == 0)
         return add_marker(submission);
-    if (plan->indirect)
-        for (uint32_t slot = RST_SLOT_BUFFERS; slot < plan->n_slots; slot++)
-            if (command->addresses[slot])
-                submission->indirect[submission->n_indirect++] = command->addresses[slot];
+    for (uint32_t slot = RST_SLOT_BUFFERS; plan->indirect && slot < plan->n_slots; slot++) {
+        if (command->addresses[slot]) {
+            submission->indirect[submission->n_indirect++] = command->addresses[slot];
+            submission->indirect_kinds |= 1U << command->kinds[slot];
+        }
+    }
 
     rsti_gpu_memory memory = {submission->variant->tables, command->addresses, command->scratch,
                               submission->event->room};
@@ -139,6 +142,8 @@ static rst_status add_user_kernel(struct submission *submission, const rst_comma
     rst_backend_kernel *kernel = command->kernel;
     pthread_mutex_lock(&kernel->lock);
     rst_status status = set_user_arguments(submission->queue->context, kernel->id, command);
+    if (status == RST_OK && submission->queue->context->usm) /* it may find any address in memory */
+        status = set_indirect_access(kernel, UINT32_MAX);
     if (status == RST_OK)
         status = add_range(submission, kernel->id, command->range);
     pthread_mutex_unlock(&kernel->lock);
@@ -180,7 +185,7 @@ rst_status enqueue(rst_backend_queue *queue, const rst_command *command, size_t 
     if (plan)
         waits[n_waits++] = plan->upload;
     struct submission submission = {
-        queue, event, plan, {n_waits, n_waits ? waits : NULL}, (void **)(waits + n_waits), 0};
+        queue, event, plan, {n_waits, n_waits ? waits : NULL}, 0, (void **)(waits + n_waits), 0};
     status = add_command(&submission, command);
     if (status == RST_OK)
         status = checked(clFlush(queue->id), "clFlush");

@@ -42,6 +42,8 @@ struct rst_backend_device {
 struct rst_backend_kernel {
     pthread_mutex_t lock; /* from setting arguments to enqueueing */
     cl_kernel id;
+    uint32_t
+        indirect_kinds;  /* with unified memory: bit k is set if it may reach any rst_memory k */
     bool lists_pointers; /* the driver holds a list of pointers for it, which may go stale */
 };
 
@@ -137,6 +139,8 @@ rst_status set_pointer(const rst_backend_context *context, cl_kernel kernel, cl_
                        const void *pointer);
 
 /* program.c */
+/* Needs the kernel's lock. At each launch the driver makes all memory of those kinds resident. */
+rst_status set_indirect_access(rst_backend_kernel *kernel, uint32_t kinds);
 /* Makes the member's kernels whose bits are set. */
 rst_status prepare_kernels(rst_backend_context *context, struct member *member, uint32_t kernels);
 rst_status kernel_create(rst_backend_context *context, rst_backend_device *device,

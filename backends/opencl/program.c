@@ -42,32 +42,29 @@ static rst_status build_program(cl_context context, cl_device_id device, rsti_gp
     return status;
 }
 
-/* A user's kernel may find any address in memory. */
-static rst_status allow_indirect_access(cl_kernel kernel) {
-    static const cl_kernel_exec_info kinds[] = {CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL,
-                                                CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL,
-                                                CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL};
-    const cl_bool allowed = CL_TRUE;
-    cl_int code = CL_SUCCESS;
-    for (size_t i = 0; i < sizeof kinds / sizeof *kinds && code == CL_SUCCESS; i++)
-        code = clSetKernelExecInfo(kernel, kinds[i], sizeof allowed, &allowed);
-    return checked(code, "clSetKernelExecInfo");
+rst_status set_indirect_access(rst_backend_kernel *kernel, uint32_t kinds) {
+    static const cl_kernel_exec_info names[] = {
+        [RST_MEMORY_HOST] = CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL,
+        [RST_MEMORY_DEVICE] = CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL,
+        [RST_MEMORY_SHARED] = CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL};
+    for (int kind = RST_MEMORY_HOST; kind <= RST_MEMORY_SHARED; kind++) {
+        const cl_bool allowed = kinds >> kind & 1;
+        if (allowed == (kernel->indirect_kinds >> kind & 1))
+            continue;
+        cl_int code = clSetKernelExecInfo(kernel->id, names[kind], sizeof allowed, &allowed);
+        if (code != CL_SUCCESS)
+            return checked(code, "clSetKernelExecInfo");
+        kernel->indirect_kinds ^= 1U << kind;
+    }
+    return RST_OK;
 }
 
-static rst_status open_kernel(cl_program program, const char *name, bool indirect,
-                              cl_kernel *opened) {
+static rst_status open_kernel(cl_program program, const char *name, cl_kernel *opened) {
     cl_int code = CL_SUCCESS;
-    cl_kernel kernel = clCreateKernel(program, name, &code);
+    *opened = clCreateKernel(program, name, &code);
     if (code == CL_INVALID_KERNEL_NAME)
         return services->fail(RST_ERROR_VALUE, "opencl: the code has no kernel named %s", name);
-    if (code != CL_SUCCESS)
-        return checked(code, "clCreateKernel");
-    rst_status status = indirect ? allow_indirect_access(kernel) : RST_OK;
-    if (status == RST_OK)
-        *opened = kernel;
-    else
-        clReleaseKernel(kernel);
-    return status;
+    return checked(code, "clCreateKernel");
 }
 
 static rst_status build_own_module(rst_backend_context *context, struct member *member,
@@ -91,7 +88,7 @@ static rst_status prepare_kernel(rst_backend_context *context, struct member *me
     pthread_mutex_lock(&own->lock);
     rst_status status = own->id ? RST_OK : build_own_module(context, member, listed->module);
     if (!own->id && status == RST_OK)
-        status = open_kernel(member->programs[listed->module], listed->name, false, &own->id);
+        status = open_kernel(member->programs[listed->module], listed->name, &own->id);
     pthread_mutex_unlock(&own->lock);
     return status;
 }
@@ -125,7 +122,7 @@ rst_status kernel_create(rst_backend_context *context, rst_backend_device *devic
     cl_program program = NULL;
     rst_status status = build_program(context->id, device->id, module, false, &program);
     if (status == RST_OK) {
-        status = open_kernel(program, source->name, context->usm != NULL, &kernel->id);
+        status = open_kernel(program, source->name, &kernel->id);
         clReleaseProgram(program);
     }
     if (status != RST_OK) {
