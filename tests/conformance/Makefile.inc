@@ -3,9 +3,11 @@ if HAVE_CMOCKA
 check_PROGRAMS += tests/conformance/suite
 endif
 tests_conformance_suite_SOURCES = \
+    tests/conformance/all_floats.c \
     tests/conformance/arithmetic.c \
     tests/conformance/chains.c \
     tests/conformance/huge.c \
+    tests/conformance/in_place.c \
     tests/conformance/indexed.c \
     tests/conformance/main.c \
     tests/conformance/ordering.c \

@@ -13,6 +13,7 @@ static const char usage[] =
     "  --skip PATTERN     leaves out the tests that match\n"
     "  --memory KIND      only plain, host, device or shared memory, instead of each in turn\n"
     "  --huge             also moves more than 2^32 elements, in 4 GiB of memory\n"
+    "  --all-floats       also converts every float32 to every real type, for a minute\n"
     "  --keep-going       prints every chain that fails\n"
     "  --verbose          prints each chain before it runs\n";
 
@@ -86,10 +87,10 @@ static bool open_device(const char *selector, int only_memory) {
 
 static bool read_options(int argc, char **argv, const char **selector, int *memory) {
     static const struct option options[] = {
-        {"device", 1, NULL, 'd'},     {"chains", 1, NULL, 'c'}, {"seed", 1, NULL, 's'},
-        {"only", 1, NULL, 'o'},       {"skip", 1, NULL, 'x'},   {"memory", 1, NULL, 'm'},
-        {"verbose", 0, NULL, 'v'},    {"huge", 0, NULL, 'h'},   {"computed", 0, NULL, 'a'},
-        {"keep-going", 0, NULL, 'k'}, {NULL, 0, NULL, 0}};
+        {"device", 1, NULL, 'd'},   {"chains", 1, NULL, 'c'},     {"seed", 1, NULL, 's'},
+        {"only", 1, NULL, 'o'},     {"skip", 1, NULL, 'x'},       {"memory", 1, NULL, 'm'},
+        {"verbose", 0, NULL, 'v'},  {"huge", 0, NULL, 'h'},       {"all-floats", 0, NULL, 'f'},
+        {"computed", 0, NULL, 'a'}, {"keep-going", 0, NULL, 'k'}, {NULL, 0, NULL, 0}};
     for (int letter; (letter = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         if (letter == 'd')
             *selector = optarg;
@@ -101,6 +102,7 @@ static bool read_options(int argc, char **argv, const char **selector, int *memo
             *memory = strcmp(optarg, memory_names[k]) == 0 ? k : *memory;
         suite.verbose |= letter == 'v';
         suite.computed |= letter == 'a';
+        suite.all_floats |= letter == 'f';
         suite.huge |= letter == 'h';
         suite.keep_going |= letter == 'k';
         if (letter == '?' || (letter == 'm' && *memory < 0))
@@ -124,6 +126,8 @@ int main(int argc, char **argv) {
                                strided_tests,
                                indexed_tests,
                                chain_tests,
+                               suite.all_floats ? all_floats_tests : (test_list){NULL, 0},
+                               suite.computed ? in_place_tests : (test_list){NULL, 0},
                                suite.computed ? arithmetic_tests : (test_list){NULL, 0},
                                suite.computed ? computed_chain_tests : (test_list){NULL, 0},
                                suite.huge ? huge_tests : (test_list){NULL, 0}};

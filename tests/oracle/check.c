@@ -50,7 +50,8 @@ rst_status oracle_plan(oracle_chain *chain, rst_queue *queue, uint64_t flags, rs
                                   .strides = implied ? NULL : output->layout.strides.at,
                                   .alias = output->declared ? output->host->expr : NULL};
     }
-    rst_plan_options options = {.size = sizeof options, .flags = flags};
+    rst_plan_options options = {
+        .size = sizeof options, .flags = flags, .workspace_budget = chain->budget};
     return rst_plan_create(queue ? rst_queue_context(queue) : NULL,
                            queue ? rst_queue_device(queue) : NULL, (size_t)chain->n_outputs,
                            outputs, &options, plan);

@@ -85,7 +85,8 @@ struct oracle_chain {
     int n_inputs, n_outputs;
     oracle_array *inputs[ORACLE_MAX_INPUTS];
     oracle_output outputs[ORACLE_MAX_OUTPUTS];
-    bool repeats; /* an assignment selects a position twice */
+    uint64_t budget; /* for the plan's workspace, or 0 */
+    bool repeats;    /* an assignment selects a position twice */
     /* The first bad index under RST_MODE_RAISE. */
     struct {
         const char *index; /* in decimal; NULL if all are good */
