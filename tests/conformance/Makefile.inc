@@ -15,4 +15,4 @@ tests_conformance_suite_SOURCES = \
     tests/conformance/suite.h
 tests_conformance_suite_LDADD = $(oracle_ldadd) $(public_ldadd)
 
-script_tests += tests/conformance/cpu.sh tests/conformance/cpu-generic.sh
+script_tests += tests/conformance/cpu.sh tests/conformance/cpu-narrower.sh

@@ -16,7 +16,7 @@ static uint64_t random_promises(oracle_chain *chain) {
 /* Runs the chains whose seeds are multiples of `every`. Gives how many had a bad index. */
 static uint64_t run_chains(oracle_repertoire repertoire, uint64_t every, uint64_t flags) {
     oracle_recipe recipe = {.repertoire = repertoire,
-                            .any_order = strcmp(suite.device->backend, "cpu") != 0,
+                            .any_order = flags & RST_PLAN_ANY_ORDER,
                             .no_fp64 = !(suite.device->aspects & RST_ASPECT_FP64)};
     uint64_t failures = 0, bad = 0;
     for (uint64_t seed = suite.first_seed; seed - suite.first_seed < suite.chains; seed++) {
@@ -55,6 +55,11 @@ static void random_bad_indices_stay_in_bounds_when_unchecked(void **state) {
     assert_true(run_chains(ORACLE_BAD_INDEX, 19, RST_PLAN_VALID_INDICES) >= suite.chains / 150);
 }
 
+static void random_chains_whose_sums_are_exact_match_it_in_any_order(void **state) {
+    (void)state;
+    assert_int_equal(run_chains(ORACLE_EVERYTHING, 5, RST_PLAN_ANY_ORDER), 0);
+}
+
 static void computed_random_chains_match_the_oracle(void **state) {
     (void)state;
     assert_int_equal(run_chains(ORACLE_ARITHMETIC, 1, 0), 0);
@@ -65,16 +70,13 @@ static void computed_random_chains_match_it_without_the_simplifier(void **state)
     assert_int_equal(run_chains(ORACLE_ARITHMETIC, 5, RST_PLAN_NO_SIMPLIFY), 0);
 }
 
-static const struct CMUnitTest computed[] = {
-    cmocka_unit_test(computed_random_chains_match_the_oracle),
-    cmocka_unit_test(computed_random_chains_match_it_without_the_simplifier),
-};
-const test_list computed_chain_tests = {computed, COUNT_OF(computed)};
-
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(random_chains_match_the_oracle),
     cmocka_unit_test(random_chains_match_it_without_the_simplifier),
     cmocka_unit_test(random_bad_indices_are_named_and_change_nothing),
     cmocka_unit_test(random_bad_indices_stay_in_bounds_when_unchecked),
+    cmocka_unit_test(random_chains_whose_sums_are_exact_match_it_in_any_order),
+    cmocka_unit_test(computed_random_chains_match_the_oracle),
+    cmocka_unit_test(computed_random_chains_match_it_without_the_simplifier),
 };
 const test_list chain_tests = {tests, COUNT_OF(tests)};

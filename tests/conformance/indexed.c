@@ -86,7 +86,7 @@ static void unique_positions_are_scattered(void **state) {
     }
 }
 
-/* With so few repeats, small whole numbers give exact results in any order. */
+/* The values have fractions, NaN and zeros of both signs, so any other order would show. */
 static void each_number_type_combines_over_repeated_positions(void **state) {
     (void)state;
     static const rst_dtype types[] = {RST_I8,
@@ -110,6 +110,7 @@ static void each_number_type_combines_over_repeated_positions(void **state) {
             if (op >= RST_OP_MIN && RST_DTYPE_KIND(types[k]) == RST_KIND_COMPLEX)
                 continue;
             oracle_array *x = case_input(types[k], TUPLE(101, (k + op) % 2 ? 1 : 19));
+            x->chain->floats = ORACLE_HARD;
             oracle_array *rows =
                 oracle_values(x->chain, RST_I32, TUPLE(280), (oracle_domain){101, 0});
             for (int64_t i = 0; i < rows->count; i++)
@@ -132,16 +133,17 @@ static void float64_arithmetic_is_refused_only_without_the_aspect(void **state) 
     oracle_free(x->chain);
 }
 
-/* On the CPU the values have fractions, so any other order of addition would show. */
+/* Where the order is kept, the values have fractions, so that any other would show. */
 static void large_sums_lose_no_update(void **state) {
     (void)state;
     const tuple shapes[] = {TUPLE(7), TUPLE(20011), TUPLE(50, 96)};
-    for (size_t k = 0; k < 2 * COUNT_OF(shapes); k++) {
-        oracle_array *x = case_input(k % 2 ? RST_F32 : RST_I16, shapes[k / 2]);
-        if (strcmp(suite.device->backend, "cpu") == 0)
+    for (size_t k = 0; k < 3 * COUNT_OF(shapes); k++) {
+        oracle_array *x = case_input(k % 3 ? RST_F32 : RST_I16, shapes[k / 3]);
+        uint64_t flags = k % 3 == 2 ? RST_PLAN_ANY_ORDER : 0;
+        if (!flags)
             x->chain->floats = ORACLE_FRACTIONS;
         oracle_array *view = rows_of(oracle_target(x), 140000 * x->shape.at[0] / x->count, 0);
-        check_in_place(oracle_assign(x, view, input_like(x, view->shape), RST_OP_ADD), x, 0);
+        check_in_place(oracle_assign(x, view, input_like(x, view->shape), RST_OP_ADD), x, flags);
     }
     /* Overlapping windows and reflections repeat positions without any index array. */
     oracle_array *x = case_input(RST_I32, TUPLE(120, 130));

@@ -87,10 +87,10 @@ static bool open_device(const char *selector, int only_memory) {
 
 static bool read_options(int argc, char **argv, const char **selector, int *memory) {
     static const struct option options[] = {
-        {"device", 1, NULL, 'd'},   {"chains", 1, NULL, 'c'},     {"seed", 1, NULL, 's'},
-        {"only", 1, NULL, 'o'},     {"skip", 1, NULL, 'x'},       {"memory", 1, NULL, 'm'},
-        {"verbose", 0, NULL, 'v'},  {"huge", 0, NULL, 'h'},       {"all-floats", 0, NULL, 'f'},
-        {"computed", 0, NULL, 'a'}, {"keep-going", 0, NULL, 'k'}, {NULL, 0, NULL, 0}};
+        {"device", 1, NULL, 'd'},     {"chains", 1, NULL, 'c'}, {"seed", 1, NULL, 's'},
+        {"only", 1, NULL, 'o'},       {"skip", 1, NULL, 'x'},   {"memory", 1, NULL, 'm'},
+        {"verbose", 0, NULL, 'v'},    {"huge", 0, NULL, 'h'},   {"all-floats", 0, NULL, 'f'},
+        {"keep-going", 0, NULL, 'k'}, {NULL, 0, NULL, 0}};
     for (int letter; (letter = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         if (letter == 'd')
             *selector = optarg;
@@ -101,7 +101,6 @@ static bool read_options(int argc, char **argv, const char **selector, int *memo
         for (int k = 0; letter == 'm' && k < (int)COUNT_OF(memory_names); k++)
             *memory = strcmp(optarg, memory_names[k]) == 0 ? k : *memory;
         suite.verbose |= letter == 'v';
-        suite.computed |= letter == 'a';
         suite.all_floats |= letter == 'f';
         suite.huge |= letter == 'h';
         suite.keep_going |= letter == 'k';
@@ -127,9 +126,8 @@ int main(int argc, char **argv) {
                                indexed_tests,
                                chain_tests,
                                suite.all_floats ? all_floats_tests : (test_list){NULL, 0},
-                               suite.computed ? in_place_tests : (test_list){NULL, 0},
-                               suite.computed ? arithmetic_tests : (test_list){NULL, 0},
-                               suite.computed ? computed_chain_tests : (test_list){NULL, 0},
+                               in_place_tests,
+                               arithmetic_tests,
                                suite.huge ? huge_tests : (test_list){NULL, 0}};
     struct CMUnitTest tests[96] = {0};
     size_t count = 0;

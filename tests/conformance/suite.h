@@ -7,7 +7,7 @@
 
 extern struct suite {
     uint64_t first_seed, chains;
-    bool keep_going, verbose, huge, all_floats, computed;
+    bool keep_going, verbose, huge, all_floats;
     const rst_device_info *device;
     rst_queue *in_order, *out_of_order;
     bool has_host_memory;   /* a device with only coarse-grained shared virtual memory has none */
@@ -19,8 +19,8 @@ typedef struct test_list {
     size_t count;
 } test_list;
 
-extern const test_list chain_tests, computed_chain_tests, arithmetic_tests, in_place_tests,
-    all_floats_tests, strided_tests, indexed_tests, ordering_tests, huge_tests;
+extern const test_list chain_tests, arithmetic_tests, in_place_tests, all_floats_tests,
+    strided_tests, indexed_tests, ordering_tests, huge_tests;
 
 /* Runs a chain and frees it. Prints it and gives false if the library is wrong. `turn` picks the
  * queue and the kind of memory. */
