@@ -208,7 +208,7 @@ struct command {
     struct command *next;
     struct stream *stream;
     enum action action;
-    bool barrier, started, on_host;
+    bool barrier, started, on_host, ends_batch;
     ze_event_handle_t signal, reset, *waits;
     uint32_t wait_count;
     uint64_t signal_number, *wait_numbers; /* for counter-based events; set on submission */

@@ -44,7 +44,8 @@ ze_result_t zeCommandQueueExecuteCommandLists(ze_command_queue_handle_t queue, u
         for (const struct command *each = lists[i]->recorded; each; each = each->next)
             submit(&queue->stream, each);
     }
-    struct command end = {.barrier = true, .signal = fence ? &fence->event : NULL};
+    struct command end = {
+        .barrier = true, .ends_batch = true, .signal = fence ? &fence->event : NULL};
     submit(&queue->stream, &end);
     return ZE_RESULT_SUCCESS;
 }

@@ -172,6 +172,18 @@ static bool drop_passed_waits(void) {
     return dropped;
 }
 
+/* A fence is signalled with the last command of its lists. DPC++ relies on that: it waits for that
+ * command's event, and then destroys the fence. */
+static void end_batch(const struct stream *stream) {
+    struct command **link = &pending;
+    while (*link && (*link)->stream != stream)
+        link = &(*link)->next;
+    if (*link && (*link)->ends_batch) {
+        execute(*link);
+        remove_command(link);
+    }
+}
+
 /* Finishes one started command, if there is any. Shuffling favours the newest, since a missing
  * dependency shows when the later command overtakes. */
 static bool step(void) {
@@ -186,8 +198,10 @@ static bool step(void) {
     struct command **link = &pending;
     while (!(*link)->started || chosen-- > 0)
         link = &(*link)->next;
+    const struct stream *stream = (*link)->stream;
     execute(*link);
     remove_command(link);
+    end_batch(stream);
     return true;
 }
 
