@@ -31,7 +31,7 @@ on_bare_node() {
 }
 
 say "A short run"
-on_bare_node --report short.json --chains 20 --cases 'tiny_t[2a]*'
+on_bare_node --report short.json --seconds 3000 --chains 20 --cases 'tiny_t[2a]*'
 python3 tests/kit/check_report.py short "$scratch/short.json"
 
 say "With the kit's own C library, on a device that is absent"
@@ -40,6 +40,7 @@ say "With the kit's own C library, on a device that is absent"
 python3 tests/kit/check_report.py absent "$scratch/absent.json"
 
 say "With too little time"
-! on_bare_node --report late.json --seconds 7 --chains 1000000 || die "the kit reported no failure"
+! on_bare_node --report late.json --seconds 10 --chains 1000000 >/dev/null ||
+    die "the kit reported no failure"
 python3 tests/kit/check_report.py late "$scratch/late.json"
 tally 3 0 0

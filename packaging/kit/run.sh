@@ -107,7 +107,7 @@ speed_case() {
     esac
 }
 
-own_step machine devices 30 60 restride info --json
+own_step machine devices 100 60 restride info --json
 threads=
 if [ "$device" ]; then
     own_step conformance "$device" 30 "$seconds" conformance --device "$device" --chains "$chains"

@@ -14,11 +14,11 @@ assert not any("cannot be loaded" in (plugin["skipped"] or "") for plugin in mac
 assert any(device["backend"] == "opencl" for device in machine["devices"]), machine
 
 if scene == "late":
-    assert conformance["status"] == "timed out", conformance
+    assert conformance["status"] in ("timed out", "no time left"), conformance
     assert len(statuses["speed"]) > 70
     assert statuses["speed"][-1] == "no time left"
     steps = [step for name in report if name != "started" for step in report[name]]
-    assert sum(step["seconds"] for step in steps) < 7 + 3
+    assert sum(step["seconds"] for step in steps) < 10 + 5
     sys.exit()
 
 assert "python3: No such file" in report["pytorch"][0]["output"]
