@@ -26,6 +26,7 @@ const struct workload workloads[] = {
     {"x.T * 2 + 1", RST_F32, false},
     {"x.T * 2 + 1", RST_I64, false},
     {"x.T * 2 + 1", RST_F64, false},
+    {"x[:, 1, 1]", RST_U8, true},
     {"x[:, :, ::2]", RST_U8, true},
     {"x[i, i, 1]", RST_U8, true},
     {"x.T.reshape(128, 72).T.reshape(48, 192).T[1:].reshape(-1)[5::7]", RST_U8, true},
