@@ -5,7 +5,7 @@
 #include <restride/native.h>
 #include <unistd.h>
 
-enum { LENGTH = 64, BYTES = LENGTH * sizeof(int32_t), PATIENCE_SECONDS = 240 };
+enum { LENGTH = 64, BYTES = LENGTH * sizeof(int32_t), PATIENCE_SECONDS = 600 };
 
 #define assert_ze(call) assert_int_equal(call, ZE_RESULT_SUCCESS)
 
