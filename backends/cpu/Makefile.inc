@@ -20,6 +20,7 @@ cpu_sources += \
     backends/cpu/kernels/vector_parts.h backends/cpu/kernels/vector_pipeline.h \
     backends/cpu/kernels/vector_runs.h backends/cpu/kernels/vector_shuffles.h \
     backends/cpu/kernels/vector_stream.h backends/cpu/kernels/vector_tiles.h \
+    backends/cpu/kernels/vector_translate.h \
     backends/cpu/kernels/generic/generic.c backends/cpu/kernels/generic/map_narrow.c \
     backends/cpu/kernels/generic/map_wide.c \
     backends/cpu/launch/launch.c backends/cpu/launch/launch.h backends/cpu/launch/mixed_struct.c \
@@ -29,6 +30,7 @@ cpu_sources += \
     backends/cpu/read/map.c backends/cpu/read/map.h backends/cpu/read/map_runs.c \
     backends/cpu/read/permute.c backends/cpu/read/shuffle.c backends/cpu/read/strided.c \
     backends/cpu/read/strided.h backends/cpu/read/table.c backends/cpu/read/table.h \
+    backends/cpu/read/translate.c \
     backends/cpu/write/combine.h backends/cpu/write/mover.c backends/cpu/write/mover.h \
     backends/cpu/write/stores.c backends/cpu/write/stores.h
 cpu_avx2_sources += \

@@ -57,6 +57,7 @@ typedef struct rsti_cpu_request {
     const rsti_kernels *kernels;
     rsti_cpu_arena *arena; /* for all that the job keeps */
     const rst_header *params;
+    bool is_large;       /* whether the whole plan is beyond the cache */
     int64_t plain_bytes; /* what all the phase's plain boxes move */
     size_t count;
     const rst_record *const *records;

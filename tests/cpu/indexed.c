@@ -42,10 +42,30 @@ static void gathers_of_elements(void **state) {
         {"take(x, i, axis=1, mode=M)", "x[A,B] i[C,D]<B", 0},
         {"take_along_axis(x, i, axis=2)[j]", "x[A,B,C] i[A,B,D]<C j[E]<A", 0},
         {"x[i, j]", "x[A,B] i[C]<A j[C]<B", 0},
+        {"x[i, j]", "x[A,B] i[3]<A j[C,3]<B", 0},
+        {"x[:, i, j]", "x[2,A,B] i[5]<A j[C,5]<B", 0},
+        {"take(x, i, axis=1, mode=M).repeat(3, 1)", "x[A,9] i[B]<9", 0},
+        {"take(x, i, axis=1)[j, :, ::-1]", "x[A,7,3] i[5]<7 j[B]<A", 0},
     };
     try_recipes(COUNT_OF(recipes), recipes);
     assert_reached("gather within rows (*by position)");
     assert_reached("gather of elements (*by position)");
+    assert_reached("gather within several rows (*by position)");
+}
+
+static void bytes_are_translated_through_a_table_for_each_channel(void **state) {
+    (void)state;
+    static const recipe recipes[] = {
+        {"take(x, i, mode=M)", "x[A] i[B]<A", TRIAL_BYTES},
+        {"x[i, j]", "x[A,B] i[2]<A j[C,2]<B", TRIAL_BYTES},
+        {"x[i, j]", "x[A,B] i[3]<A j[C,3]<B", TRIAL_BYTES},
+        {"take_along_axis(x, i, 0)", "x[A,4] i[B,4]<A", TRIAL_BYTES},
+        {"take_along_axis(x, i, 1)", "x[2,A] i[2,B]<A", TRIAL_BYTES},
+    };
+    for (size_t k = 0; k < COUNT_OF(recipes); k++) {
+        try_recipes(1, &recipes[k]);
+        assert_reached("translation of bytes*");
+    }
 }
 
 static void scatters_keep_their_order(void **state) {
@@ -124,6 +144,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gathers_of_rows),
         cmocka_unit_test(gathers_of_elements),
+        cmocka_unit_test(bytes_are_translated_through_a_table_for_each_channel),
         cmocka_unit_test(scatters_keep_their_order),
         cmocka_unit_test(general_maps),
         cmocka_unit_test(the_first_bad_index_is_found_and_nothing_moves),

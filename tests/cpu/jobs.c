@@ -228,8 +228,8 @@ static void large_transpositions_take_each_staged_route(void **state) {
     trial_expect(16, 1, &box, TRIAL_NO_LAST_CACHE, RSTI_ISA_AVX2, "transpose*, streamed");
     box = trial_permutation(2, (int64_t[]){9000, 12}, (int[]){1, 0});
     trial_expect(2, 1, &box, TRIAL_NO_LAST_CACHE, RSTI_ISA_AVX2, "*, streamed*");
-    box = (sketch){.rank = 1, .axes = {{90000, -1, 1}}};
-    trial_expect(2, 1, &box, TRIAL_NO_LAST_CACHE, RSTI_ISA_AVX2, "shuffle*in a pipeline");
+    box = (sketch){.rank = 2, .axes = {{40, -1000, 2000}, {1000, -1, 1}}};
+    trial_expect(2, 1, &box, TRIAL_PIPELINED, RSTI_ISA_AVX2, "shuffle*in a pipeline");
 }
 
 static void stepped_sources_are_compacted_before_they_are_transposed(void **state) {
@@ -242,7 +242,9 @@ static void stepped_sources_are_compacted_before_they_are_transposed(void **stat
         trial_run_everywhere(trial_random(1, 4), 1, &box);
     }
     sketch channel = {.rank = 2, .axes = {{300, 4, 400}, {400, 1200, 1}}};
-    trial_expect(1, 1, &channel, TRIAL_LARGE_CACHES, RSTI_ISA_AVX2, "compact and transpose*");
+    trial_expect(1, 1, &channel, TRIAL_LARGE_CACHES, RSTI_ISA_AVX2, "two-step transpose*");
+    sketch channels = {.rank = 3, .axes = {{3, 1, 6000}, {2000, 3, 3}, {3, 6000, 1}}};
+    trial_run_everywhere(1, 1, &channels);
 }
 
 /* Each column has its own width, and is an array's, a reversed one's or a constant. */
@@ -271,6 +273,15 @@ static void narrow_columns_of_several_sources_are_shuffled_together(void **state
     }
     assert_reached_from(RSTI_ISA_AVX2, "joint shuffle*, in shared blocks");
     assert_reached_from(RSTI_ISA_AVX2, "joint shuffle*, streamed in a pipeline");
+}
+
+/* The columns differ in length, so they form no group. */
+static void interleaved_boxes_go_through_the_destination_side_by_side(void **state) {
+    (void)state;
+    sketch columns[5];
+    for (int i = 0; i < 5; i++)
+        columns[i] = (sketch){.rank = 1, .axes = {{20000 - i, 1, 5}}, .from = 7 * i, .to = i};
+    assert_int_equal(trial_run_everywhere(2, 5, columns).tasks, 199980 / 4096);
 }
 
 static void planning_survives_the_failure_of_any_allocation(void **state) {
@@ -304,6 +315,7 @@ int main(void) {
         cmocka_unit_test(large_transpositions_take_each_staged_route),
         cmocka_unit_test(stepped_sources_are_compacted_before_they_are_transposed),
         cmocka_unit_test(narrow_columns_of_several_sources_are_shuffled_together),
+        cmocka_unit_test(interleaved_boxes_go_through_the_destination_side_by_side),
         cmocka_unit_test(planning_survives_the_failure_of_any_allocation),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

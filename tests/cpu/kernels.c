@@ -104,7 +104,7 @@ static void long_tiles_are_right_from_crowded_and_from_chained_axes(void **state
 
 static void transposes_are_right_around_every_tile_edge(void **state) {
     (void)state;
-    static const int64_t sides[] = {2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 49, 65};
+    static const int64_t sides[] = {2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 49, 65, 131};
     enum { SIDES = sizeof sides / sizeof *sides };
     for (int64_t width = 1; width <= 64; width += width < 9 ? 1 : width - 2) {
         for (int i = 0; i < SIDES * SIDES; i++) {

@@ -235,6 +235,7 @@ void trial_expect(int64_t width, size_t count, const sketch *boxes, trial_caches
 trial_report trial_run_everywhere(int64_t width, size_t count, const sketch *boxes) {
     trial_run(width, count, boxes, TRIAL_LARGE_CACHES);
     trial_run(width, count, boxes, TRIAL_SMALL_CACHES);
+    trial_run(width, count, boxes, TRIAL_PIPELINED);
     return trial_run(width, count, boxes, TRIAL_NO_LAST_CACHE);
 }
 

@@ -25,9 +25,10 @@ typedef struct sketch {
 
 /* The caches that boxes are planned for. */
 typedef enum trial_caches {
-    TRIAL_LARGE_CACHES, /* those of a real machine, with one thread */
-    TRIAL_SMALL_CACHES, /* small blocks in many tasks, with plain stores */
-    TRIAL_NO_LAST_CACHE /* the same, with non-temporal stores */
+    TRIAL_LARGE_CACHES,  /* those of a real machine, with one thread */
+    TRIAL_SMALL_CACHES,  /* small blocks in many tasks, with plain stores */
+    TRIAL_NO_LAST_CACHE, /* the same beyond the cache, with either kind of store */
+    TRIAL_PIPELINED      /* likewise, with larger blocks */
 } trial_caches;
 
 /* What a job looked like under the best instruction set. */

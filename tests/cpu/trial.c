@@ -97,7 +97,9 @@ static void fill_indices(trial *trial, buffer buffer, rst_dtype dtype, int64_t b
         random_permutation(random, count, (int64_t *)buffer.data);
         return;
     }
-    int64_t most = size < 4 ? ((int64_t)1 << (8 * size - 1)) - 1 : INT32_MAX;
+    int64_t most = size < 4
+                       ? ((int64_t)1 << (8 * size - (RST_DTYPE_KIND(dtype) == RST_KIND_INT))) - 1
+                       : INT32_MAX;
     int64_t high = below - 1 < most ? below - 1 : most;
     int64_t low = RST_DTYPE_KIND(dtype) == RST_KIND_INT && random_one_in(random, 2) ? ~high : 0;
     if (random_one_in(random, 5)) /* many repeats */
@@ -144,7 +146,9 @@ static bool plan_trial(trial *trial, rst_graph *graph) {
         largest = counts[n] > largest ? counts[n] : largest;
         dtypes[n] = !belows[n]                    ? trial->dtype
                     : trial->flags & TRIAL_UNIQUE ? RST_I64
-                                                  : draw_index_type(&trial->random);
+                    : trial->flags & TRIAL_BYTES
+                        ? (random_one_in(&trial->random, 3) ? RST_I8 : RST_U8)
+                        : draw_index_type(&trial->random);
         inputs[n] = rst_input(graph, name, dtypes[n], rank, shape, NULL);
     }
     if (largest > MOST_ELEMENTS)
@@ -186,7 +190,8 @@ static void draw_trial(trial *trial, const recipe *recipe) {
     trial->strays = strchr(recipe->expression, 'M') && trial->mode != modes[0];
     trial->dtype = strstr(recipe->expression, "add")
                        ? RANDOM_ITEM(random, numbers)
-                       : RST_DTYPE(RST_KIND_OPAQUE, RANDOM_ITEM(random, widths));
+                       : RST_DTYPE(RST_KIND_OPAQUE,
+                                   trial->flags & TRIAL_BYTES ? 1 : RANDOM_ITEM(random, widths));
     for (bool planned = false; !planned;) {
         for (int k = 0; k < LETTERS; k++)
             trial->lengths[k] = draw_length(random);

@@ -14,7 +14,8 @@ enum {
     TRIAL_IN_PLACE = 1,  /* the output is the first input */
     TRIAL_UNIQUE = 2,    /* indices are a permutation, and the plan is told so */
     TRIAL_BAD_INDEX = 4, /* a few indices fail their check */
-    TRIAL_LITERAL = 8    /* without the simplifier, which leaves general maps */
+    TRIAL_LITERAL = 8,   /* without the simplifier, which leaves general maps */
+    TRIAL_BYTES = 16     /* elements and indices are single bytes */
 };
 
 /* In both texts, the letters A to E stand for random lengths, and M for a random mode. `inputs` is

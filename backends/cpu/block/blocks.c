@@ -9,11 +9,13 @@
 #include <stdio.h>
 
 enum {
-    /* Enough to even out the threads. Each range of tasks fills and empties the pipeline once. */
+    /* Enough to even out the threads. Each range of tasks fills and empties the pipeline once. A
+     * band has half as many, which are too few for its stores to be timed. */
     TASKS_PER_THREAD = 8,
     MAX_CELL_BYTES = 128 << 10,
     START_COST = 16 << 10,
     MAX_TILED_WIDTH = 255,
+    MAX_SLICES = 1 << 20,
     GATHERED_COST = 8 /* of an element that is read through a lookup */
 };
 
@@ -25,6 +27,7 @@ typedef struct block_job {
     rsti_cpu_grid *grids;
     int64_t *starts; /* the cost of all before each grid, and then the whole cost */
     int64_t task_cost;
+    int64_t slices; /* unless 0, a task is this share of every grid instead */
 } block_job;
 
 static int64_t estimate(const rsti_cpu_request *request, const rst_record *record) {
@@ -101,6 +104,29 @@ static void count_bytes(const block_job *job, size_t count, int64_t *read, int64
     }
 }
 
+/* Boxes that share lines of the destination but form no group would each fetch them all again, so
+ * they go through it side by side. Gives the number of slices for that, or 0. */
+static int64_t count_slices(const block_job *job, const rsti_group *groups, int64_t written,
+                            int64_t l2_bytes) {
+    int64_t sparse_bytes = 0, count = 0;
+    for (const rsti_group *group = groups; group < groups + job->n_grids; group++) {
+        const rsti_member *first = group->members[0];
+        rsti_shape shared = {group->cell_bytes, .rank = first->shape.rank - first->own_rank,
+                             .axes = first->shape.axes + first->own_rank};
+        int64_t run = shared.width;
+        for (int axis = 0; axis < shared.rank && shared.axes[axis].to == run; axis++)
+            run *= shared.axes[axis].extent;
+        if (run < 2 * RSTI_LINE_BYTES &&
+            rsti_shape_bytes(&shared) > written / (4 * (int64_t)job->n_grids)) {
+            sparse_bytes += rsti_shape_bytes(&shared);
+            count++;
+        }
+    }
+    return count > 1 && sparse_bytes > written / 16 && written > l2_bytes
+               ? rsti_cpu_min(written / (l2_bytes / 4), MAX_SLICES)
+               : 0;
+}
+
 static bool add_grid(block_job *job, size_t number, const rsti_group *group,
                      const rsti_builder *start) {
     rsti_cpu_grid *grid = &job->grids[number];
@@ -130,6 +156,16 @@ static bool add_grid(block_job *job, size_t number, const rsti_group *group,
 static bool run(const rsti_cpu_job *base, int64_t first_task, int64_t end_task,
                 const rsti_cpu_call *call) {
     const block_job *job = (const block_job *)base;
+    for (int64_t slice = first_task; job->slices && slice < end_task; slice++) {
+        for (const rsti_cpu_grid *grid = job->grids; grid < job->grids + job->n_grids; grid++) {
+            int64_t first = grid->blocks * slice / job->slices,
+                    end = grid->blocks * (slice + 1) / job->slices;
+            if (first < end)
+                rsti_grid_run(grid, job->kernels, first, end, call);
+        }
+    }
+    if (job->slices)
+        return true;
     const int64_t low = first_task * job->task_cost, high = end_task * job->task_cost;
     size_t at = 0;
     for (size_t end = job->n_grids; end - at > 1;) {
@@ -173,15 +209,20 @@ static rsti_cpu_job *plan(const rsti_cpu_request *request) {
     job->kernels = request->kernels;
     int64_t read, written, blocks = 0, heaviest = 0;
     count_bytes(job, request->count, &read, &written);
-    const rsti_builder start = {request, .job_bytes = written / (int64_t)job->n_grids,
-                                .beyond_cache = rsti_is_beyond_cache(resources, read, written)};
+    /* A band of a large plan finds its source in memory too. */
+    const bool is_large = rsti_is_beyond_cache(resources, read, written);
+    const bool is_band = !is_large && request->is_large && written >= resources->l2_bytes / 4;
+    job->slices = count_slices(job, groups, written, resources->l2_bytes);
+    rsti_builder start = {request, .job_bytes = written / (int64_t)job->n_grids,
+                          .beyond_cache = (is_large || is_band) && !job->slices};
     for (size_t i = 0; i < job->n_grids; i++) {
+        start.stays_cached = is_band && groups[i].members[0]->to_slot == RST_SLOT_WORKSPACE;
         if (!add_grid(job, i, &groups[i], &start))
             return NULL;
         const rsti_cpu_grid *grid = &job->grids[i];
         blocks += grid->blocks;
         if (!start.beyond_cache || grid->route == RSTI_ROUTE_DIRECT ||
-            grid->blocks * grid->block_cost < heaviest)
+            grid->route == RSTI_ROUTE_STAGED || grid->blocks * grid->block_cost < heaviest)
             continue;
         heaviest = grid->blocks * grid->block_cost;
         job->base.store_kind =
@@ -193,12 +234,15 @@ static rsti_cpu_job *plan(const rsti_cpu_request *request) {
     }
     int64_t cost = job->starts[job->n_grids];
     if ((resources->threads > 1 || start.beyond_cache) && cost >= resources->l2_bytes / 2) {
-        int64_t tasks = rsti_cpu_min(blocks, (int64_t)resources->threads * TASKS_PER_THREAD);
+        int64_t tasks =
+            rsti_cpu_min(blocks, (int64_t)resources->threads *
+                                     (is_band ? TASKS_PER_THREAD / 2 : TASKS_PER_THREAD));
         job->base.tasks = rsti_cpu_max(rsti_cpu_min(tasks, cost / resources->l1_bytes / 2), 1);
     }
     job->base.cost = rsti_cpu_min(
         job->base.tasks > 1 ? rsti_cpu_max(cost, RSTI_CPU_SHARE_COST) : cost, RSTI_CPU_MAX_COST);
     job->task_cost = rsti_divide_up(cost, job->base.tasks);
+    job->base.tasks = job->slices ? job->slices : job->base.tasks;
     return &job->base;
 }
 

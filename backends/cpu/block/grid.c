@@ -6,7 +6,7 @@
 
 /* Measured on Zen 4 and Zen 5, for data within the last cache and beyond it. */
 static const rsti_block_goal near_goal = {512, 256, 256, 8 << 10, 32 << 10};
-static const rsti_block_goal far_goal = {4096, 256, 1024, 4 << 10, RSTI_LARGEST_STAGED_BLOCK};
+static const rsti_block_goal far_goal = {4096, 256, 2048, 16 << 10, RSTI_LARGEST_STAGED_BLOCK};
 static const rsti_block_goal swept_goal = {RSTI_SWEEP_BAND_BYTES, 8192, 0, 256 << 10, 0};
 static const rsti_block_goal elements_goal = {16 << 10, 1024, 0, 8 << 10, 256 << 10};
 
@@ -85,6 +85,10 @@ static void choose_extents(grid_draft *plan, int64_t source_bytes) {
                                                      rsti_cpu_min(32 * plan->cells.width, 32 << 10))
                                       : 0),
                      goal.max_bytes / 2);
+    if (leader->looks_within_rows) {
+        goal.source_run = goal.max_bytes;
+        goal.min_run = 2 * RSTI_LINE_BYTES;
+    }
     rsti_shape cells = plan->cells;
     cells.rank = (int)rsti_cpu_min(cells.rank, leader->block_rank);
     for (int axis = cells.rank; axis < plan->cells.rank; axis++)
@@ -101,7 +105,7 @@ static bool updates(const rsti_member *member) {
 static rsti_route route_for(const grid_draft *plan, int64_t staging_bytes) {
     if (staging_bytes > MAX_STAGING_BYTES || updates(plan->leader))
         return RSTI_ROUTE_DIRECT;
-    if (plan->start->beyond_cache)
+    if (plan->start->beyond_cache && !plan->start->stays_cached)
         return staging_bytes <=
                        rsti_cpu_min(plan->request->resources->l2_bytes * PIPELINE_SIXTEENTHS / 16,
                                     MAX_STAGING_BYTES / 2)
@@ -171,7 +175,8 @@ static bool plan_sweep(grid_draft *plan) {
 /* Takes a single plain box whose kernel can make non-temporal stores itself. */
 static bool plan_unstaged_streams(grid_draft *plan, int64_t width) {
     plan->run_rank = 0;
-    if (!plan->start->beyond_cache || plan->group->count > 1 || plan->leader->record)
+    if (!plan->start->beyond_cache || plan->start->stays_cached || plan->group->count > 1 ||
+        plan->leader->record)
         return false;
     if (width < MIN_STREAMED_ELEMENT)
         return plan_sweep(plan);
@@ -289,7 +294,7 @@ static bool plan_part(grid_draft *plan, rsti_block_form *form, rsti_builder *bui
         return add_footprint(plan, form, &part->shape, &part->shape, member->place);
     const rsti_source *sources = &plan->grid->sources[member->place - RSTI_PLACE_SOURCES];
     for (int k = 0; k < member->n_sources; k++)
-        if (sources[k].is_strided &&
+        if (sources[k].prefetched &&
             !add_footprint(plan, form, &part->shape, &sources[k].shape, member->place + k))
             return false;
     return rsti_plan_operands(builder, member, sources, part);

@@ -16,10 +16,11 @@ typedef struct rsti_member {
     const rst_move *record;
     const struct rsti_cpu_program *program; /* of a compute record */
     int n_sources;
-    int block_rank;       /* blocks have one position along its axes from here on */
-    int64_t source_width; /* of that operand */
-    int64_t read_bytes;   /* for each element */
-    int place;            /* of its first source */
+    int block_rank;         /* blocks have one position along its axes from here on */
+    int64_t source_width;   /* of that operand */
+    int64_t read_bytes;     /* for each element */
+    bool looks_within_rows; /* at random, so that a block should read them whole */
+    int place;              /* of its first source */
 
     /* For describing it. */
     struct rsti_member *joined_to;

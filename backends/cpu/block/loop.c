@@ -2,18 +2,13 @@
  * a pipeline, in which the next block is prefetched and the last written while this one is made. */
 #include "cpu/block/grid.h"
 
+#include "cpu/read/lookup.h"
+
 typedef struct located_block {
     const rsti_block_form *form;
     char *to;
     void *places[RSTI_PLACE_SOURCES + RSTI_MAX_SOURCES];
 } located_block;
-
-static int64_t look_up(const rst_lookup *lookup, uintptr_t place) {
-    int64_t index = rsti_cpu_load_index(place + (uintptr_t)lookup->offset, lookup->index_type);
-    return lookup->stride * rst_fold(lookup->fold, index,
-                                     (lookup->index_type & RST_INDEX_UNSIGNED) != 0, lookup->length,
-                                     rst_reciprocal(lookup->length));
-}
 
 /* Finds the block at `index`, and moves that on to the next. */
 static void locate(const rsti_cpu_grid *grid, int64_t *index, void *const *addresses,
@@ -35,7 +30,8 @@ static void locate(const rsti_cpu_grid *grid, int64_t *index, void *const *addre
         found->places[RSTI_PLACE_SOURCES + i] = (void *)place;
         if (source->lookup) {
             void **moved = &found->places[source->moved_place];
-            *moved = (void *)((uintptr_t)*moved + (uintptr_t)look_up(source->lookup, place));
+            *moved = (void *)((uintptr_t)*moved +
+                              (uintptr_t)rsti_cpu_look_up_one(source->lookup, place));
         }
     }
     for (int axis = 0; axis < grid->rank && ++index[axis] == grid->axes[axis].blocks; axis++)

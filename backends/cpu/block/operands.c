@@ -8,6 +8,7 @@
 
 enum {
     MIN_PLAIN_BYTES = 2048,
+    MAX_ROW_BYTES = 32 << 10,
     LONG_ROW = 64,     /* elements, which repay starting each operation's loop */
     SHORT_ROW = 24,    /* and these do not repay a tile for the result */
     CALL_BYTES = 2048, /* of the result, between which the pipeline goes on */
@@ -58,6 +59,17 @@ int rsti_plain_rank(const rst_header *params, const rst_box *box) {
     return pays && is_unguarded(params, box) ? (int)box->move.rank - first : 0;
 }
 
+/* The bytes of the row that a box's only lookup picks from, if that is short; otherwise 0. */
+static int64_t row_reach(const rst_header *params, const rst_move *operand) {
+    const rst_box *box = as_box(operand);
+    if (!box || box->n_lookups != 1 || operand->flags & RST_MOVE_POSITION)
+        return 0;
+    const rst_lookup *lookup = rst_follow(params, box->lookups);
+    bool is_row = lookup->stride > 0 && lookup->stride < RSTI_LINE_BYTES &&
+                  lookup->length < MAX_ROW_BYTES / lookup->stride;
+    return is_row ? lookup->length * lookup->stride : 0;
+}
+
 /* The stride that stands for a dimension when blocks are shaped. A map is taken to be dense. */
 static int64_t nominal_stride(const rst_header *params, const rst_move *operand, int dim) {
     const rst_box *box = as_box(operand);
@@ -92,6 +104,8 @@ void rsti_set_operands(rsti_member *member, const rst_header *params, const rst_
         heaviest = weight > heaviest ? weight : heaviest;
     }
     member->source_width = leader->element_bytes;
+    member->looks_within_rows =
+        row_reach(params, leader) && rsti_box_transposes(params, as_box(leader));
     member->shape.width = record->element_bytes;
     member->shape.rank = rank;
     member->shape.to =
@@ -152,6 +166,10 @@ bool rsti_list_sources(const rsti_cpu_request *request, const rsti_member *membe
                 return false;
             set_source(source, request->params, operand, i);
             source->is_strided = plain || i > 0;
+            source->prefetched = source->is_strided ||
+                                 (member->looks_within_rows && row_reach(request->params, operand));
+            if (!source->is_strided)
+                source->shape.width = rsti_cpu_max(row_reach(request->params, operand), 1);
             source->lookup = plain ? source->lookup : NULL;
             source->moved_place = member->place + first;
         }

@@ -12,7 +12,8 @@
 typedef struct rsti_source {
     uint32_t slot;
     rsti_shape shape; /* over its member's axes */
-    bool is_strided;  /* within a block, so that it can be prefetched */
+    bool is_strided;  /* within a block */
+    bool prefetched;  /* as is a gather within rows, whose shape has those for its elements */
     /* If it has one index for a whole block: its lookup, and the place that it moves. */
     const rst_lookup *lookup;
     int moved_place;

@@ -42,8 +42,9 @@ typedef struct rsti_builder {
     rsti_cpu_step **tail;
     int64_t job_bytes; /* which decide how much planning is worth it */
     bool beyond_cache;
-    bool streams;   /* whether kernels are to write the destination with the pipeline's stores */
-    bool has_tiles; /* whether there is scratch for them */
+    bool stays_cached; /* the destination is read again soon, all the same */
+    bool streams;      /* whether kernels are to write the destination with the pipeline's stores */
+    bool has_tiles;    /* whether there is scratch for them */
     int64_t tile_top, tile_bytes; /* in use, and the most that ever was */
     size_t scratch_bytes;
     int64_t reported; /* the bytes that the steps report to a pipeline */

@@ -29,6 +29,8 @@ typedef struct rsti_walk_job {
     /* Boxes whose offsets on one side come from tables. */
     bool tabled;
     unsigned table_side;
+    int table_rank; /* unless 0, a row is so many dimensions, with so many columns: */
+    int64_t table_columns;
     unsigned in_row;                   /* a bit for each lookup that goes into the table */
     bool same_rows;                    /* none of those changes from row to row */
     bool even_rows;                    /* nor does any other, from one row to the next */

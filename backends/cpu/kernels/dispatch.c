@@ -50,6 +50,13 @@ const char *rsti_isa_name(rsti_isa isa) {
     return names[isa];
 }
 
+void rsti_add_tile(rsti_kernels *table, rsti_cpu_tile tile) {
+    rsti_cpu_tile *list = table->tiles[tile.width - 1];
+    while (list->width)
+        list++;
+    *list = tile;
+}
+
 static void build_tables(void) {
     static void (*const add[RSTI_ISA_COUNT])(rsti_kernels *) = {
         [RSTI_ISA_GENERIC] = rsti_kernels_add_generic,
@@ -64,11 +71,10 @@ static void build_tables(void) {
         [RSTI_ISA_NEON] = rsti_kernels_add_neon,
 #endif
     };
-    rsti_kernels table = {0};
-    for (int isa = 0; isa < RSTI_ISA_COUNT; isa++) {
+    for (int isa = 0; isa < RSTI_ISA_COUNT && isa <= (int)rsti_isa_best(); isa++) {
+        tables[isa] = tables[isa ? isa - 1 : 0];
         if (add[isa] && rsti_isa_usable((rsti_isa)isa))
-            add[isa](&table);
-        tables[isa] = table;
+            add[isa](&tables[isa]);
     }
 }
 

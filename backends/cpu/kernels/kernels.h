@@ -18,6 +18,8 @@ enum {
     RSTI_SWEEP_SCRATCH_BYTES = 2 * RSTI_SWEEP_BAND_BYTES * RSTI_LINE_BYTES, /* two lines a row */
     RSTI_INDICES_AHEAD = 8192, /* bytes; 2 KiB was a fifth slower, beside the data's own streams */
 
+    RSTI_MAX_CHANNELS = 4, /* of a translation */
+    RSTI_TILES_PER_WIDTH = 18,
     RSTI_PASS_WINDOWS = 4,  /* that a shuffle keeps in registers */
     RSTI_MAX_WINDOW = 64,   /* bytes that a shuffle loads or stores at once */
     RSTI_MAX_TILE_SIDE = 64 /* in elements */
@@ -95,9 +97,10 @@ typedef void rsti_strip_kernel(char *to, const int64_t *offsets, const char *con
 /* A way to transpose. The sides count elements, and are powers of two. */
 typedef struct rsti_cpu_tile {
     int width, columns, rows;
-    int cycles; /* about, on a core with two shuffle units */
-    rsti_strip_kernel *move;
-    rsti_kernel *whole; /* NULL, or a kernel for patches whose rows are few */
+    int min_columns, min_rows; /* of a patch: fewer than its own if it has masks */
+    int cycles;                /* about, on a core with two shuffle units */
+    rsti_strip_kernel *move;   /* or NULL */
+    rsti_kernel *whole; /* for all patches without that, or else NULL or for those with few rows */
 } rsti_cpu_tile;
 
 /* The kernel for any patch that is at least as large as its `tile`. Rows are dense in the source,
@@ -142,11 +145,8 @@ typedef struct rsti_kernels {
     int64_t window_bytes;
     bool has_masks;
 
-    /* Tiles for particular widths. */
-    const rsti_cpu_tile *tiles;
-    size_t n_tiles;
-    /* By width - 1. Each side is a line. */
-    rsti_cpu_tile squares[RSTI_LANE_BYTES];
+    /* By width - 1. Each list ends with one of width 0. */
+    rsti_cpu_tile tiles[RSTI_LANE_BYTES][RSTI_TILES_PER_WIDTH];
     /* By width. Like rsti_transpose(), with the pipeline's stores and its scratch. */
     rsti_kernel *sweep[4];
     /* Copies elements of a line or more with non-temporal stores. The pipeline's scratch holds
@@ -171,6 +171,9 @@ typedef struct rsti_kernels {
     /* Whether a gather can take indices of this size in place of offsets. */
     bool (*reads_indices)(int64_t width, unsigned index_bytes);
     void (*gather)(const rsti_row_list *rows, const rsti_cpu_table *table);
+    /* to[k] = tables[k % channels * 256 + indices[k]], and prefetches further along both. */
+    void (*translate)(uint8_t *to, const uint8_t *indices, int64_t count, const uint8_t *tables,
+                      int channels);
     /* An operation of write/combine.h, in the host's byte order. */
     void (*combine)(const rsti_row_list *rows, int operation);
     /* Blocks of a map, in lanes of 32 bits and of 64. */
@@ -178,6 +181,8 @@ typedef struct rsti_kernels {
 } rsti_kernels;
 
 const rsti_kernels *rsti_kernels_for(rsti_isa isa);
+
+void rsti_add_tile(rsti_kernels *table, rsti_cpu_tile tile);
 
 /* Each sets the entries that it has. */
 void rsti_kernels_add_generic(rsti_kernels *table);

@@ -39,6 +39,16 @@ RSTI_INLINE int64_t rsti_skew(const char *address) {
     return (int64_t)((uintptr_t)address % RSTI_LINE_BYTES);
 }
 
+/* A translation of bytes, one at a time, from `first` on. */
+static inline void rsti_translate_singly(uint8_t *to, const uint8_t *indices, int64_t first,
+                                         int64_t count, const uint8_t *tables, int channels) {
+    for (int64_t start = first; start < first + channels; start++) {
+        const uint8_t *table = tables + start % channels * 256;
+        _Pragma("GCC unroll 8") for (int64_t k = start; k < count; k += channels) to[k] =
+            table[indices[k]];
+    }
+}
+
 /* Steps of `size` cover 0..total-1, and the last is moved back to end there. */
 RSTI_INLINE int64_t rsti_step_start(int64_t at, int64_t size, int64_t total) {
     return at < total - size ? at : total - size;

@@ -84,7 +84,7 @@ RSTI_INLINE void move_wide(char *to, const int64_t *offsets, const char *const *
 #define STORES_tall(width, columns, rows) (rows)
 #define STORES_wide(width, columns, rows) ((width) * (columns) * (rows) / VECTOR_BYTES)
 #define ENTRY(kind, width, columns, rows, whole)                                                   \
-    {IF_IT_FITS(width, rows, width), columns, rows,                                                \
+    {IF_IT_FITS(width, rows, width), columns, rows, columns, (rows) + ((rows) == 1),            \
      (6 * SHUFFLES_##kind(width, columns, rows) + 8 * STORES_##kind(width, columns, rows) +        \
       5 * (columns)) / 10 + 2,                                                                     \
      IF_IT_FITS(width, rows, strip_##width##_##columns##_##rows), IF_IT_FITS(width, rows, whole)},
@@ -97,6 +97,7 @@ EACH_TILE(DEFINE_TILE, DEFINE_LARGE)
 
 static void add_tiles(rsti_kernels *table) {
     static const rsti_cpu_tile tiles[] = {EACH_TILE(LIST_TILE, LIST_LARGE)};
-    table->tiles = tiles;
-    table->n_tiles = sizeof tiles / sizeof *tiles;
+    for (size_t k = 0; k < sizeof tiles / sizeof *tiles; k++)
+        if (tiles[k].width)
+            rsti_add_tile(table, tiles[k]);
 }

@@ -9,6 +9,7 @@ enum {
     MAX_TABLE_WIDTH = 16,
     MIN_TABLE_COLUMNS = 32, /* for a table that serves only one row */
     MAX_JOINED_COLUMNS = 64,
+    MIN_WIDE_ROWS = 64,   /* which repay a table that is made one offset at a time */
     MIN_JOINED_ROWS = 64, /* below which making a table for many does not pay */
     STRIP_BYTES = 256,
     STRIP_COLUMNS = 64,
@@ -64,8 +65,7 @@ bool rsti_box_transposes(const rst_header *params, const rst_box *box) {
     return false;
 }
 
-/* Like rsti_lookups_along(), for the job's own dimensions. */
-static unsigned lookups_along(const rsti_walk_job *job, int first, int end) {
+unsigned rsti_job_lookups_along(const rsti_walk_job *job, int first, int end) {
     unsigned along = 0;
     for (uint32_t k = 0; k < job->box.n_lookups; k++)
         for (int d = first; d < end; d++)
@@ -146,9 +146,10 @@ static bool can_join_rows(const rsti_walk_job *job, int dim) {
 /* Whether a table can serve dimension `dim`, and for which side and lookups. */
 static bool suits_table(rsti_walk_job *job, int dim) {
     const rst_move *move = &job->box.move;
-    unsigned along = lookups_along(job, dim, dim + 1), reading = lookups_on(job, RST_SIDE_SOURCE);
+    unsigned along = rsti_job_lookups_along(job, dim, dim + 1),
+             reading = lookups_on(job, RST_SIDE_SOURCE);
     job->table_side = along & ~reading ? RST_SIDE_DESTINATION : RST_SIDE_SOURCE;
-    job->same_rows = dim > 0 && !(along & lookups_along(job, 0, dim));
+    job->same_rows = dim > 0 && !(along & rsti_job_lookups_along(job, 0, dim));
     job->in_row = along;
     if (job->unit_bytes > MAX_TABLE_WIDTH || !choose_fill(job))
         return false;
@@ -180,7 +181,7 @@ static bool choose_table(rsti_walk_job *job, int threads, int dim, int64_t cache
     bool gathers = job->table_side == RST_SIDE_SOURCE;
     if (!job->in_row)
         return false;
-    job->even_rows = dim > 0 && !(lookups_along(job, dim - 1, dim) & ~job->in_row);
+    job->even_rows = dim > 0 && !(rsti_job_lookups_along(job, dim - 1, dim) & ~job->in_row);
     job->joins_rows = can_join_rows(job, dim);
     bool shared =
         job->same_rows && row->extent <= MAX_SHARED_OFFSETS && (!job->joins_rows || job->guarded);
@@ -221,6 +222,48 @@ static bool choose_table(rsti_walk_job *job, int threads, int dim, int64_t cache
     if (shared && row->extent > RSTI_CPU_SHORT_TABLE)
         job->base.scratch_bytes = 2 * (size_t)row->extent * sizeof(int32_t);
     rsti_divide_walk(job, threads, shared ? dim : dim + 1, dim + 1, 1);
+    return true;
+}
+
+/* Tries one table for several short dimensions, where their lookups change along no other. */
+static bool choose_wide_table(rsti_walk_job *job, int threads, int last, int64_t cache_bytes) {
+    const rst_move *move = &job->box.move;
+    if (job->mover.operation != RSTI_CPU_COPY || move->flags & RST_MOVE_ORDERED || job->guarded ||
+        job->unit_bytes > MAX_TABLE_WIDTH || lookups_on(job, RST_SIDE_DESTINATION) ||
+        job->dims[last].extent >= MIN_TABLE_COLUMNS)
+        return false;
+    const int64_t units = move->count / (job->unit_bytes / move->element_bytes);
+    int row = -1;
+    int64_t columns = 1;
+    reach strided = {0, 0};
+    for (int d = last; d > 0 && job->dims[d].dst_stride == columns * job->unit_bytes; d--) {
+        columns = rsti_cpu_cost(columns, job->dims[d].extent);
+        extend(&strided, job->dims[d].extent, job->dims[d].src_stride);
+        const unsigned along = rsti_job_lookups_along(job, d, last + 1);
+        if (columns > rsti_cpu_min(MAX_SHARED_OFFSETS, units / MIN_WIDE_ROWS) ||
+            strided.bytes + reach_of(job, RST_SIDE_SOURCE, along).bytes >
+                rsti_cpu_min(cache_bytes, INT32_MAX))
+            break;
+        if (d < last && !(along & rsti_job_lookups_along(job, 0, d)) &&
+            (row < 0 || columns <= RSTI_CPU_SHORT_TABLE)) {
+            row = d;
+            job->table_columns = columns;
+        }
+    }
+    if (row < 0)
+        return false;
+    job->row = row;
+    job->in_row = rsti_job_lookups_along(job, row, last + 1);
+    job->table_rank = last + 1 - row;
+    job->table_side = RST_SIDE_SOURCE;
+    job->tabled = true;
+    job->kernel = "gather within several rows";
+    job->base.run = rsti_cpu_run_lists;
+    job->base.cost = rsti_cpu_cost(units, job->unit_bytes + TABLE_COST);
+    job->base.store_kind = job->base.store_kind ? rsti_store_kind(RSTI_WRITER_TABLES, 1, 1) : 0;
+    if (job->table_columns > RSTI_CPU_SHORT_TABLE)
+        job->base.scratch_bytes = 2 * (size_t)job->table_columns * sizeof(int32_t);
+    rsti_divide_walk(job, threads, row, row, 1);
     return true;
 }
 
@@ -269,7 +312,7 @@ void rsti_choose_gather(rsti_walk_job *job, int threads, int64_t cache_bytes) {
         job->guarded |= job->lookups[k].fold == RST_FOLD_GUARD;
     job->unit_bytes = box->move.element_bytes;
     job->row = -1;
-    if (last >= 0 && !lookups_along(job, last, last + 1)) {
+    if (last >= 0 && !rsti_job_lookups_along(job, last, last + 1)) {
         const rst_dim *row = &job->dims[last];
         bool dense = row->src_stride == job->unit_bytes && row->dst_stride == job->unit_bytes;
         if (dense || row->extent >= MIN_STRIDED_COLUMNS)
@@ -279,7 +322,9 @@ void rsti_choose_gather(rsti_walk_job *job, int threads, int64_t cache_bytes) {
             last--;
         }
     }
-    if (last >= 0 && choose_table(job, threads, last, cache_bytes))
+    if (last >= 0 &&
+        (rsti_choose_translation(job, threads) || choose_table(job, threads, last, cache_bytes) ||
+         choose_wide_table(job, threads, last, cache_bytes)))
         return;
     choose_lists(job, threads, cache_bytes);
     if (is_short_list(job, last))

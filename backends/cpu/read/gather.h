@@ -27,9 +27,13 @@ int64_t rsti_source_pitch(const rst_header *params, const rst_box *box, int dim)
 
 /* A bit for each lookup that changes along any of the dimensions first..end-1. */
 unsigned rsti_lookups_along(const rst_header *params, const rst_box *box, int first, int end);
+unsigned rsti_job_lookups_along(const rsti_walk_job *job, int first, int end);
 
 /* Whether a box reads a line for each element of a row, and the rest of that line in later rows. */
 bool rsti_box_transposes(const rst_header *params, const rst_box *box);
+
+/* Takes a job that replaces each of many bytes through a table, or through one for each channel. */
+bool rsti_choose_translation(rsti_walk_job *job, int threads);
 
 /* Chooses the kernel of a job whose box, dimensions and lookups are set. */
 void rsti_choose_gather(rsti_walk_job *job, int threads, int64_t cache_bytes);

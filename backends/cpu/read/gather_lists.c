@@ -79,7 +79,9 @@ RSTI_INLINE void sift(address_batch *batch, bool guarded) {
 
 static int64_t row_columns(const address_batch *batch) {
     int row = batch->job->row;
-    return row < 0 ? 1 : batch->walk.high[row] - batch->walk.low[row];
+    return row < 0                  ? 1
+           : batch->job->table_rank ? batch->job->table_columns
+                                    : batch->walk.high[row] - batch->walk.low[row];
 }
 
 /* Positions first..end-1 of the batch. Rows among them are not filled. */
@@ -135,6 +137,7 @@ static void make_table(address_batch *batch) {
     const rst_dim *row = &job->dims[job->row];
     rsti_area area = {1, row_columns(batch)};
     rsti_cpu_table_tracks tracks;
+    tracks.settled = 0;
     tracks.side = (rsti_cpu_track){.step = job->table_side == RST_SIDE_SOURCE ? row->src_stride
                                                                               : row->dst_stride};
     for (unsigned left = job->in_row; left; left &= left - 1) {
@@ -147,10 +150,32 @@ static void make_table(address_batch *batch) {
     batch->n_holes = rsti_cpu_table_finish(job, &tracks, area, batch->offsets, batch->holes);
 }
 
+static void make_wide_table(address_batch *batch) {
+    const rsti_walk_job *job = batch->job;
+    int64_t at[RST_PARAMS_MAX_RANK] = {0};
+    batch->n_holes = 0;
+    for (int64_t column = 0; column < job->table_columns; column++) {
+        int64_t offset = 0;
+        for (int d = job->row; d < job->row + job->table_rank; d++)
+            offset += at[d] * job->dims[d].src_stride;
+        for (unsigned left = job->in_row; left; left &= left - 1) {
+            const rst_lookup *lookup = &job->lookups[__builtin_ctz(left)];
+            uintptr_t place = (uintptr_t)batch->addresses[lookup->slot];
+            for (int d = job->row; d < job->row + job->table_rank; d++)
+                place += (uintptr_t)(at[d] * rsti_cpu_index_strides(job, lookup)[d]);
+            offset += rsti_cpu_look_up_one(lookup, place);
+        }
+        batch->offsets[column] = (int32_t)offset;
+        for (int d = job->row + job->table_rank - 1;
+             d >= job->row && ++at[d] == job->dims[d].extent; d--)
+            at[d] = 0;
+    }
+}
+
 static void move_walk(address_batch *batch) {
     const rsti_walk_job *job = batch->job;
     if (job->tabled)
-        make_table(batch);
+        (job->table_rank ? make_wide_table : make_table)(batch);
     while (batch->walk.left > 0) {
         fill_batch(batch);
         if (job->guarded)

@@ -82,10 +82,11 @@ static void remove_axes(rsti_shape *shape, uint64_t used) {
 /* The last tile along each side overlaps the one before, so a smaller one may waste less. */
 static void try_tile(const rsti_cpu_tile *tile, int64_t columns, int64_t rows,
                      const rsti_cpu_tile **best, int64_t *lowest) {
-    if (tile->columns > columns || tile->rows > rows)
+    if (tile->min_columns > columns || tile->min_rows > rows)
         return;
     int64_t strip = ((rows + tile->rows - 1) >> rsti_log2(tile->rows)) * tile->cycles +
-                    tile->columns + (tile->whole ? 0 : STRIP_CYCLES);
+                    (tile->move ? tile->columns : 0) +
+                    (tile->whole && tile->move ? 0 : STRIP_CYCLES);
     int64_t cycles = ((columns + tile->columns - 1) >> rsti_log2(tile->columns)) * strip;
     if (cycles < *lowest) {
         *lowest = cycles;
@@ -97,13 +98,9 @@ static void try_tile(const rsti_cpu_tile *tile, int64_t columns, int64_t rows,
 static int64_t find_tile(const rsti_kernels *kernels, int64_t width, int64_t columns, int64_t rows,
                          const rsti_cpu_tile **best) {
     int64_t lowest = RSTI_DECLINED;
-    if (width <= RSTI_LANE_BYTES && kernels->squares[width - 1].move)
-        try_tile(&kernels->squares[width - 1], columns, rows, best, &lowest);
-    for (size_t i = 0; i < kernels->n_tiles; i++)
-        if (kernels->tiles[i].width == width && rows > 1)
-            try_tile(&kernels->tiles[i], columns, rows, best, &lowest);
-    if (rows >= RSTI_STREAMS)
-        try_tile(&kernels->element_tiles[rsti_width_class(width)], columns, rows, best, &lowest);
+    for (int k = 0; width <= RSTI_LANE_BYTES && kernels->tiles[width - 1][k].width; k++)
+        try_tile(&kernels->tiles[width - 1][k], columns, rows, best, &lowest);
+    try_tile(&kernels->element_tiles[rsti_width_class(width)], columns, rows, best, &lowest);
     return lowest;
 }
 
@@ -166,7 +163,7 @@ bool rsti_make_transpose(const rsti_builder *builder, rsti_shape *shape, rsti_ne
     bool small = columns <= SMALL_COLUMNS && rows <= RSTI_STRIP_ROWS &&
                  columns * rows * width <= SMALL_BYTES;
     bool shallow = rows * width <= SHALLOW_BYTES;
-    nest->kernel = tile->whole && (small || shallow) ? tile->whole : rsti_transpose;
+    nest->kernel = tile->whole && (small || shallow || !tile->move) ? tile->whole : rsti_transpose;
     if (builder->beyond_cache && width < 8)
         nest->patch.ahead = PREFETCH_BYTES;
     return take_sides(builder, shape, &found, small ? SMALL_COLUMNS : tile->columns, &nest->patch);

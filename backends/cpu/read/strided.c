@@ -2,8 +2,9 @@
 #include "cpu/read/strided.h"
 
 enum {
-    ROW_CYCLES = 3,        /* to start a loop */
-    MAX_COMPACTED_STEP = 8 /* in elements; a longer one leaves too few in a vector */
+    TRIP_BYTES_PER_CYCLE = 16, /* through a tile in the second cache */
+    ROW_CYCLES = 3,            /* to start a loop */
+    MAX_COMPACTED_STEP = 8     /* in elements; a longer one leaves too few in a vector */
 };
 
 static int64_t copy_cost(const rsti_builder *builder, const rsti_shape *shape, int64_t budget) {
@@ -72,8 +73,8 @@ static bool plan_shuffle(rsti_builder *builder, rsti_shape *shape, int from_plac
                              to_place);
 }
 
-static rsti_move_cost compaction_cost;
-static bool plan_compaction(rsti_builder *builder, rsti_shape *shape, int from_place, int to_place);
+static rsti_move_cost two_moves_cost;
+static bool plan_two_moves(rsti_builder *builder, rsti_shape *shape, int from_place, int to_place);
 
 /* Those that are slow to estimate come last, when the budget is lowest. */
 static const struct move_method {
@@ -89,7 +90,7 @@ static const struct move_method {
     {"transpose", rsti_transpose_cost, rsti_make_transpose, NULL},
     {"listed copy", rsti_listed_cost, rsti_make_listed, NULL},
     {"shuffle", shuffle_cost, NULL, plan_shuffle},
-    {"compact and transpose", compaction_cost, NULL, plan_compaction},
+    {"two-step transpose", two_moves_cost, NULL, plan_two_moves},
 };
 
 static int64_t cheapest(const rsti_builder *builder, const rsti_shape *shape,
@@ -104,45 +105,64 @@ static int64_t cheapest(const rsti_builder *builder, const rsti_shape *shape,
     return lowest;
 }
 
-/* Splits a move in two, by way of a tile in the source's order. Gives the tile's bytes. */
-static int64_t split_move(const rsti_shape *shape, rsti_shape *first, rsti_shape *second) {
+/* Splits a move in two, by way of a tile in the source's order, but for one axis that goes first.
+ * The tile is at `tile`. Gives its bytes. */
+static int64_t split_move(const rsti_shape *shape, int inner, int64_t tile, rsti_shape *first,
+                          rsti_shape *second) {
     *first = rsti_shape_copy(shape, first->axes);
+    if (first->axes[inner].from < 0)
+        rsti_shape_reverse(first, inner);
+    const rsti_cpu_axis leading = rsti_shape_remove(first, inner);
     rsti_shape_sort_by_source(first);
+    memmove(first->axes + 1, first->axes, (size_t)first->rank++ * sizeof leading);
+    first->axes[0] = leading;
     *second = rsti_shape_copy(first, second->axes);
-    first->to = second->from = 0;
+    first->to = second->from = tile;
     int64_t bytes = shape->width;
     for (int axis = 0; axis < shape->rank; axis++) {
         first->axes[axis].to = second->axes[axis].from = bytes;
         bytes *= first->axes[axis].extent;
         bytes = bytes % (4 * RSTI_LINE_BYTES) ? bytes : rsti_odd_lines(bytes);
     }
+    rsti_shape_tidy(first);
+    rsti_shape_tidy(second);
     return bytes;
 }
 
-/* Tiles need a dense source, so a stepped one is compacted first. */
-static int64_t compaction_cost(const rsti_builder *builder, const rsti_shape *shape,
-                               int64_t budget) {
-    (void)budget;
-    int nearest = rsti_shape_nearest_in_source(shape);
+/* The axis for a tile's rows, or 0 for none. A stepped source is compacted before it is transposed.
+ * Where both sides start with short axes, each is transposed with the longest. */
+static int axis_for_tile(const rsti_shape *shape) {
+    int nearest = rsti_shape_nearest_in_source(shape), longest = 0;
     int64_t step = nearest ? rsti_cpu_abs(shape->axes[nearest].from) : 0;
-    if (!builder->has_tiles || step <= shape->width || step > MAX_COMPACTED_STEP * shape->width)
+    if (step > shape->width)
+        return step <= MAX_COMPACTED_STEP * shape->width ? nearest : 0;
+    for (int axis = 1; axis < shape->rank; axis++)
+        longest = shape->axes[axis].extent > shape->axes[longest].extent ? axis : longest;
+    return longest != nearest ? longest : 0;
+}
+
+static int64_t two_moves_cost(const rsti_builder *builder, const rsti_shape *shape,
+                              int64_t budget) {
+    const int64_t trip = rsti_shape_bytes(shape) / TRIP_BYTES_PER_CYCLE;
+    if (!builder->has_tiles || budget < 3 * trip || !axis_for_tile(shape))
         return RSTI_DECLINED;
     rsti_cpu_axis axes[2][RSTI_MAX_AXES];
     rsti_shape first = {.axes = axes[0]}, second = {.axes = axes[1]};
-    split_move(shape, &first, &second);
-    rsti_shape_tidy(&first);
-    rsti_shape_tidy(&second);
-    return cheapest(builder, &first, NULL) + cheapest(builder, &second, NULL);
+    split_move(shape, axis_for_tile(shape), 0, &first, &second);
+    rsti_builder inner = *builder;
+    inner.has_tiles = false;
+    return trip + cheapest(&inner, &first, NULL) + cheapest(&inner, &second, NULL);
 }
 
-static bool plan_compaction(rsti_builder *builder, rsti_shape *shape, int from_place,
-                            int to_place) {
+static bool plan_two_moves(rsti_builder *builder, rsti_shape *shape, int from_place, int to_place) {
     rsti_cpu_axis axes[2][RSTI_MAX_AXES];
     rsti_shape first = {.axes = axes[0]}, second = {.axes = axes[1]};
-    int64_t tile = rsti_take_tile(builder, split_move(shape, &first, &second));
-    first.to = second.from = tile;
+    const int64_t tile = builder->tile_top;
+    rsti_take_tile(builder, split_move(shape, axis_for_tile(shape), tile, &first, &second));
+    builder->has_tiles = false;
     bool planned = rsti_plan_move(builder, &first, from_place, RSTI_PLACE_TILES) &&
                    rsti_plan_move(builder, &second, RSTI_PLACE_TILES, to_place);
+    builder->has_tiles = true;
     builder->tile_top = tile;
     return planned;
 }

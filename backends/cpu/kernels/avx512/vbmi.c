@@ -33,8 +33,19 @@ RSTI_INLINE void store_windows(char *to, int64_t step, int bytes, vector value) 
     store_some(to, window_mask(bytes), value);
 }
 
+RSTI_INLINE vector keep_where(vector marks, vector marked, vector others) {
+    return _mm512_mask_blend_epi8(_mm512_movepi8_mask(marks), others, marked);
+}
+
+RSTI_INLINE vector look_up_bytes(const vector *table, vector bytes) {
+    return keep_where(bytes, _mm512_permutex2var_epi8(table[2], bytes, table[3]),
+                      _mm512_permutex2var_epi8(table[0], bytes, table[1]));
+}
+
 #include "cpu/kernels/vector_shuffles.h"
+#include "cpu/kernels/vector_translate.h"
 
 void rsti_kernels_add_vbmi(rsti_kernels *table) {
     add_shuffle(table);
+    table->translate = translate;
 }

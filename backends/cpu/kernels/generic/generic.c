@@ -43,7 +43,20 @@ RSTI_INLINE void move_long(char *to, const char *from, int64_t width) {
 }
 RSTI_KERNEL(copy_long, rsti_copy_layer, move_long)
 
+static void translate(uint8_t *to, const uint8_t *indices, int64_t count, const uint8_t *tables,
+                      int channels) {
+    for (int64_t at = 0, step = 4 * RSTI_LINE_BYTES * channels; at < count; at += step) {
+        for (int64_t line = at; line < at + step; line += RSTI_LINE_BYTES) {
+            rsti_prefetch_far((const char *)indices, line + RSTI_INDICES_AHEAD);
+            rsti_prefetch_far((const char *)to, line + RSTI_INDICES_AHEAD);
+        }
+        rsti_translate_singly(to + at, indices + at, 0, rsti_cpu_min(step, count - at), tables,
+                              channels);
+    }
+}
+
 void rsti_kernels_add_generic(rsti_kernels *table) {
+    table->translate = translate;
     RSTI_SET_ELEMENT_KERNELS(table, 1, 1);
     RSTI_SET_ELEMENT_KERNELS(table, 2, 2);
     RSTI_SET_ELEMENT_KERNELS(table, 3, over_2);

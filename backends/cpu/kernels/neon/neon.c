@@ -10,12 +10,14 @@
 #include "cpu/kernels/vector_shuffles.h"
 #include "cpu/kernels/vector_stream.h"
 #include "cpu/kernels/vector_tiles.h"
+#include "cpu/kernels/vector_translate.h"
 
 void rsti_kernels_add_neon(rsti_kernels *table) {
     add_pipeline(table);
     add_stream_copy(table);
     add_runs(table);
     add_shuffle(table);
+    table->translate = translate;
     add_tiles(table);
     add_gathers(table);
     add_indices(table);

@@ -57,6 +57,19 @@ RSTI_INLINE vector shuffle(vector bytes, vector mask) {
     return vqtbl1q_u8(bytes, mask);
 }
 
+RSTI_INLINE vector keep_where(vector marks, vector marked, vector others) {
+    return vbslq_u8(marks, marked, others);
+}
+
+RSTI_INLINE vector look_up_bytes(const vector *table, vector bytes) {
+    vector found = bytes;
+    RSTI_UNROLL
+    for (int k = 0; k < 4; k++, table += 4)
+        found = vqtbx4q_u8(found, (uint8x16x4_t){{table[0], table[1], table[2], table[3]}},
+                           vsubq_u8(bytes, vdupq_n_u8((uint8_t)(64 * k))));
+    return found;
+}
+
 RSTI_INLINE vector unite(vector a, vector b) {
     return vorrq_u8(a, b);
 }
