@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Tests the NEON kernels and their loop planner, cross-compiled for 64-bit Arm, under qemu-user.
+# Tests the CPU backend's strategies and NEON kernels, cross-compiled for 64-bit Arm, under qemu-user.
 source "$(dirname "$0")/common.bash"
 
 if [[ $(uname -m) == aarch64 ]]; then

@@ -42,6 +42,7 @@ cpu_avx512_sources += \
     backends/cpu/kernels/avx512/tiles.c backends/cpu/kernels/avx512/vector.h
 cpu_neon_sources += \
     backends/cpu/kernels/neon/neon.c backends/cpu/kernels/neon/vector.h
+dist_doc_DATA += docs/cpu.md
 
 include backends/cpu/compute/Makefile.inc
 

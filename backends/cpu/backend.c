@@ -1,5 +1,6 @@
 /* The CPU backend's table of functions, and its one device. */
 
+#include "cpu/host/machine.h"
 #include "cpu/host/pool.h"
 #include "cpu/launch/launch.h"
 #include "cpu/memory.h"

@@ -27,6 +27,6 @@ unit_tests += tests/cpu/jobs
 tests_cpu_jobs_SOURCES = tests/cpu/jobs.c $(cpu_sketch)
 tests_cpu_jobs_LDADD = libcpu.la $(CMOCKA_LIBS)
 
-EXTRA_DIST += tests/cpu/cross/arm.mk tests/cpu/cross/cmocka.h
+EXTRA_DIST += tests/cpu/cross/arm.mk tests/cpu/cross/cmocka.h tests/cpu/cross/host.c
 
 include tests/compute/Makefile.inc

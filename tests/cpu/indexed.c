@@ -1,5 +1,5 @@
-/* Gathers, scatters, checks and general maps give the interpreter's bytes, whatever the instruction
- * set, the caches and the number of threads. */
+/* Gathers, scatters, checks, general maps and programs give the interpreter's bytes, whatever the
+ * instruction set, the caches and the number of threads. */
 #include "cpu/trial.h"
 
 #include <stdio.h>
@@ -119,6 +119,25 @@ static void general_maps(void **state) {
     assert_reached("general map (*by destination)");
 }
 
+static void programs_read_any_operand_and_write_any_layout(void **state) {
+    (void)state;
+    static const recipe recipes[] = {
+        {"x.T * y + z", "x[A,B] y[B,A] z[A]", TRIAL_NUMBERS},
+        {"y + x.T + x.T", "y[A,B] x[B,A]", TRIAL_NUMBERS | TRIAL_IN_PLACE},
+        {"(x.astype('float64') - m).transpose(2, 0, 1)", "x[A,B,3] m[3]", TRIAL_NUMBERS},
+        {"stack([x + y, x - y], -1)", "x[A,B] y[A,1]", TRIAL_NUMBERS},
+        {"pad(concatenate([-x, x[:, ::-1]], 1), 1)", "x[A,B]", TRIAL_NUMBERS},
+        {"take(x, i, axis=0, mode=M).T + y", "x[A,B] i[C]<A y[C]", TRIAL_NUMBERS},
+        {"take(x, i, axis=0).astype('float64')", "x[A,B] i[C]<A", TRIAL_NUMBERS},
+        {"pad(roll(x, 7), 2, 'reflect').T + y", "x[A,B] y[1]", TRIAL_NUMBERS | TRIAL_LITERAL},
+        {"where(arange(B) < roll(arange(A), 3)[:, None], x, y)", "x[A,B] y[1]", TRIAL_NUMBERS},
+    };
+    try_recipes(COUNT_OF(recipes), recipes);
+    assert_reached("program of *, in blocks");
+    assert_reached("program of *, in shared blocks, through tiles");
+    assert_reached_from(RSTI_ISA_AVX2, "program of *, through tiles, streamed*");
+}
+
 static void the_first_bad_index_is_found_and_nothing_moves(void **state) {
     (void)state;
     static const recipe recipes[] = {
@@ -147,6 +166,7 @@ int main(void) {
         cmocka_unit_test(bytes_are_translated_through_a_table_for_each_channel),
         cmocka_unit_test(scatters_keep_their_order),
         cmocka_unit_test(general_maps),
+        cmocka_unit_test(programs_read_any_operand_and_write_any_layout),
         cmocka_unit_test(the_first_bad_index_is_found_and_nothing_moves),
     };
     return cmocka_run_group_tests(tests, start_the_backend, NULL);

@@ -1,5 +1,6 @@
 /* The pool's one parallel loop, with more threads than the machine may have CPUs. */
 #include "cpu/host/pool.h"
+#include "cpu/write/stores.h"
 #include "support/random.h"
 #include "support/testing.h"
 
@@ -48,6 +49,55 @@ static void *run_loops(void *seed) {
 static void every_task_runs_once(void **state) {
     (void)state;
     assert_null(run_loops(&(uint64_t){0}));
+}
+
+/* Notes the stores that each task ran with, in a digit of its own for each kind. */
+typedef struct store_log {
+    rsti_stores stores;
+    int runs[MOST_TASKS];
+} store_log;
+
+static void log_stores(void *work, int64_t first, int64_t end, int thread) {
+    (void)thread;
+    store_log *log = work;
+    while (first < end)
+        log->runs[first++] += log->stores == RSTI_STORES_PREFETCHED     ? 1
+                              : log->stores == RSTI_STORES_NON_TEMPORAL ? 10
+                                                                        : 100;
+}
+
+/* Fails unless each task ran once. Gives how many had cached stores. */
+static int64_t count_cached(int kind, int threads, int64_t tasks) {
+    store_log log = {0};
+    rsti_share_with_best_stores(
+        &own_threads, &(rsti_cpu_loop){tasks, RSTI_CPU_WAKE_COST, threads, log_stores, &log}, kind,
+        &log.stores);
+    int64_t cached = 0;
+    for (int64_t k = 0; k < MOST_TASKS; k++) {
+        assert_true(k < tasks ? log.runs[k] == 1 || log.runs[k] == 10 : log.runs[k] == 0);
+        cached += log.runs[k] == 1;
+    }
+    return cached;
+}
+
+static void a_new_kind_of_job_tries_both_stores(void **state) {
+    (void)state;
+    for (int threads = 1; threads <= THREADS; threads++)
+        assert_in_range(count_cached(1, threads, 100 + threads), 1, 99 + threads);
+    assert_int_equal(count_cached(2, THREADS, 2 * THREADS), 0); /* too few tasks to time */
+}
+
+static void the_winner_is_remembered_for_a_kind_and_its_threads(void **state) {
+    (void)state;
+    for (int votes = 0; votes < 2; votes++) {
+        rsti_vote_on_stores(3, 4, RSTI_STORES_PREFETCHED);
+        rsti_vote_on_stores(3, 5, RSTI_STORES_NON_TEMPORAL);
+    }
+    for (int runs = 1; runs < 64; runs++) {
+        assert_int_equal(count_cached(3, 4, 99), 99);
+        assert_int_equal(count_cached(3, 5, 99), 0);
+    }
+    assert_in_range(count_cached(3, 4, 99), 1, 98); /* now and then it is tried again */
 }
 
 static void callers_share_the_pool(void **state) {
@@ -126,6 +176,8 @@ int main(void) {
         return 1;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_task_runs_once),
+        cmocka_unit_test(a_new_kind_of_job_tries_both_stores),
+        cmocka_unit_test(the_winner_is_remembered_for_a_kind_and_its_threads),
         cmocka_unit_test(callers_share_the_pool),
         cmocka_unit_test(all_threads_take_part_and_are_waited_for),
         cmocka_unit_test(the_tasks_of_a_slow_thread_are_stolen),

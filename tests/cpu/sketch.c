@@ -137,8 +137,10 @@ static rsti_cpu_resources machine_with(rsti_isa isa, trial_caches caches) {
     rsti_stores stores = trial_random(0, 1) ? RSTI_STORES_PREFETCHED : RSTI_STORES_NON_TEMPORAL;
     if (caches == TRIAL_LARGE_CACHES)
         return (rsti_cpu_resources){isa, 1, 32 << 10, 512 << 10, 32 << 20, stores};
+    /* The larger second cache has room for a pipeline's two buffers. */
+    int64_t l2_bytes = caches == TRIAL_PIPELINED ? 256 << 10 : 16 << 10;
     return (rsti_cpu_resources){
-        isa, 3, 1 << 10, 16 << 10, caches == TRIAL_SMALL_CACHES ? 32 << 20 : 1, stores};
+        isa, 3, 1 << 10, l2_bytes, caches == TRIAL_SMALL_CACHES ? 32 << 20 : 1, stores};
 }
 
 static const rsti_cpu_job *plan_job(const scene *all, const rsti_cpu_resources *machine,

@@ -5,6 +5,7 @@
 
 #include "cpu/plan.h"
 #include "oracle/interpreter.h"
+#include "plan/lower.h"
 #include "support/guarded.h"
 #include "support/random.h"
 
@@ -36,7 +37,7 @@ typedef struct trial {
     int n_inputs;
     buffer buffers[MOST_INPUTS + 1], *output;
     void *addresses[RST_SLOT_BUFFERS + MOST_INPUTS + 1];
-    rst_plan *plan;
+    rsti_program program;
 } trial;
 
 /* Around vectors, cache lines, batches and tables. */
@@ -163,10 +164,9 @@ static bool plan_trial(trial *trial, rst_graph *graph) {
         (work < MOST_ELEMENTS / 4.0 && !random_one_in(&trial->random, 8)))
         return false;
 
-    rst_plan_options options = {
-        sizeof options, .flags = (trial->flags & TRIAL_UNIQUE ? RST_PLAN_UNIQUE_INDICES : 0) |
-                                 (trial->flags & TRIAL_LITERAL ? RST_PLAN_NO_SIMPLIFY : 0)};
-    assert_ok(rst_plan_create(NULL, NULL, 1, &output, &options, &trial->plan));
+    uint64_t flags = (trial->flags & TRIAL_UNIQUE ? RST_PLAN_UNIQUE_INDICES : 0) |
+                     (trial->flags & TRIAL_LITERAL ? RST_PLAN_NO_SIMPLIFY : 0);
+    assert_ok(rsti_lower(1, &output, flags, &trial->program));
     for (int k = 0; k < n; k++) {
         buffer *input = add_buffer(trial, k, counts[k], dtypes[k]);
         if (belows[k])
@@ -175,7 +175,8 @@ static bool plan_trial(trial *trial, rst_graph *graph) {
             fill_data(trial, *input);
     }
     trial->n_inputs = n;
-    trial->output = output.alias ? trial->buffers : add_buffer(trial, n, total, trial->dtype);
+    trial->output =
+        output.alias ? trial->buffers : add_buffer(trial, n, total, rst_expr_dtype(output.expr));
     trial->addresses[RST_SLOT_BUFFERS + n] = trial->output->data;
     return true;
 }
@@ -188,7 +189,7 @@ static void draw_trial(trial *trial, const recipe *recipe) {
     trial->flags = recipe->flags;
     trial->mode = RANDOM_ITEM(random, modes);
     trial->strays = strchr(recipe->expression, 'M') && trial->mode != modes[0];
-    trial->dtype = strstr(recipe->expression, "add")
+    trial->dtype = strstr(recipe->expression, "add") || trial->flags & TRIAL_NUMBERS
                        ? RANDOM_ITEM(random, numbers)
                        : RST_DTYPE(RST_KIND_OPAQUE,
                                    trial->flags & TRIAL_BYTES ? 1 : RANDOM_ITEM(random, widths));
@@ -247,7 +248,7 @@ static rst_fault run_on(trial *trial, const rsti_cpu_resources *machine, char *k
 static void run_trial(const recipe *recipe, uint64_t seed) {
     trial trial = {.random = {seed}};
     draw_trial(&trial, recipe);
-    const rst_header *params = rst_plan_get_info(trial.plan)->params;
+    const rst_header *params = trial.program.params;
     size_t bytes = trial.output->bytes;
     char *before = malloc(2 * bytes), *expected = before + bytes, kernel[TEXT];
     trial.addresses[RST_SLOT_PARAMS] = (void *)params;
@@ -271,7 +272,7 @@ static void run_trial(const recipe *recipe, uint64_t seed) {
         guarded_free(trial.buffers[k].data, trial.buffers[k].bytes);
     guarded_free(trial.addresses[RST_SLOT_WORKSPACE], params->workspace_bytes);
     free(before);
-    rst_plan_release(trial.plan);
+    rsti_program_free(&trial.program);
 }
 
 void try_recipes(size_t count, const recipe *recipes) {

@@ -15,6 +15,7 @@ enum {
     TRIAL_UNIQUE = 2,    /* indices are a permutation, and the plan is told so */
     TRIAL_BAD_INDEX = 4, /* a few indices fail their check */
     TRIAL_LITERAL = 8,   /* without the simplifier, which leaves general maps */
+    TRIAL_NUMBERS = 32,  /* elements are numbers, to compute with */
     TRIAL_BYTES = 16     /* elements and indices are single bytes */
 };
 

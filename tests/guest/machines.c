@@ -1,5 +1,6 @@
 /* How many threads the CPU backend takes, and where it puts them, on machines that hwloc imagines
  * and in control groups that are only files. */
+#include "cpu/host/machine.h"
 #include "cpu/host/pool.h"
 #include "cpu/host/quota.h"
 #include "cpu/services.h"
@@ -153,6 +154,20 @@ static void restride_isa_chooses_among_what_the_processor_has(void) {
     assert_non_null(strstr(rst_last_error(), "'mmx'"));
 }
 
+static void restride_stores_forces_one_kind(void) {
+    assert_ok(read_machine(NULL));
+    assert_int_equal(machine.resources.stores, RSTI_STORES_CACHED);
+    setenv("RESTRIDE_STORES", "cached", 1);
+    assert_ok(read_machine(NULL));
+    assert_int_equal(machine.resources.stores, RSTI_STORES_PREFETCHED);
+    setenv("RESTRIDE_STORES", "non-temporal", 1);
+    assert_ok(read_machine(NULL));
+    assert_int_equal(machine.resources.stores, RSTI_STORES_NON_TEMPORAL);
+    setenv("RESTRIDE_STORES", "fast", 1);
+    assert_int_equal(read_machine(NULL), RST_ERROR_VALUE);
+    assert_non_null(strstr(rst_last_error(), "'fast'"));
+}
+
 static void write_file(const char *name, const char *text) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", root, name);
@@ -216,6 +231,7 @@ int main(void) {
         FRESH_TEST(unbound_ranks_do_not_all_choose_the_same_socket),
         FRESH_TEST(omp_num_threads_only_lowers_the_count),
         FRESH_TEST(restride_num_threads_overrides_all_else),
+        FRESH_TEST(restride_stores_forces_one_kind),
         FRESH_TEST(restride_isa_chooses_among_what_the_processor_has),
         FRESH_TEST(the_tightest_cgroup_quota_limits_the_threads),
         FRESH_TEST(quotas_of_version_1_are_found_inside_a_container),

@@ -216,7 +216,8 @@ static rsti_cpu_job *plan(const rsti_cpu_request *request) {
     rsti_builder start = {request, .job_bytes = written / (int64_t)job->n_grids,
                           .beyond_cache = (is_large || is_band) && !job->slices};
     for (size_t i = 0; i < job->n_grids; i++) {
-        start.stays_cached = is_band && groups[i].members[0]->to_slot == RST_SLOT_WORKSPACE;
+        start.stays_cached =
+            is_band && request->read_slots >> groups[i].members[0]->to_slot % 64 & 1;
         if (!add_grid(job, i, &groups[i], &start))
             return NULL;
         const rsti_cpu_grid *grid = &job->grids[i];

@@ -42,7 +42,7 @@ typedef struct rsti_builder {
     rsti_cpu_step **tail;
     int64_t job_bytes; /* which decide how much planning is worth it */
     bool beyond_cache;
-    bool stays_cached; /* the destination is read again soon, all the same */
+    bool stays_cached; /* the destination was just read or soon will be, all the same */
     bool streams;      /* whether kernels are to write the destination with the pipeline's stores */
     bool has_tiles;    /* whether there is scratch for them */
     int64_t tile_top, tile_bytes; /* in use, and the most that ever was */

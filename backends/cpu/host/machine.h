@@ -7,8 +7,6 @@
 
 #include <hwloc.h>
 
-enum { RSTI_CPU_MAX_THREADS = 256 };
-
 typedef struct rsti_cpu_machine {
     rsti_cpu_resources resources;
     hwloc_topology_t topology;

@@ -2,6 +2,8 @@
  * works alone until it is free, so the backend never runs more threads than it was given. */
 #include "cpu/host/pool.h"
 
+#include "cpu/host/machine.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <semaphore.h>

@@ -2,7 +2,9 @@
 #ifndef RESTRIDE_CPU_POOL_H
 #define RESTRIDE_CPU_POOL_H
 
-#include "cpu/host/machine.h"
+#include "cpu/job.h"
+
+struct rsti_cpu_machine;
 
 /* All that the CPU backend keeps of a queue. */
 struct rst_backend_queue {
@@ -27,7 +29,7 @@ void rsti_cpu_share(const rst_backend_queue *queue, const rsti_cpu_loop *loop);
 int64_t rsti_cpu_now_ns(void);
 
 /* Starts no thread yet. The machine lasts until rsti_cpu_pool_close(), which ends them all. */
-void rsti_cpu_pool_open(rsti_cpu_machine *machine);
+void rsti_cpu_pool_open(struct rsti_cpu_machine *machine);
 void rsti_cpu_pool_close(void);
 
 /* For the child of a fork, which has none of the threads. */

@@ -17,11 +17,16 @@ struct CMUnitTest {
 #define assert_non_null(pointer) assert_true((pointer) != NULL)
 #define assert_int_equal(a, b) assert_true((long long)(a) == (long long)(b))
 
+#define print_message print_error
+#define skip() fail_msg("skipped")
+
 #define cmocka_unit_test(test) ((struct CMUnitTest){#test, test})
 #define cmocka_run_group_tests(tests, setup, teardown)                                             \
-    run_each_test(tests, sizeof(tests) / sizeof *(tests))
+    run_each_test(tests, sizeof(tests) / sizeof *(tests), setup)
 
-static inline int run_each_test(const struct CMUnitTest *tests, size_t count) {
+static inline int run_each_test(const struct CMUnitTest *tests, size_t count,
+                                int (*setup)(void **)) {
+    assert_true(!setup || setup(NULL) == 0);
     for (size_t i = 0; i < count; i++) {
         print_error("%s\n", tests[i].name);
         tests[i].run(NULL);

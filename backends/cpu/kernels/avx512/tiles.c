@@ -129,12 +129,12 @@ RSTI_INLINE void move_layer(char *to, const char *from, const rsti_patch *patch,
     }
 }
 
+/* clang-format off */
 #define EACH_TILE(X)                                                                               \
-    X(WHOLE, 1)                                                                                    \
-    X(WHOLE, 2)                                                                                    \
-    X(WHOLE, 4) X(WHOLE, 8) X(WHOLE, 16) X(RAGGED, 1) X(RAGGED, 2) X(RAGGED, 4) X(RAGGED, 8)       \
-        X(SPREAD, 4) X(SPREAD, 8) X(SPREAD, 16) X(SHALLOW, 1) X(SHALLOW, 2) X(SHALLOW, 4)          \
-            X(NARROW, 1) X(NARROW, 2) X(NARROW, 4)
+    X(WHOLE, 1) X(WHOLE, 2) X(WHOLE, 4) X(WHOLE, 8) X(WHOLE, 16)                                   \
+    X(RAGGED, 1) X(RAGGED, 2) X(RAGGED, 4) X(RAGGED, 8) X(SPREAD, 4) X(SPREAD, 8) X(SPREAD, 16)    \
+    X(SHALLOW, 1) X(SHALLOW, 2) X(SHALLOW, 4) X(NARROW, 1) X(NARROW, 2) X(NARROW, 4)
+/* clang-format on */
 #define DEFINE_TILE(kind, slot) RSTI_KERNEL(move_##kind##_##slot, move_layer, kind, slot)
 #define ADD_TILE(kind, slot) add_tile(table, kind, slot, move_##kind##_##slot);
 EACH_TILE(DEFINE_TILE)
