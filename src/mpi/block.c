@@ -1,4 +1,4 @@
-/* Strided copies within one process, and the core's plan for a batch of them. */
+/* Strided blocks within one process: their sizes, their pieces, and their order in a message. */
 #include "mpi/block.h"
 
 #include "base/checked.h"
@@ -7,11 +7,65 @@ static bool is_broadcast(const rsti_mpi_dim *dim) {
     return dim->strides[RSTI_MPI_FROM] == 0;
 }
 
-int rsti_mpi_picked_dim(const rsti_mpi_block *block, unsigned side) {
-    int d = block->rank - 1;
-    while (d >= 0 && !block->dims[d].picks[side])
-        d--;
-    return d;
+void rsti_mpi_block_of(const rst_mpi_plan *plan, const rsti_mpi_transfer *transfer,
+                       rsti_mpi_block *block) {
+    memcpy(block->places, transfer->places, sizeof block->places);
+    block->dtype = transfer->dtype;
+    block->operand = transfer->operand;
+    block->rank = transfer->rank;
+    memcpy(block->dims, rsti_mpi_dims_of(plan, transfer),
+           (size_t)block->rank * sizeof *block->dims);
+}
+
+int64_t rsti_mpi_set_picks(rsti_mpi_dim *dim, unsigned side, int64_t *table) {
+    int64_t low = table[0], step = dim->extent > 1 ? table[1] - table[0] : 1;
+    uint64_t spacing = 0;
+    bool even = true;
+    for (int64_t k = 1; k < dim->extent; k++) {
+        low = rsti_min(low, table[k]);
+        even &= table[k] - table[k - 1] == step;
+        spacing = rsti_gcd(rsti_magnitude(table[k] - table[k - 1]), spacing);
+    }
+    dim->strides[side] = even ? step : (int64_t)spacing;
+    if (even)
+        return table[0];
+    for (int64_t k = 0; k < dim->extent; k++)
+        table[k] = (table[k] - low) / (int64_t)spacing;
+    dim->picks[side] = table;
+    return low;
+}
+
+bool rsti_mpi_has_picks(const rsti_mpi_block *block, unsigned side) {
+    bool found = false;
+    for (int d = 0; d < block->rank; d++)
+        found |= block->dims[d].picks[side] != NULL;
+    return found;
+}
+
+int64_t rsti_mpi_reach(const rsti_mpi_dim *dim, unsigned side) {
+    int64_t reach = dim->picks[side] ? 0 : dim->extent;
+    for (int64_t i = 0; dim->picks[side] && i < dim->extent; i++)
+        reach = rsti_max(reach, dim->picks[side][i] + 1);
+    return reach;
+}
+
+/* The node of an operand's program that one side holds. */
+static int node_on(const rsti_mpi_block *block, unsigned side) {
+    const rsti_mpi_operand *operand = block->operand;
+    if (block->places[side].buffer == RSTI_MPI_STAGING)
+        return operand->sent;
+    if (side == RSTI_MPI_FROM)
+        return operand->load;
+    return operand->role == RSTI_MPI_CARRIED ? operand->program->result : operand->sent;
+}
+
+bool rsti_mpi_is_computed(const rsti_mpi_block *block, unsigned side) {
+    return block->operand && node_on(block, side) != block->operand->sent;
+}
+
+rst_dtype rsti_mpi_side_dtype(const rsti_mpi_block *block, unsigned side) {
+    return block->operand ? rsti_mpi_node_dtype(block->operand->program, node_on(block, side))
+                          : block->dtype;
 }
 
 int64_t rsti_mpi_block_bytes(const rsti_mpi_block *block, bool written) {
@@ -22,30 +76,56 @@ int64_t rsti_mpi_block_bytes(const rsti_mpi_block *block, bool written) {
     return bytes;
 }
 
-void rsti_mpi_halve(rsti_mpi_block *block, rsti_mpi_block *rest, bool written) {
-    /* A cut shortens the run on the side where the dimension is faster, so take the longest such
-     * run. That gives slabs where both sides agree on the order, and squares in a transpose. */
-    int best = 0;
-    int64_t longest = -1;
+bool rsti_mpi_is_apart(const rsti_mpi_block *block) {
+    int64_t strides[RST_MAX_RANK], spans[RST_MAX_RANK];
     for (int d = 0; d < block->rank; d++) {
-        const rsti_mpi_dim *dim = &block->dims[d];
-        int64_t from = llabs(dim->strides[RSTI_MPI_FROM]), to = llabs(dim->strides[RSTI_MPI_TO]);
-        int64_t run = dim->extent * (from ? rsti_min(from, to) : to);
-        if (dim->extent > 1 && (written || from) && run > longest) {
-            longest = run;
-            best = d;
+        strides[d] = llabs(block->dims[d].strides[RSTI_MPI_TO]);
+        spans[d] = strides[d] * (rsti_mpi_reach(&block->dims[d], RSTI_MPI_TO) - 1);
+    }
+    for (int d = 0; d < block->rank; d++) {
+        int64_t below = RST_DTYPE_SIZE(rsti_mpi_side_dtype(block, RSTI_MPI_TO));
+        for (int e = 0; e < block->rank; e++)
+            below += e != d && strides[e] <= strides[d] ? spans[e] : 0;
+        if (spans[d] > 0 && below > strides[d])
+            return false;
+    }
+    return true;
+}
+
+void rsti_mpi_cut_block(const rsti_mpi_block *block, bool written, int64_t bytes,
+                        rsti_pieces *pieces) {
+    rsti_side sides[2];
+    pieces->rank = block->rank;
+    for (unsigned side = 0; side < 2; side++) {
+        sides[side].is_position = false;
+        sides[side].element_bytes = RST_DTYPE_SIZE(block->dtype);
+        for (int d = 0; d < block->rank; d++) {
+            const rsti_mpi_dim *dim = &block->dims[d];
+            pieces->extents[d] = dim->extent;
+            sides[side].strides[d] = written || !is_broadcast(dim) ? dim->strides[side] : 0;
         }
     }
-    /* Multiples of 16 suit the transposing kernels' tiles. */
-    int64_t extent = block->dims[best].extent, half = extent < 64 ? extent / 2 : extent / 32 * 16;
-    *rest = *block;
-    block->dims[best].extent = half;
-    rest->dims[best].extent = extent - half;
-    for (int side = 0; side < 2; side++)
-        if (block->dims[best].picks[side])
-            rest->dims[best].picks[side] += half;
-        else
-            rest->places[side].offset += half * block->dims[best].strides[side];
+    rsti_pieces_fit(pieces, 2, sides, bytes);
+}
+
+void rsti_mpi_get_piece(const rsti_mpi_block *block, const rsti_pieces *pieces, int64_t index,
+                        rsti_mpi_block *piece) {
+    int64_t start[RST_MAX_RANK], extents[RST_MAX_RANK];
+    rsti_pieces_get(pieces, index, start, extents);
+    *piece = *block;
+    for (int d = 0; d < block->rank; d++) {
+        rsti_mpi_dim *dim = &piece->dims[d];
+        dim->extent = extents[d];
+        for (unsigned side = 0; side < 2; side++) {
+            int64_t first = dim->picks[side] ? dim->picks[side][start[d]] : start[d];
+            if (dim->picks[side] && dim->extent > 1) {
+                dim->picks[side] += start[d];
+            } else {
+                dim->picks[side] = NULL;
+                piece->places[side].offset += first * dim->strides[side];
+            }
+        }
+    }
 }
 
 static void sort_by(rsti_mpi_block *block, unsigned side) {
@@ -65,7 +145,7 @@ void rsti_mpi_sort_dims(rsti_mpi_block *block) {
 }
 
 bool rsti_mpi_is_run(const rsti_mpi_block *block, unsigned side) {
-    if (rsti_mpi_picked_dim(block, side) >= 0)
+    if (rsti_mpi_has_picks(block, side))
         return false;
     int64_t stride = RST_DTYPE_SIZE(block->dtype);
     for (int d = block->rank - 1; d >= 0; d--) {
@@ -93,61 +173,4 @@ void rsti_mpi_stage(rsti_mpi_block *block, unsigned side, int64_t offset) {
             dim->extent = 1;
         }
     }
-}
-
-bool rsti_mpi_same_shape(const rsti_mpi_block *a, const rsti_mpi_block *b) {
-    return a->dtype == b->dtype && a->rank == b->rank &&
-           memcmp(a->dims, b->dims, (size_t)a->rank * sizeof *a->dims) == 0;
-}
-
-/* Declares the array on one side, and gives the block's elements in it. */
-static rst_expr *declare_side(rst_graph *graph, const rsti_mpi_block *block, unsigned side,
-                              rst_expr **array) {
-    int64_t shape[RST_MAX_RANK] = {0}, strides[RST_MAX_RANK] = {0};
-    for (int d = 0; d < block->rank; d++) {
-        const rsti_mpi_dim *dim = &block->dims[d];
-        shape[d] = dim->picks[side] ? 0 : dim->extent;
-        for (int64_t i = 0; dim->picks[side] && i < dim->extent; i++)
-            shape[d] = rsti_max(shape[d], dim->picks[side][i] + 1);
-        strides[d] = dim->strides[side];
-    }
-    *array = rst_input(graph, NULL, block->dtype, block->rank, shape, strides);
-    int axis = rsti_mpi_picked_dim(block, side);
-    if (axis < 0)
-        return *array;
-    const rsti_mpi_dim *dim = &block->dims[axis];
-    return rst_take(*array, rst_constant(graph, RST_I64, 1, &dim->extent, dim->picks[side]), axis,
-                    RST_MODE_RAISE, NULL);
-}
-
-static rst_output declare_block(rst_graph *graph, const rsti_mpi_block *block, int64_t *strides) {
-    rst_expr *array, *values = declare_side(graph, block, RSTI_MPI_FROM, &array);
-    if (rsti_mpi_picked_dim(block, RSTI_MPI_TO) >= 0) {
-        rst_expr *view = declare_side(graph, block, RSTI_MPI_TO, &array);
-        return (rst_output){.expr = rst_assign(array, view, values, RST_OP_SET), .alias = array};
-    }
-    for (int d = 0; d < block->rank; d++)
-        strides[d] = block->dims[d].strides[RSTI_MPI_TO];
-    return (rst_output){.expr = values, .strides = strides};
-}
-
-rst_status rsti_mpi_plan_blocks(const rst_mpi_plan *owner, size_t count,
-                                const rsti_mpi_block *blocks, rst_plan **plan) {
-    rst_graph *graph = rst_graph_new();
-    rst_output *outputs = calloc(count, sizeof *outputs);
-    int64_t(*strides)[RST_MAX_RANK] = calloc(count, sizeof *strides);
-    rst_status status = outputs && strides ? RST_OK : rsti_mpi_no_memory();
-    for (size_t k = 0; status == RST_OK && k < count; k++)
-        outputs[k] = declare_block(graph, &blocks[k], strides[k]);
-    rst_plan_options options = {
-        sizeof options, RST_PLAN_NO_OVERLAP | RST_PLAN_UNIQUE_INDICES | RST_PLAN_VALID_INDICES,
-        owner->options.threads};
-    if (status == RST_OK)
-        status = rsti_mpi_core(rst_plan_create(rst_queue_context(owner->queue),
-                                               rst_queue_device(owner->queue), count, outputs,
-                                               &options, plan));
-    rst_graph_free(graph);
-    free(outputs);
-    free(strides);
-    return status;
 }

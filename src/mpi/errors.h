@@ -23,8 +23,14 @@ rst_status rsti_mpi_call(int code);
 void rsti_mpi_keep(rsti_mpi_error *error, rst_status status);
 rst_status rsti_mpi_raise(const rsti_mpi_error *error);
 
+/* Refuses anything but an intracommunicator of a running MPI of the library's own kind. */
+rst_status rsti_mpi_check_communicator(MPI_Comm comm);
+
 /* Collective. RST_OK if every process passes that, and otherwise the lowest one's failure. */
 rst_status rsti_mpi_agree(MPI_Comm comm, rst_status status);
+
+/* A number that stands for the bytes, when processes compare them. Never negative. */
+int64_t rsti_mpi_digest(int64_t start, const void *data, size_t bytes);
 
 /* Copies a caller's sized struct, which may be NULL, older or newer. */
 rst_status rsti_mpi_read_sized(void *ours, size_t our_size, const void *theirs, const char *what);

@@ -1,7 +1,7 @@
 /* Runs a plan: packs, sends, receives and unpacks, a bounded number of messages at a time.
  *
  * A process that has failed still sends and receives every message, so nobody waits for it in vain.
- * Its messages are empty, and the agreement at the end spreads the news.
+ * Its messages are empty, which tells its partners, and the agreement at the end tells everyone.
  *
  * A shared message is two notes: the sender's says where the bytes lie in its ring, and the
  * receiver's that they have been read. */
@@ -9,6 +9,7 @@
 
 #include <inttypes.h>
 #include <sched.h>
+#include <stdatomic.h>
 
 enum { MESSAGE_TAG, RECEIPT_TAG };
 
@@ -27,57 +28,58 @@ static void finish(rst_mpi_plan *plan, rst_event *event) {
     rst_event_release(event);
 }
 
-/* On the CPU the step is done on return. A device gives an event, so that many can be launched. */
-static rst_event *launch(rst_mpi_plan *plan, const rsti_mpi_step *step, char *staged,
-                         rst_event *after) {
-    if (!is_well(plan) || plan->buffers[step->idle_for].in_place)
-        return NULL;
-    const rsti_mpi_place *places = (const rsti_mpi_place *)plan->places.items + step->first_place;
+static void run_steps(rst_mpi_plan *plan, const rsti_mpi_list *steps, size_t first, size_t count,
+                      char *staged) {
     plan->buffers[RSTI_MPI_STAGING].data = staged;
-    for (size_t k = 0; k < step->n_places; k++)
-        plan->arguments[k].data = address_of(plan, places[k]);
-    rst_arguments arguments = {sizeof arguments, step->n_places, plan->arguments, after != NULL,
-                               &after};
-    rst_event *event = NULL;
-    rst_status status = plan->on_host ? rst_run(plan->queue, step->plan, &arguments)
-                                      : rst_submit(plan->queue, step->plan, &arguments, &event);
-    rsti_mpi_keep(&plan->error, rsti_mpi_core(status));
-    return event;
+    for (size_t index = first; is_well(plan) && index < first + count; index++) {
+        const rsti_mpi_step *step = (const rsti_mpi_step *)steps->items + index;
+        const rsti_mpi_place *places =
+            (const rsti_mpi_place *)plan->places.items + step->first_place;
+        if (plan->buffers[step->idle_for].in_place)
+            continue;
+        for (size_t k = 0; k < step->n_places; k++)
+            plan->arguments[k].data = address_of(plan, places[k]);
+        rst_arguments arguments = {
+            .size = sizeof arguments, .n_buffers = step->n_places, .buffers = plan->arguments};
+        rsti_mpi_keep(&plan->error, rsti_mpi_core(rst_run(plan->queue, step->plan, &arguments)));
+    }
 }
 
 static void note_result(rst_mpi_plan *plan, int code) {
     rsti_mpi_keep(&plan->error, rsti_mpi_call(code));
 }
 
-static bool is_direct(const rst_mpi_plan *plan, const rsti_mpi_message *message) {
-    return message->direct.buffer && !message->shared && is_well(plan) &&
+static const rsti_mpi_wave *wave_at(const rsti_mpi_lane *lane, size_t index) {
+    return (const rsti_mpi_wave *)lane->waves.items + index;
+}
+
+static rsti_mpi_message *messages_of(const rsti_mpi_lane *lane, const rsti_mpi_wave *wave) {
+    return (rsti_mpi_message *)lane->messages.items + wave->first_message;
+}
+
+static bool is_direct(const rst_mpi_plan *plan, const rsti_mpi_lane *lane,
+                      const rsti_mpi_wave *wave) {
+    return wave->direct.buffer && !messages_of(lane, wave)->shared && is_well(plan) &&
            (plan->on_host || plan->options.flags & RST_MPI_GPU_AWARE);
 }
 
+/* The next wave, if there is room for it. It then counts as posted. */
+static const rsti_mpi_wave *admit(rsti_mpi_lane *lane) {
+    if (lane->posted == lane->waves.count || wave_at(lane, lane->posted)->waits_for > lane->done)
+        return NULL;
+    return wave_at(lane, lane->posted++);
+}
+
 static char *bytes_of(const rst_mpi_plan *plan, const rsti_mpi_lane *lane,
-                      const rsti_mpi_message *message) {
-    return is_direct(plan, message) ? address_of(plan, message->direct)
-                                    : lane->ring + message->staged_at;
-}
-
-static rsti_mpi_message *message_at(const rsti_mpi_lane *lane, size_t index) {
-    return (rsti_mpi_message *)lane->messages.items + index;
-}
-
-static bool has_room(const rsti_mpi_lane *lane, size_t index) {
-    return index < lane->messages.count && message_at(lane, index)->waits_for <= lane->done;
-}
-
-static MPI_Request *next_request(rsti_mpi_lane *lane) {
-    MPI_Request *request = &lane->requests[lane->posted++ % RSTI_MPI_WINDOW];
-    *request = MPI_REQUEST_NULL;
-    return request;
+                      const rsti_mpi_wave *wave, const rsti_mpi_message *message) {
+    return is_direct(plan, lane, wave) ? address_of(plan, wave->direct)
+                                       : lane->ring + message->staged_at;
 }
 
 /* Nobody waits for a note here: the agreement that ends the run shows that it has arrived. */
 static void send_note(rst_mpi_plan *plan, const rsti_mpi_message *message, int count, int tag) {
     MPI_Request request;
-    MPI_Win_sync(plan->window);
+    atomic_thread_fence(memory_order_seq_cst);
     int code = MPI_Isend(&message->staged_at, count, MPI_INT64_T, message->peer, tag, plan->comm,
                          &request);
     note_result(plan, code == MPI_SUCCESS ? MPI_Request_free(&request) : code);
@@ -85,107 +87,100 @@ static void send_note(rst_mpi_plan *plan, const rsti_mpi_message *message, int c
 
 static void post_receives(rst_mpi_plan *plan) {
     rsti_mpi_lane *lane = &plan->lanes[RSTI_MPI_TO];
-    while (has_room(lane, lane->posted)) {
-        rsti_mpi_message *message = message_at(lane, lane->posted);
-        MPI_Request *request = next_request(lane);
-        if (message->shared)
-            note_result(plan, MPI_Irecv(&message->peer_staged_at, 1, MPI_INT64_T, message->peer,
-                                        MESSAGE_TAG, plan->comm, request));
-        else
-            note_result(plan, MPI_Irecv(bytes_of(plan, lane, message), message->bytes, MPI_BYTE,
-                                        message->peer, MESSAGE_TAG, plan->comm, request));
-    }
+    for (const rsti_mpi_wave *wave; (wave = admit(lane));)
+        for (size_t k = 0; k < wave->n_messages; k++) {
+            rsti_mpi_message *message = messages_of(lane, wave) + k;
+            message->request = MPI_REQUEST_NULL;
+            if (message->shared)
+                note_result(plan, MPI_Irecv(&message->peer_staged_at, 1, MPI_INT64_T, message->peer,
+                                            MESSAGE_TAG, plan->comm, &message->request));
+            else
+                note_result(plan,
+                            MPI_Irecv(bytes_of(plan, lane, wave, message), message->bytes, MPI_BYTE,
+                                      message->peer, MESSAGE_TAG, plan->comm, &message->request));
+        }
 }
 
-static void send_packed(rst_mpi_plan *plan, rsti_mpi_lane *lane) {
-    const rsti_mpi_message *message = message_at(lane, lane->posted);
-    MPI_Request *request = next_request(lane);
+static void send_packed(rst_mpi_plan *plan, rsti_mpi_message *message, const char *bytes) {
+    message->request = MPI_REQUEST_NULL;
     if (message->shared) {
-        note_result(
-            plan, MPI_Irecv(NULL, 0, MPI_INT64_T, message->peer, RECEIPT_TAG, plan->comm, request));
+        note_result(plan, MPI_Irecv(NULL, 0, MPI_INT64_T, message->peer, RECEIPT_TAG, plan->comm,
+                                    &message->request));
         send_note(plan, message, is_well(plan), MESSAGE_TAG);
     } else {
-        note_result(plan,
-                    MPI_Isend(bytes_of(plan, lane, message), is_well(plan) ? message->bytes : 0,
-                              MPI_BYTE, message->peer, MESSAGE_TAG, plan->comm, request));
+        note_result(plan, MPI_Isend(bytes, is_well(plan) ? message->bytes : 0, MPI_BYTE,
+                                    message->peer, MESSAGE_TAG, plan->comm, &message->request));
     }
 }
 
 static void post_sends(rst_mpi_plan *plan) {
     rsti_mpi_lane *lane = &plan->lanes[RSTI_MPI_FROM];
-    rst_event *packing[RSTI_MPI_WINDOW];
-    for (size_t launched = lane->posted; has_room(lane, lane->posted);) {
-        /* A device works ahead. The CPU sends each message as soon as it is packed. */
-        do {
-            if (!has_room(lane, launched))
-                break;
-            const rsti_mpi_message *next = message_at(lane, launched);
-            packing[launched++ % RSTI_MPI_WINDOW] =
-                is_direct(plan, next)
-                    ? NULL
-                    : launch(plan, &next->step, lane->ring + next->staged_at, NULL);
-        } while (!plan->on_host);
-        finish(plan, packing[lane->posted % RSTI_MPI_WINDOW]);
-        send_packed(plan, lane);
+    for (const rsti_mpi_wave *wave; (wave = admit(lane));) {
+        rsti_mpi_message *messages = messages_of(lane, wave);
+        if (!is_direct(plan, lane, wave))
+            run_steps(plan, &lane->steps, wave->first_step, wave->n_steps,
+                      lane->ring + wave->staged_at);
+        for (size_t k = 0; k < wave->n_messages; k++)
+            send_packed(plan, &messages[k], bytes_of(plan, lane, wave, &messages[k]));
     }
 }
 
-/* The lane's oldest message, if it has completed. It then counts as done. */
-static const rsti_mpi_message *retire(rst_mpi_plan *plan, rsti_mpi_lane *lane, MPI_Status *status) {
-    int complete = 0;
+/* The lane's oldest wave, if all its messages have completed. It then counts as done. */
+static const rsti_mpi_wave *retire(rst_mpi_plan *plan, rsti_mpi_lane *lane) {
     if (lane->done == lane->posted)
         return NULL;
-    int code = MPI_Test(&lane->requests[lane->done % RSTI_MPI_WINDOW], &complete, status);
-    note_result(plan, code);
-    if (!complete && code == MPI_SUCCESS)
-        return NULL;
-    const rsti_mpi_message *message = message_at(lane, lane->done++);
-    if (message->shared)
-        MPI_Win_sync(plan->window);
-    return message;
+    const rsti_mpi_wave *wave = wave_at(lane, lane->done);
+    for (; lane->completed < wave->first_message + wave->n_messages; lane->completed++) {
+        rsti_mpi_message *message = (rsti_mpi_message *)lane->messages.items + lane->completed;
+        MPI_Status status;
+        int complete = 0, bytes = 1, code = MPI_Test(&message->request, &complete, &status);
+        note_result(plan, code);
+        if (!complete && code == MPI_SUCCESS)
+            return NULL;
+        if (lane == &plan->lanes[RSTI_MPI_TO] && is_well(plan))
+            MPI_Get_count(&status, message->shared ? MPI_INT64_T : MPI_BYTE, &bytes);
+        if (bytes == 0 && plan->failed_partner < 0)
+            plan->failed_partner = message->peer;
+    }
+    atomic_thread_fence(memory_order_seq_cst);
+    lane->done++;
+    return wave;
 }
 
 static bool unpack_arrivals(rst_mpi_plan *plan) {
     rsti_mpi_lane *lane = &plan->lanes[RSTI_MPI_TO];
-    rst_event *unpacking[RSTI_MPI_WINDOW], *latest = NULL;
-    size_t count = 0;
-    MPI_Status status;
-    for (const rsti_mpi_message *message; (message = retire(plan, lane, &status)); count++) {
-        int arrived = 0;
-        if (is_well(plan) && !is_direct(plan, message))
-            MPI_Get_count(&status, message->shared ? MPI_INT64_T : MPI_BYTE, &arrived);
-        char *staged = message->shared ? message->peer_ring + message->peer_staged_at
-                                       : lane->ring + message->staged_at;
-        /* In order, since a device may stage a scatter's whole destination. */
-        unpacking[count] = arrived ? launch(plan, &message->step, staged, latest) : NULL;
-        latest = unpacking[count] ? unpacking[count] : latest;
+    size_t before = lane->done;
+    for (const rsti_mpi_wave *wave; (wave = retire(plan, lane));) {
+        const rsti_mpi_message *message = messages_of(lane, wave);
+        if (plan->failed_partner < 0 && !is_direct(plan, lane, wave))
+            run_steps(plan, &lane->steps, wave->first_step, wave->n_steps,
+                      message->shared ? message->peer_ring + message->peer_staged_at
+                                      : lane->ring + wave->staged_at);
         if (message->shared)
             send_note(plan, message, 0, RECEIPT_TAG);
     }
-    for (size_t k = 0; k < count; k++)
-        finish(plan, unpacking[k]);
-    return count > 0;
+    return lane->done > before;
 }
 
 /* Gives whether there was anything to do. */
 static bool advance(rst_mpi_plan *plan) {
-    bool moved = unpack_arrivals(plan);
+    bool moved = plan->copied >= plan->early_copies && unpack_arrivals(plan);
     post_receives(plan);
-    while (retire(plan, &plan->lanes[RSTI_MPI_FROM], MPI_STATUS_IGNORE))
+    while (retire(plan, &plan->lanes[RSTI_MPI_FROM]))
         moved = true;
     post_sends(plan);
-    if (moved || plan->copied == plan->copies.count)
+    if (moved || plan->copied == plan->copies.count ||
+        (plan->copied >= plan->early_copies && plan->lanes[RSTI_MPI_TO].done < plan->early_waves))
         return moved;
     /* Local copies fill the time spent waiting for others. */
-    finish(plan,
-           launch(plan, (const rsti_mpi_step *)plan->copies.items + plan->copied++, NULL, NULL));
+    run_steps(plan, &plan->copies, plan->copied++, 1, NULL);
     return true;
 }
 
 static bool is_done(const rst_mpi_plan *plan) {
     return plan->copied == plan->copies.count &&
-           plan->lanes[0].done == plan->lanes[0].messages.count &&
-           plan->lanes[1].done == plan->lanes[1].messages.count;
+           plan->lanes[0].done == plan->lanes[0].waves.count &&
+           plan->lanes[1].done == plan->lanes[1].waves.count;
 }
 
 int rst_mpi_test(rst_mpi_plan *plan) {
@@ -219,13 +214,22 @@ static bool overlap(const rsti_mpi_buffer *a, const rsti_mpi_buffer *b) {
 static rst_status protect_input(rst_mpi_plan *plan, rsti_mpi_buffer *input) {
     bool threatened = false;
     for (size_t k = RSTI_MPI_ARRAYS + plan->n_inputs; k < plan->n_buffers; k++) {
-        bool stays =
-            k == input->twin && input->moving_elements == 0 && input->data == plan->buffers[k].data;
+        bool stays = k == input->twin && input->moving_bytes == 0 &&
+                     !(input->is_updated && input->is_read_elsewhere) &&
+                     input->data == plan->buffers[k].data;
         input->in_place |= stays;
         threatened |= !stays && overlap(input, &plan->buffers[k]);
     }
+    for (rsti_mpi_buffer *other = plan->buffers + RSTI_MPI_ARRAYS;
+         plan->is_reversed && other < input; other++)
+        threatened |= overlap(input, other);
     if (!threatened)
         return RST_OK;
+    if (plan->is_reversed)
+        return rsti_mpi_fail(RST_ERROR_VALUE,
+                             "buffer %td overlaps another, which the way back allows only where "
+                             "all of its elements stay in their places",
+                             input - plan->buffers - RSTI_MPI_ARRAYS);
     rst_event *copied = NULL;
     size_t bytes = (size_t)input->bytes;
     rst_status status = rst_malloc(plan->queue, RST_MEMORY_DEVICE, bytes, &input->copy);
@@ -272,8 +276,9 @@ void rst_mpi_start(rst_mpi_plan *plan, const rst_arguments *arguments) {
     plan->running = true;
     plan->error.status = RST_OK;
     plan->copied = 0;
+    plan->failed_partner = -1;
     for (rsti_mpi_lane *lane = plan->lanes; lane < plan->lanes + 2; lane++)
-        lane->posted = lane->done = 0;
+        lane->posted = lane->done = lane->completed = 0;
     rsti_mpi_keep(&plan->error, bind_arguments(plan, arguments));
     post_receives(plan);
     post_sends(plan);
@@ -297,7 +302,13 @@ rst_status rst_mpi_wait(rst_mpi_plan *plan) {
         input->copy = NULL;
         input->in_place = false;
     }
-    return rsti_mpi_agree(plan->comm, rsti_mpi_raise(&plan->error));
+    rst_status status = rsti_mpi_raise(&plan->error);
+    if (!(plan->options.flags & RST_MPI_PARTNERS_ONLY))
+        return rsti_mpi_agree(plan->comm, status);
+    if (status != RST_OK || plan->failed_partner < 0)
+        return status;
+    return rsti_mpi_fail(RST_ERROR_DEPENDENCY, "process %d, a partner in this exchange, failed",
+                         plan->failed_partner);
 }
 
 rst_status rst_mpi_run(rst_mpi_plan *plan, const rst_arguments *arguments) {

@@ -37,9 +37,38 @@ rst_mpi_layout *rsti_mpi_layout_new(rst_dtype dtype, int rank, const int64_t *sh
 }
 
 void rst_mpi_layout_free(rst_mpi_layout *layout) {
-    if (layout)
-        free(layout->rows);
+    if (!layout)
+        return;
+    free(layout->rows);
+    free(layout->members);
     free(layout);
+}
+
+static size_t rows_bytes(const rst_mpi_layout *layout) {
+    return (size_t)(layout->n_rows * rsti_mpi_row_length(layout)) * sizeof *layout->rows;
+}
+
+static void *duplicate(const void *data, size_t bytes) {
+    void *copy = data ? malloc(bytes + 1) : NULL;
+    return copy ? memcpy(copy, data, bytes) : NULL;
+}
+
+rst_mpi_layout *rsti_mpi_layout_copy(const rst_mpi_layout *layout) {
+    rst_mpi_layout *copy = duplicate(layout, sizeof *layout);
+    if (!copy)
+        return NULL;
+    copy->rows = duplicate(layout->rows, rows_bytes(layout));
+    copy->members = duplicate(layout->members, (size_t)layout->n_places * sizeof *copy->members);
+    if (!copy->rows == !layout->rows && !copy->members == !layout->members)
+        return copy;
+    rst_mpi_layout_free(copy);
+    return NULL;
+}
+
+bool rsti_mpi_layouts_equal(const rst_mpi_layout *a, const rst_mpi_layout *b) {
+    return memcmp(&a->outline, &b->outline, sizeof a->outline) == 0 && a->process == b->process &&
+           a->bytes == b->bytes && a->n_rows == b->n_rows &&
+           (a->n_rows == 0 || memcmp(a->rows, b->rows, rows_bytes(a)) == 0);
 }
 
 rst_status rsti_mpi_layout_status(const rst_mpi_layout *layout) {
@@ -93,11 +122,22 @@ rst_mpi_layout *rst_mpi_boxes(rst_dtype dtype, int rank, const int64_t *shape, s
     return layout;
 }
 
+rst_mpi_layout *rst_mpi_replicated(rst_dtype dtype, int rank, const int64_t *shape) {
+    rst_mpi_box whole = {.offset = 0};
+    for (int d = 0; shape && d < rank && d < RST_MAX_RANK; d++)
+        whole.end[d] = shape[d];
+    rst_mpi_layout *layout = rst_mpi_boxes(dtype, rank, shape, 1, &whole);
+    if (layout)
+        layout->outline.replicated = true;
+    return layout;
+}
+
 static void read_row(const rst_mpi_layout *layout, int64_t number, rsti_mpi_holding *holding) {
     const int64_t *row = layout->rows + number * rsti_mpi_row_length(layout);
     size_t rank = (size_t)layout->outline.rank;
     holding->process = (int)row[RSTI_MPI_ROW_PROCESS];
     holding->number = number;
+    holding->axes = NULL;
     holding->box.offset = row[RSTI_MPI_ROW_OFFSET];
     memcpy(holding->box.begin, row + RSTI_MPI_ROW_BEGIN, rank * sizeof *row);
     memcpy(holding->box.end, row + RSTI_MPI_ROW_BEGIN + rank, rank * sizeof *row);
@@ -105,9 +145,10 @@ static void read_row(const rst_mpi_layout *layout, int64_t number, rsti_mpi_hold
 }
 
 rst_status rsti_mpi_find(const rst_mpi_layout *layout, const int64_t *begin, const int64_t *end,
-                         bool own, rsti_mpi_holding_visitor *visit, void *user) {
+                         unsigned flags, rsti_mpi_holding_visitor *visit, void *user) {
     if (layout->outline.kind != RSTI_MPI_LISTED)
-        return rsti_mpi_grid_find(layout, begin, end, own, visit, user);
+        return rsti_mpi_grid_find(layout, begin, end, flags, visit, user);
+    bool own = flags & RSTI_MPI_OWN;
     int64_t rank = layout->outline.rank,
             stop = own ? layout->first + layout->count : layout->n_rows;
     rst_status status = RST_OK;
@@ -123,6 +164,61 @@ rst_status rsti_mpi_find(const rst_mpi_layout *layout, const int64_t *begin, con
         }
     }
     return status;
+}
+
+/* Cuts a box down to an array of this shape. Gives whether anything is left. */
+static bool trim(const rsti_mpi_outline *outline, rst_mpi_box *box) {
+    for (int64_t d = 0; d < outline->rank; d++) {
+        int64_t begin = rsti_max(box->begin[d], 0);
+        box->end[d] = rsti_min(box->end[d], outline->shape[d]);
+        if (begin >= box->end[d])
+            return false;
+        box->offset += (begin - box->begin[d]) * box->strides[d];
+        box->begin[d] = begin;
+    }
+    return true;
+}
+
+static rst_status narrow(rst_mpi_layout *layout, const int64_t *begin, const int64_t *shape) {
+    rsti_mpi_outline *outline = &layout->outline;
+    if (outline->rank > 0 && (!begin || !shape))
+        return rsti_mpi_fail(RST_ERROR_VALUE, "a section needs its start and its shape");
+    for (int64_t d = 0; d < outline->rank; d++) {
+        if (begin[d] < 0 || shape[d] < 0 || shape[d] > outline->shape[d] - begin[d])
+            return rsti_mpi_fail(RST_ERROR_INDEX,
+                                 "a section of length %" PRId64 " from %" PRId64
+                                 " leaves axis %" PRId64 " of length %" PRId64,
+                                 shape[d], begin[d], d, outline->shape[d]);
+        outline->shape[d] = shape[d];
+        outline->origin[d] += outline->kind == RSTI_MPI_LISTED ? 0 : begin[d];
+    }
+    if (outline->kind != RSTI_MPI_LISTED) {
+        layout->count = rsti_mpi_grid_count(layout);
+        return RST_OK;
+    }
+    int64_t count = layout->count;
+    rst_status status = RST_OK;
+    outline->replicated = false;
+    layout->count = layout->n_rows = 0;
+    for (int64_t k = 0; status == RST_OK && k < count; k++) {
+        rsti_mpi_holding holding;
+        read_row(layout, k, &holding);
+        for (int64_t d = 0; d < outline->rank; d++) {
+            holding.box.begin[d] -= begin[d];
+            holding.box.end[d] -= begin[d];
+        }
+        if (trim(outline, &holding.box))
+            status = add_box(layout, &holding.box);
+    }
+    return status;
+}
+
+rst_mpi_layout *rst_mpi_section(const rst_mpi_layout *whole, const int64_t *begin,
+                                const int64_t *shape) {
+    rst_mpi_layout *layout = rsti_mpi_layout_copy(whole);
+    if (rsti_mpi_layout_status(layout) == RST_OK)
+        rsti_mpi_keep(&layout->error, narrow(layout, begin, shape));
+    return layout;
 }
 
 size_t rst_mpi_layout_bytes(const rst_mpi_layout *layout) {
@@ -141,9 +237,12 @@ rst_status rst_mpi_layout_box(const rst_mpi_layout *layout, size_t index, rst_mp
     if (status == RST_OK && index >= (size_t)layout->count)
         status = rsti_mpi_fail(RST_ERROR_INDEX, "there is no box %zu: this process holds %" PRId64,
                                index, layout->count);
-    if (status == RST_OK)
-        (layout->outline.kind == RSTI_MPI_LISTED ? read_row : rsti_mpi_grid_box)(
-            layout, layout->first + (int64_t)index, &holding);
+    if (status == RST_OK && layout->outline.kind == RSTI_MPI_LISTED) {
+        read_row(layout, layout->first + (int64_t)index, &holding);
+    } else if (status == RST_OK) {
+        rsti_mpi_grid_box(layout, (int64_t)index, &holding);
+        trim(&layout->outline, &holding.box);
+    }
     *box = holding.box;
     return status;
 }

@@ -24,15 +24,26 @@ typedef struct rsti_mpi_outline {
     rst_dtype dtype;
     int64_t kind, rank;
     int64_t shape[RST_MAX_RANK];
-    int64_t processes; /* of a grid's communicator */
+    int64_t replicated;           /* it is listed, and everyone's one box is the dense array */
+    int64_t processes;            /* of a grid's communicator */
+    int64_t members;              /* the digest of a grid's members */
+    int64_t origin[RST_MAX_RANK]; /* where a section of a grid starts in the whole */
     rsti_mpi_axis axes[RST_MAX_RANK];
 } rsti_mpi_outline;
+
+/* Who is at a place of a grid, and the length in memory of its fastest axis. */
+typedef struct rsti_mpi_member {
+    int64_t process, leading;
+} rsti_mpi_member;
 
 struct rst_mpi_layout {
     rsti_mpi_error error;
     rsti_mpi_outline outline;
     int process;
     int64_t count, bytes; /* this process's */
+    /* A grid's places count in row-major order. Without members, process k has place k. */
+    int64_t place, n_places;
+    rsti_mpi_member *members;
     /* Listed boxes, a row for each. A plan's copy has every process's, and its own start at row
      * `first`. */
     int64_t *rows;
@@ -50,6 +61,9 @@ typedef struct rsti_mpi_holding {
     int process;
     int64_t number; /* tells the layout's boxes apart, the same on every process */
     rst_mpi_box box;
+    /* If not NULL, the box runs from the process's first cell to the end of the array, and along
+     * the axes that have blocks, it holds only every `parts`-th block. */
+    const rsti_mpi_axis *axes;
 } rsti_mpi_holding;
 
 typedef rst_status rsti_mpi_holding_visitor(void *user, const rsti_mpi_holding *holding);
@@ -57,19 +71,30 @@ typedef rst_status rsti_mpi_holding_visitor(void *user, const rsti_mpi_holding *
 /* A layout of this array that holds nothing yet, and may carry an error. */
 rst_mpi_layout *rsti_mpi_layout_new(rst_dtype dtype, int rank, const int64_t *shape);
 rst_status rsti_mpi_layout_status(const rst_mpi_layout *layout);
+/* A copy that shares nothing, or NULL. */
+rst_mpi_layout *rsti_mpi_layout_copy(const rst_mpi_layout *layout);
+bool rsti_mpi_layouts_equal(const rst_mpi_layout *a, const rst_mpi_layout *b);
 
-/* Visits the boxes that meet the positions begin..end-1: this process's only, or everyone's. For a
+enum {
+    RSTI_MPI_OWN = 1,   /* only this process's */
+    RSTI_MPI_SHARES = 2 /* all of a process's cells in a grid as one holding */
+};
+
+/* Visits the boxes that meet the positions begin..end-1. They may reach beyond a section. For a
  * grid, the time does not depend on the boxes that do not. */
 rst_status rsti_mpi_find(const rst_mpi_layout *layout, const int64_t *begin, const int64_t *end,
-                         bool own, rsti_mpi_holding_visitor *visit, void *user);
+                         unsigned flags, rsti_mpi_holding_visitor *visit, void *user);
 
 /* ---- grid.c ---- */
 
-/* This process's, without the margins. */
+/* The number of positions that a coordinate holds along an axis, with the margins. */
+int64_t rsti_mpi_local_length(const rsti_mpi_axis *axis, int64_t coordinate);
+/* This process's boxes, and its elements without the margins. */
+int64_t rsti_mpi_grid_count(const rst_mpi_layout *layout);
 int64_t rsti_mpi_grid_elements(const rst_mpi_layout *layout);
 void rsti_mpi_grid_box(const rst_mpi_layout *layout, int64_t index, rsti_mpi_holding *holding);
 rst_status rsti_mpi_grid_find(const rst_mpi_layout *layout, const int64_t *begin,
-                              const int64_t *end, bool own, rsti_mpi_holding_visitor *visit,
+                              const int64_t *end, unsigned flags, rsti_mpi_holding_visitor *visit,
                               void *user);
 
 /* ---- census.c ---- */

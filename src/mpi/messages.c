@@ -1,223 +1,339 @@
-/* Groups transfers into messages of bounded size, and into copies within the process.
+/* Groups transfers into messages of bounded size, those into waves, and the blocks of each wave
+ * into steps. What stays within the process becomes steps too.
  *
- * Every process sends, and receives, in order of the distance (receiver - sender) mod processes. So
- * the earliest unfinished message anywhere is first in line at both its ends, and however few may
- * be in flight, the exchange cannot deadlock. */
+ * Every process sends, and receives, the early transfers first, and each kind in order of the
+ * distance (receiver - sender) mod processes. So the earliest unfinished message anywhere is in the
+ * first wave at both its ends, and however few may be in flight, the exchange cannot deadlock. */
 #include "base/checked.h"
 #include "mpi/block.h"
 
 enum {
-    MOST_BLOCKS = 128, /* in one step */
-    STAGED_CHUNKS = 4, /* each way: enough to pack one while others travel */
-    COPY_CHUNKS = 64,  /* the size of a copy, between two looks at the messages */
+    MOST_BLOCKS = 256,  /* in one message, and in one step */
+    MOST_WAVES = 64,    /* in flight each way */
+    STAGED_CHUNKS = 4,  /* each way on the CPU: enough to pack one while others travel */
+    LAUNCH_CHUNKS = 64, /* the size of a GPU's wave, and of a copy between two looks at messages */
     LINE = 64
 };
 
-typedef enum route { SENT = RSTI_MPI_FROM, RECEIVED = RSTI_MPI_TO, COPIED, STATIONARY } route;
+typedef enum route { SENT = RSTI_MPI_FROM, RECEIVED = RSTI_MPI_TO, COPIED } route;
 
-/* The blocks of the next step. */
+/* What goes one way, as far as it has come. */
 typedef struct batch {
     rst_mpi_plan *plan;
     route route;
-    int peer;
-    size_t idle_for, count;
-    int64_t bytes;
-    rsti_mpi_block blocks[MOST_BLOCKS];
+    rsti_mpi_list *steps;
+    bool is_early;
+    /* The next step. */
+    rsti_mpi_list blocks;
+    size_t idle_for;
+    int64_t copied_bytes;
+    /* The open message and wave, or NULL. */
+    rsti_mpi_message *message;
+    rsti_mpi_wave *wave;
+    size_t message_blocks;
     /* The plans of recent steps of one block, which regular exchanges repeat many times. */
     struct {
         rsti_mpi_block block;
         rst_plan *plan;
     } recent[16];
     size_t n_recent;
-    bool scatters; /* in any step so far */
+    bool updates; /* in any step so far */
 } batch;
 
-static rst_status find_plan(batch *b, rst_plan **plan) {
-    size_t most = sizeof b->recent / sizeof *b->recent;
-    for (size_t k = 0; b->count == 1 && k < b->n_recent && k < most; k++)
-        if (rsti_mpi_same_shape(&b->recent[k].block, b->blocks)) {
-            *plan = rst_plan_retain(b->recent[k].plan);
-            return RST_OK;
-        }
-    rst_status status = rsti_mpi_plan_blocks(b->plan, b->count, b->blocks, plan);
-    if (status == RST_OK && b->count == 1) {
-        b->recent[b->n_recent % most].block = b->blocks[0];
-        b->recent[b->n_recent++ % most].plan = *plan;
-    }
-    return status;
+static int64_t chunks(const rst_mpi_plan *plan, int64_t count) {
+    return (int64_t)plan->options.chunk_bytes * count;
 }
 
-static rst_status make_step(batch *b, rsti_mpi_step *step) {
-    size_t first = b->plan->places.count, count = 2 * b->count;
-    for (size_t k = 0; k < b->count; k++)
-        count += rsti_mpi_picked_dim(&b->blocks[k], RSTI_MPI_TO) >= 0;
-    b->scatters |= count > 2 * b->count;
-    rsti_mpi_place *places = rsti_mpi_append(&b->plan->places, count, sizeof *places);
-    if (!step || !places)
-        return rsti_mpi_no_memory();
-    for (size_t k = 0; k < b->count; k++) {
-        *places++ = b->blocks[k].places[RSTI_MPI_FROM];
-        if (rsti_mpi_picked_dim(&b->blocks[k], RSTI_MPI_TO) >= 0)
-            *places++ = b->blocks[k].places[RSTI_MPI_TO];
-    }
-    for (size_t k = 0; k < b->count; k++)
-        *places++ = b->blocks[k].places[RSTI_MPI_TO];
-    *step = (rsti_mpi_step){NULL, first, count, b->idle_for};
-    return find_plan(b, &step->plan);
+static int64_t whole_lines(int64_t bytes) {
+    return (bytes + LINE - 1) / LINE * LINE;
 }
 
-static rst_status make_message(batch *b) {
-    unsigned own_side = b->route;
-    rsti_mpi_message *message =
-        rsti_mpi_append(&b->plan->lanes[own_side].messages, 1, sizeof *message);
-    if (!message)
-        return rsti_mpi_no_memory();
-    message->peer = b->peer;
-    for (size_t k = 0; k < b->count; k++) {
-        rsti_mpi_block *block = &b->blocks[k];
-        int bytes = (int)rsti_mpi_block_bytes(block, false);
-        rsti_mpi_sort_dims(block);
-        if (b->count == 1 && rsti_mpi_is_run(block, own_side))
-            message->direct = block->places[own_side];
-        rsti_mpi_stage(block, !own_side, message->bytes);
-        message->bytes += bytes;
-    }
-    return make_step(b, &message->step);
-}
-
-static rst_status flush(batch *b) {
-    if (b->count == 0)
+static rst_status end_step(batch *b) {
+    const rsti_mpi_block *blocks = b->blocks.items;
+    size_t count = b->blocks.count, most = sizeof b->recent / sizeof *b->recent;
+    if (count == 0)
         return RST_OK;
-    rst_mpi_plan_info *info = &b->plan->info;
-    *(b->route == SENT       ? &info->sent_bytes
-      : b->route == RECEIVED ? &info->received_bytes
-                             : &info->copied_bytes) += (uint64_t)b->bytes;
-    rst_status status =
-        b->route < COPIED
-            ? make_message(b)
-            : make_step(b, rsti_mpi_append(&b->plan->copies, 1, sizeof(rsti_mpi_step)));
-    b->count = 0;
-    b->bytes = 0;
+    rsti_mpi_step *step = rsti_mpi_append(b->steps, 1, sizeof *step);
+    if (!step)
+        return rsti_mpi_no_memory();
+    step->idle_for = b->idle_for;
+    for (size_t k = 0; count == 1 && !step->plan && k < b->n_recent && k < most; k++)
+        if (rsti_mpi_same_shape(&b->recent[k].block, blocks))
+            step->plan = rst_plan_retain(b->recent[k].plan);
+    bool is_new = count == 1 && !step->plan;
+    rst_status status = rsti_mpi_make_step(b->plan, count, blocks, step);
+    if (status == RST_OK && is_new) {
+        b->recent[b->n_recent % most].block = *blocks;
+        b->recent[b->n_recent++ % most].plan = step->plan;
+    }
+    if (b->wave)
+        b->wave->n_steps++;
+    b->blocks.count = 0;
+    b->copied_bytes = 0;
     return status;
 }
 
-static rst_status add_block(batch *b, rsti_mpi_block *block) {
-    bool local = b->route >= COPIED;
-    int64_t most = (int64_t)b->plan->options.chunk_bytes * (local ? COPY_CHUNKS : 1);
-    int64_t bytes = rsti_mpi_block_bytes(block, local);
-    if (bytes > most && bytes > RST_DTYPE_SIZE(block->dtype)) {
-        rsti_mpi_block rest;
-        rsti_mpi_halve(block, &rest, local);
-        rst_status status = add_block(b, block);
-        return status == RST_OK ? add_block(b, &rest) : status;
+/* A block that crosses the destination's axes aslant may have strides that do not nest. On the way
+ * back, it may even reach one element by two dimensions, as windows do. Its slices then go apart.
+ */
+static bool find_slices(const rsti_mpi_block *block, rsti_pieces *slices) {
+    int shortest = -1;
+    slices->rank = block->rank;
+    for (int d = 0; d < block->rank; d++) {
+        int64_t extent = slices->extents[d] = slices->steps[d] = block->dims[d].extent;
+        if (extent > 1 && block->dims[d].strides[RSTI_MPI_TO] &&
+            (shortest < 0 || extent < slices->extents[shortest]))
+            shortest = d;
     }
-    rst_status status = b->count == MOST_BLOCKS || b->bytes + bytes > most ? flush(b) : RST_OK;
-    b->blocks[b->count++] = *block;
-    b->bytes += bytes;
-    return status;
+    if (shortest >= 0)
+        slices->steps[shortest] = 1;
+    return shortest >= 0 && !rsti_mpi_is_apart(block);
 }
 
-/* Whether a local block would not move if its input and output were one buffer. */
-static bool is_stationary(rst_mpi_plan *plan, const rsti_mpi_block *block) {
-    rsti_mpi_place from = block->places[RSTI_MPI_FROM], to = block->places[RSTI_MPI_TO];
-    rsti_mpi_buffer *input = &plan->buffers[from.buffer];
-    bool same = from.buffer != RSTI_MPI_CONSTANTS && from.offset == to.offset &&
-                (input->twin == 0 || input->twin == to.buffer);
-    for (int d = 0; d < block->rank; d++)
-        same &= block->dims[d].strides[RSTI_MPI_FROM] == block->dims[d].strides[RSTI_MPI_TO] &&
-                !block->dims[d].picks[RSTI_MPI_FROM] && !block->dims[d].picks[RSTI_MPI_TO];
-    if (same) {
-        input->twin = to.buffer;
-        input->moving_elements -= rsti_mpi_block_bytes(block, true) / RST_DTYPE_SIZE(block->dtype);
-    }
-    return same;
-}
-
-static rst_status add_transfer(batch *b, const rsti_mpi_planner *planner,
-                               const rsti_mpi_transfer *transfer) {
-    rsti_mpi_block block = {
-        {transfer->places[0], transfer->places[1]}, transfer->dtype, transfer->rank, {{0}}};
-    for (int d = 0; d < block.rank; d++)
-        block.dims[d] = ((const rsti_mpi_dim *)planner->dims.items)[transfer->first_dim + d];
-    int from = transfer->processes[RSTI_MPI_FROM], to = transfer->processes[RSTI_MPI_TO];
-    route way = from != planner->process         ? RECEIVED
-                : to != planner->process         ? SENT
-                : is_stationary(b->plan, &block) ? STATIONARY
-                                                 : COPIED;
-    int peer = way == SENT ? to : from;
-    size_t idle_for = way == STATIONARY ? block.places[RSTI_MPI_FROM].buffer : 0;
+static rst_status add_to_step(batch *b, const rsti_mpi_block *block) {
+    const rst_mpi_plan *plan = b->plan;
+    bool combines = plan->is_reversed && b->route != SENT;
     rst_status status = RST_OK;
-    if (way != b->route || peer != b->peer || idle_for != b->idle_for)
-        status = flush(b);
-    b->route = way;
-    b->peer = peer;
-    b->idle_for = idle_for;
-    return status == RST_OK ? add_block(b, &block) : status;
+    rsti_pieces slices;
+    if (b->route != SENT && find_slices(block, &slices)) {
+        for (int64_t k = 0; status == RST_OK && k < rsti_pieces_count(&slices); k++) {
+            rsti_mpi_block slice;
+            rsti_mpi_get_piece(block, &slices, k, &slice);
+            status = add_to_step(b, &slice);
+        }
+        return status;
+    }
+    /* A device may stage a scatter's whole destination, and write it back over the others'. */
+    bool alone = combines || (!plan->on_host && rsti_mpi_has_picks(block, RSTI_MPI_TO));
+    b->updates |= rsti_mpi_updates(plan, block);
+    if ((alone || b->blocks.count == MOST_BLOCKS) && (status = end_step(b)) != RST_OK)
+        return status;
+    rsti_mpi_block *room = rsti_mpi_append(&b->blocks, 1, sizeof *room);
+    if (!room)
+        return rsti_mpi_no_memory();
+    *room = *block;
+    return alone ? end_step(b) : RST_OK;
 }
 
-/* Gives each message its place in a ring of staging memory, and gives the ring's size. */
-static int64_t lay_out_ring(rsti_mpi_lane *lane, int64_t chunk_bytes) {
-    rsti_mpi_message *messages = lane->messages.items;
-    int64_t at = 0, size = 0;
-    for (size_t k = 0; k < lane->messages.count; k++) {
-        rsti_mpi_message *message = &messages[k];
-        if (at + message->bytes > STAGED_CHUNKS * chunk_bytes)
-            at = 0;
-        message->staged_at = at;
-        at += ((int64_t)message->bytes + LINE - 1) / LINE * LINE;
+static rst_status end_wave(batch *b) {
+    rst_status status = end_step(b);
+    b->wave = NULL;
+    b->message = NULL;
+    return status;
+}
+
+/* The two ends agree on messages, but each makes its own waves. */
+static rst_status start_message(batch *b, int peer) {
+    rsti_mpi_lane *lane = &b->plan->lanes[b->route];
+    if (!b->wave || b->plan->on_host || b->wave->bytes > chunks(b->plan, LAUNCH_CHUNKS - 1)) {
+        rst_status status = end_wave(b);
+        if (status != RST_OK)
+            return status;
+        if (!(b->wave = rsti_mpi_append(&lane->waves, 1, sizeof *b->wave)))
+            return rsti_mpi_no_memory();
+        b->wave->first_message = lane->messages.count;
+        b->wave->first_step = lane->steps.count;
+    }
+    if (!(b->message = rsti_mpi_append(&lane->messages, 1, sizeof *b->message)))
+        return rsti_mpi_no_memory();
+    b->message->peer = peer;
+    b->message->staged_at = b->wave->bytes = whole_lines(b->wave->bytes);
+    b->wave->n_messages++;
+    b->message_blocks = 0;
+    return RST_OK;
+}
+
+static rst_status add_to_message(batch *b, int peer, rsti_mpi_block *block) {
+    unsigned own_side = b->route;
+    int64_t bytes = rsti_mpi_block_bytes(block, false);
+    if (!b->message || b->message->peer != peer || b->message_blocks == MOST_BLOCKS ||
+        b->message->bytes + bytes > chunks(b->plan, 1)) {
+        rst_status status = start_message(b, peer);
+        if (status != RST_OK)
+            return status;
+    }
+    rsti_mpi_sort_dims(block);
+    bool direct = b->wave->bytes == 0 && rsti_mpi_is_run(block, own_side) &&
+                  !rsti_mpi_is_computed(block, own_side);
+    b->wave->direct = direct ? block->places[own_side] : (rsti_mpi_place){0, 0};
+    rsti_mpi_stage(block, !own_side, b->wave->bytes);
+    b->wave->bytes += bytes;
+    b->message->bytes += (int)bytes;
+    b->message_blocks++;
+    *(b->route == SENT ? &b->plan->info.sent_bytes : &b->plan->info.received_bytes) +=
+        (uint64_t)bytes;
+    return add_to_step(b, block);
+}
+
+static rst_status add_copy(batch *b, const rsti_mpi_block *block, size_t idle_for) {
+    int64_t bytes = rsti_mpi_block_bytes(block, true);
+    rst_status status = RST_OK;
+    if (idle_for != b->idle_for || b->copied_bytes + bytes > chunks(b->plan, LAUNCH_CHUNKS))
+        status = end_step(b);
+    b->idle_for = idle_for;
+    b->copied_bytes += bytes;
+    b->plan->info.copied_bytes += (uint64_t)bytes;
+    return status == RST_OK ? add_to_step(b, block) : status;
+}
+
+/* The input whose elements a local block would leave as they are, if that input and the output were
+ * one buffer; otherwise 0. The way back takes the first plan's findings over. */
+static size_t find_stationary(rst_mpi_plan *plan, const rsti_mpi_block *block) {
+    size_t index = block->places[plan->is_reversed ? RSTI_MPI_TO : RSTI_MPI_FROM].buffer;
+    size_t output = block->places[plan->is_reversed ? RSTI_MPI_FROM : RSTI_MPI_TO].buffer;
+    rsti_mpi_buffer *input = &plan->buffers[index];
+    bool same = !input->is_local && output >= RSTI_MPI_ARRAYS &&
+                block->places[0].offset == block->places[1].offset &&
+                (input->twin == 0 || input->twin == output) &&
+                !rsti_mpi_is_computed(block, RSTI_MPI_FROM) &&
+                !rsti_mpi_is_computed(block, RSTI_MPI_TO);
+    for (const rsti_mpi_dim *dim = block->dims; dim < block->dims + block->rank; dim++)
+        same &= dim->strides[0] == dim->strides[1] && !dim->picks[0] == !dim->picks[1] &&
+                (!dim->picks[0] ||
+                 memcmp(dim->picks[0], dim->picks[1], (size_t)dim->extent * sizeof(int64_t)) == 0);
+    if (same && !plan->is_reversed) {
+        input->twin = output;
+        input->moving_bytes -= rsti_mpi_block_bytes(block, true);
+        input->is_updated |= rsti_mpi_is_early(block->operand);
+    }
+    return same ? index : 0;
+}
+
+static rst_status add_transfer(batch *b, const rsti_mpi_transfer *transfer) {
+    rst_mpi_plan *plan = b->plan;
+    bool local = b->route == COPIED, is_early = rsti_mpi_is_early(transfer->operand);
+    rst_status status = is_early == b->is_early ? RST_OK : end_wave(b);
+    b->is_early = is_early;
+    rsti_mpi_block block, piece;
+    rsti_mpi_block_of(plan, transfer, &block);
+    size_t idle_for = local ? find_stationary(plan, &block) : 0;
+    if (b->route != RECEIVED && !idle_for)
+        plan->buffers[block.places[RSTI_MPI_FROM].buffer].is_read_elsewhere = true;
+    rsti_pieces pieces;
+    rsti_mpi_cut_block(&block, local, chunks(plan, local ? LAUNCH_CHUNKS : 1), &pieces);
+    for (int64_t k = 0, count = rsti_pieces_count(&pieces); status == RST_OK && k < count; k++) {
+        rsti_mpi_get_piece(&block, &pieces, k, &piece);
+        status = local ? add_copy(b, &piece, idle_for)
+                       : add_to_message(b, transfer->processes[b->route == SENT], &piece);
+    }
+    if (local && (is_early || plan->is_reversed))
+        plan->early_copies = plan->copies.count + (b->blocks.count > 0);
+    if (b->route == RECEIVED && is_early)
+        plan->early_waves = plan->lanes[RECEIVED].waves.count;
+    return status;
+}
+
+/* A partner, and the directions in which there are messages. */
+typedef struct partner {
+    int process;
+    bool ways[2];
+} partner;
+
+static int compare_partners(const void *a, const void *b) {
+    return ((const partner *)a)->process - ((const partner *)b)->process;
+}
+
+/* Counts the partners. Where no agreement will tell them of a failure, each pair gets a message
+ * both ways, if only of one byte. */
+static rst_status meet_partners(rst_mpi_plan *plan, batch *batches) {
+    size_t count = 0;
+    partner *all =
+        calloc(plan->lanes[0].messages.count + plan->lanes[1].messages.count + 1, sizeof *all);
+    if (!all)
+        return rsti_mpi_no_memory();
+    for (int way = 0; way < 2; way++)
+        for (size_t k = 0; k < plan->lanes[way].messages.count; k++) {
+            all[count].process = ((rsti_mpi_message *)plan->lanes[way].messages.items)[k].peer;
+            all[count++].ways[way] = true;
+        }
+    qsort(all, count, sizeof *all, compare_partners);
+    rst_status status = RST_OK;
+    for (size_t k = 0; status == RST_OK && k < count; k++) {
+        if (k + 1 < count && all[k + 1].process == all[k].process) {
+            all[k + 1].ways[0] |= all[k].ways[0];
+            all[k + 1].ways[1] |= all[k].ways[1];
+            continue;
+        }
+        plan->info.partners++;
+        batch *missing = &batches[all[k].ways[SENT] ? RECEIVED : SENT];
+        if (plan->options.flags & RST_MPI_PARTNERS_ONLY && !all[k].ways[missing->route] &&
+            (status = start_message(missing, all[k].process)) == RST_OK)
+            missing->wave->bytes += missing->message->bytes = 1;
+    }
+    free(all);
+    return status;
+}
+
+/* Gives each wave its place in a ring of staging memory, and gives the ring's size. */
+static int64_t lay_out_ring(const rst_mpi_plan *plan, rsti_mpi_lane *lane) {
+    rsti_mpi_wave *waves = lane->waves.items;
+    bool bounded = !(plan->options.flags & RST_MPI_PARTNERS_ONLY);
+    int64_t at = 0, size = 0,
+            most = chunks(plan, plan->on_host ? STAGED_CHUNKS : 2 * LAUNCH_CHUNKS);
+    for (size_t k = 0; k < lane->waves.count; k++) {
+        rsti_mpi_wave *wave = &waves[k];
+        wave->staged_at = bounded && at + wave->bytes > most ? 0 : at;
+        for (size_t i = wave->first_message; i < wave->first_message + wave->n_messages; i++)
+            ((rsti_mpi_message *)lane->messages.items)[i].staged_at += wave->staged_at;
+        at = wave->staged_at + whole_lines(wave->bytes);
         size = rsti_max(size, at);
-        size_t earlier = k;
-        while (
-            earlier > 0 && k - earlier < RSTI_MPI_WINDOW - 1 &&
-            (messages[earlier - 1].staged_at >= at ||
-             messages[earlier - 1].staged_at + messages[earlier - 1].bytes <= message->staged_at))
+        size_t earlier = bounded ? k : 0;
+        while (earlier > 0 && k - earlier < MOST_WAVES - 1 &&
+               (waves[earlier - 1].staged_at >= at ||
+                waves[earlier - 1].staged_at + waves[earlier - 1].bytes <= wave->staged_at))
             earlier--;
-        message->waits_for = earlier;
+        wave->waits_for = earlier;
     }
     return size;
 }
 
-static int compare_peers(const void *a, const void *b) {
-    return *(const int *)a - *(const int *)b;
-}
-
-static rst_status summarise(rst_mpi_plan *plan) {
+static rst_status summarise(rst_mpi_plan *plan, const batch *batches) {
     rst_mpi_plan_info *info = &plan->info;
     info->sends = plan->lanes[SENT].messages.count;
     info->receives = plan->lanes[RECEIVED].messages.count;
-    int *peers = calloc(info->sends + info->receives + 1, sizeof *peers);
-    plan->arguments = calloc(3 * MOST_BLOCKS, sizeof *plan->arguments);
-    size_t count = 0;
-    for (rsti_mpi_lane *lane = plan->lanes; peers && lane < plan->lanes + 2; lane++) {
-        lane->ring_bytes = (size_t)lay_out_ring(lane, (int64_t)plan->options.chunk_bytes);
-        info->staging_bytes += lane->ring_bytes;
-        for (size_t k = 0; k < lane->messages.count; k++)
-            peers[count++] = ((const rsti_mpi_message *)lane->messages.items)[k].peer;
-    }
-    if (peers)
-        qsort(peers, count, sizeof *peers, compare_peers);
-    for (size_t k = 0; k < count; k++)
-        info->partners += k == 0 || peers[k] != peers[k - 1];
-    rst_status status = peers && plan->arguments ? RST_OK : rsti_mpi_no_memory();
-    free(peers);
-    return status;
+    info->temporary_bytes = (uint64_t)plan->buffers[RSTI_MPI_TEMPORARIES].bytes;
+    for (rsti_mpi_lane *lane = plan->lanes; lane < plan->lanes + 2; lane++)
+        info->staging_bytes += lane->ring_bytes = (size_t)lay_out_ring(plan, lane);
+    /* What is combined must be unpacked. And a device that stages a destination would write back
+     * over what MPI put there. */
+    bool updates = batches[RECEIVED].updates || batches[COPIED].updates;
+    rsti_mpi_list *received = &plan->lanes[RECEIVED].waves;
+    for (size_t k = 0; (plan->is_reversed || (updates && !plan->on_host)) && k < received->count;
+         k++)
+        ((rsti_mpi_wave *)received->items)[k].direct.buffer = 0;
+    size_t most = 1;
+    for (const batch *b = batches; b <= batches + COPIED; b++)
+        for (size_t k = 0; k < b->steps->count; k++, info->steps++) {
+            size_t count = ((const rsti_mpi_step *)b->steps->items)[k].n_places;
+            most = count > most ? count : most;
+        }
+    plan->arguments = calloc(most, sizeof *plan->arguments);
+    return plan->arguments ? RST_OK : rsti_mpi_no_memory();
 }
 
-rst_status rsti_mpi_make_messages(rsti_mpi_planner *planner) {
-    const rsti_mpi_transfer *transfers = planner->transfers.items;
-    batch *b = calloc(1, sizeof *b);
-    if (!b)
+rst_status rsti_mpi_make_messages(rst_mpi_plan *plan) {
+    batch *batches = calloc(COPIED + 1, sizeof *batches);
+    if (!batches)
         return rsti_mpi_no_memory();
-    b->plan = planner->plan;
+    for (route way = SENT; way <= COPIED; way++) {
+        batches[way].plan = plan;
+        batches[way].route = way;
+        batches[way].steps = way == COPIED ? &plan->copies : &plan->lanes[way].steps;
+    }
     rst_status status = RST_OK;
-    for (size_t k = 0; status == RST_OK && k < planner->transfers.count; k++)
-        status = add_transfer(b, planner, &transfers[k]);
-    if (status == RST_OK)
-        status = flush(b);
-    /* A device that stages a scatter's destination would write back over what MPI put there. */
-    rsti_mpi_list *receives = &planner->plan->lanes[RECEIVED].messages;
-    for (size_t k = 0; b->scatters && !planner->plan->on_host && k < receives->count; k++)
-        ((rsti_mpi_message *)receives->items)[k].direct.buffer = 0;
-    free(b);
-    return status == RST_OK ? summarise(planner->plan) : status;
+    for (size_t k = 0; status == RST_OK && k < plan->transfers.count; k++) {
+        const rsti_mpi_transfer *transfer = (const rsti_mpi_transfer *)plan->transfers.items + k;
+        route way = transfer->processes[RSTI_MPI_FROM] != plan->process ? RECEIVED
+                    : transfer->processes[RSTI_MPI_TO] != plan->process ? SENT
+                                                                        : COPIED;
+        status = add_transfer(&batches[way], transfer);
+    }
+    for (route way = SENT; way <= COPIED; way++) {
+        status = status == RST_OK ? end_wave(&batches[way]) : status;
+        free(batches[way].blocks.items);
+    }
+    if (status == RST_OK && (status = meet_partners(plan, batches)) == RST_OK)
+        status = summarise(plan, batches);
+    free(batches);
+    return status;
 }

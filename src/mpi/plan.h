@@ -1,25 +1,26 @@
-/* A plan across processes, and the stages that make it:
+/* A plan across processes: its transfers, and the messages and steps that carry them out.
  *
- *     the core's plan    ->  pieces           ->  transfers          ->  messages and steps
- *     over dense global      linear in both       between two boxes,     bounded chunks, with the
- *     arrays                 arrays' positions    in local offsets       core's plans to pack them
- *
- * Every stage is deterministic, so the two ends of a message find the same contents on their own.
- */
+ * Every stage of planning is deterministic, so the two ends of a message find the same contents on
+ * their own. */
 #ifndef RSTI_MPI_PLAN_H
 #define RSTI_MPI_PLAN_H
 
-#include "mpi/layout.h"
+#include "mpi/errors.h"
 #include "mpi/list.h"
-#include "mpi/region.h"
 
 #include <restride/params.h>
 
 /* Arrays of two are indexed by RST_SIDE_SOURCE and RST_SIDE_DESTINATION. */
 enum { RSTI_MPI_FROM = RST_SIDE_SOURCE, RSTI_MPI_TO = RST_SIDE_DESTINATION };
 
-/* Memory that steps use: the plan's own two, then the caller's inputs and outputs. */
-enum { RSTI_MPI_CONSTANTS, RSTI_MPI_STAGING, RSTI_MPI_ARRAYS };
+/* What steps read and write: the plan's own memory, then the caller's inputs and outputs. */
+enum {
+    RSTI_MPI_CONSTANTS,
+    RSTI_MPI_POSITIONS, /* no memory: an element is its own offset, as in arange */
+    RSTI_MPI_TEMPORARIES,
+    RSTI_MPI_STAGING,
+    RSTI_MPI_ARRAYS
+};
 
 typedef struct rsti_mpi_place {
     size_t buffer;
@@ -29,12 +30,33 @@ typedef struct rsti_mpi_place {
 typedef struct rsti_mpi_buffer {
     int64_t bytes;
     char *data;
+    rst_dtype dtype;
+    bool is_local; /* a source of which every process has its own copy */
     /* Of an input: the output in which it may have the same place, and how much of it does not. */
     size_t twin;
-    int64_t moving_elements;
+    int64_t moving_bytes;
+    /* Whether arithmetic changes it in its twin, and whether it is also read for another place. */
+    bool is_updated, is_read_elsewhere;
     bool in_place; /* in this run */
     void *copy;    /* of an input that this run overwrites */
 } rsti_mpi_buffer;
+
+typedef struct rsti_mpi_dim {
+    int64_t extent, strides[2];
+    /* If not NULL, position i lies picks[i] strides along, not i. */
+    const int64_t *picks[2];
+} rsti_mpi_dim;
+
+/* A strided block between one process's share of an input and one's share of an output. */
+typedef struct rsti_mpi_transfer {
+    int processes[2];
+    rsti_mpi_place places[2];
+    int64_t order[4]; /* sorts those between two processes the same way on both */
+    rst_dtype dtype;  /* in a message */
+    const struct rsti_mpi_operand *operand; /* NULL unless it feeds arithmetic */
+    int rank;
+    size_t first_dim;
+} rsti_mpi_transfer;
 
 /* One run of the core. */
 typedef struct rsti_mpi_step {
@@ -45,101 +67,95 @@ typedef struct rsti_mpi_step {
 
 typedef struct rsti_mpi_message {
     int peer, bytes;
-    rsti_mpi_step step; /* packs or unpacks it */
     int64_t staged_at;
-    size_t waits_for;      /* so many earlier messages must be done before its staging is free */
-    rsti_mpi_place direct; /* where it already lies as one run, if not in buffer 0 */
+    MPI_Request request;
     /* The receiver reads it in the sender's ring, and only notes pass through MPI. */
     bool shared;
     char *peer_ring;
     int64_t peer_staged_at;
 } rsti_mpi_message;
 
-/* How many messages may be in flight each way. */
-enum { RSTI_MPI_WINDOW = 64 };
+/* Messages that lie side by side in staging memory, and are packed or unpacked together. A GPU has
+ * many in a wave, since each launch is dear, and the CPU has one. */
+typedef struct rsti_mpi_wave {
+    size_t first_message, n_messages, first_step, n_steps;
+    int64_t staged_at, bytes;
+    size_t waits_for;      /* so many earlier waves must be done before its staging is free */
+    rsti_mpi_place direct; /* where it already lies as one run, if not in buffer 0 */
+} rsti_mpi_wave;
 
-/* The messages in one direction, which are posted and finished in order. */
+/* The waves in one direction, which are posted and finished in order. */
 typedef struct rsti_mpi_lane {
-    rsti_mpi_list messages;
+    rsti_mpi_list messages, waves, steps;
     char *ring; /* staging memory */
     size_t ring_bytes;
-    size_t posted, done;
-    MPI_Request requests[RSTI_MPI_WINDOW];
+    enum { RSTI_MPI_RING_OF_QUEUE, RSTI_MPI_RING_PLAIN, RSTI_MPI_RING_SHARED } ring_kind;
+    size_t posted, done; /* waves */
+    size_t completed;    /* messages */
 } rsti_mpi_lane;
 
 struct rst_mpi_plan {
     MPI_Comm comm;
-    MPI_Win window; /* if not MPI_WIN_NULL, it holds the ring for sends */
+    int process, processes;
     rst_queue *queue;
     rst_mpi_options options;
     bool on_host; /* the queue is the CPU backend's */
+    bool computes, is_reversed;
+    rst_op op;
     rst_mpi_plan_info info;
     size_t n_inputs, n_buffers;
     rsti_mpi_buffer *buffers;
+    /* Kept for the way back. `tables` has the picks of the dims. */
+    rsti_mpi_list transfers, dims, tables;
     rsti_mpi_lane lanes[2]; /* sends, then receives */
     rsti_mpi_list copies;   /* steps within this process */
+    /* So many copies come before all unpacking, and so many received waves before other copies. */
+    size_t early_copies, early_waves;
     rsti_mpi_list places;
-    rst_buffer *arguments; /* room for any step's */
+    rsti_mpi_list mappings; /* of shared memory */
+    rst_buffer *arguments;  /* room for any step's */
     /* The run in progress. */
     bool running;
     size_t copied;
     rsti_mpi_error error;
+    int failed_partner; /* or -1 */
 };
 
-/* ---- What exists only while planning ---- */
+/* ---- plan.c: what all ways of making a plan share ---- */
 
-typedef struct rsti_mpi_dim {
-    int64_t extent, strides[2];
-    /* If not NULL, position i lies picks[i] strides along, not i. At most one dimension has any. */
-    const int64_t *picks[2];
-} rsti_mpi_dim;
+/* A plan with buffers of no bytes and no transfers. Conclude or free it whatever the result. */
+rst_status rsti_mpi_plan_new(MPI_Comm comm, rst_queue *queue, const rst_mpi_options *options,
+                             size_t n_inputs, size_t n_outputs, rst_mpi_plan **result);
+/* Collective. Agrees on `status`, and then sees that all have the same options and digests. */
+rst_status rsti_mpi_compare(MPI_Comm comm, rst_status status, const rst_mpi_plan *plan,
+                            int64_t expression, int64_t layouts);
+/* Collective. Makes the plan's messages if `status` is RST_OK, connects the processes, and sets
+ * `*result`. After a failure on any process, it frees the plan instead. */
+rst_status rsti_mpi_conclude(MPI_Comm comm, rst_status status, rst_mpi_plan *plan,
+                             rst_mpi_plan **result);
+/* The first checks of a call that makes a plan. Nothing collective can follow a failure. */
+rst_status rsti_mpi_begin(MPI_Comm comm, rst_mpi_plan **result);
 
-/* A strided block between one box of an input, or the constants, and one box of an output. */
-typedef struct rsti_mpi_transfer {
-    int processes[2];
-    rsti_mpi_place places[2];
-    int64_t order[4]; /* sorts those between two processes the same way on both */
-    rst_dtype dtype;
-    int rank;
-    size_t first_dim;
-} rsti_mpi_transfer;
+/* Adds a transfer, and the `rank` dimensions that it gets. */
+rst_status rsti_mpi_add_transfer(rst_mpi_plan *plan, const rsti_mpi_transfer *transfer,
+                                 const rsti_mpi_dim *dims);
+/* Room for picks that lasts as long as the plan, or NULL. */
+int64_t *rsti_mpi_new_table(rst_mpi_plan *plan, size_t count);
 
-typedef struct rsti_mpi_planner {
-    rst_mpi_plan *plan;
-    int process, processes;
-    rst_plan *global;
-    char *constants; /* the global plan's blob, and then its workspace */
-    size_t constant_bytes;
-    rsti_mpi_form *registers; /* for tracing */
-    size_t n_slots;
-    size_t *buffer_of_slot;  /* 0 for an input without a layout */
-    rst_mpi_layout *layouts; /* for each buffer from RSTI_MPI_ARRAYS on */
-    size_t n_gathered;       /* the layouts before this one own their rows */
-    rsti_mpi_list transfers, dims;
-    int64_t *picks; /* of the dims */
-} rsti_mpi_planner;
+static inline const rsti_mpi_dim *rsti_mpi_dims_of(const rst_mpi_plan *plan,
+                                                   const rsti_mpi_transfer *transfer) {
+    return (const rsti_mpi_dim *)plan->dims.items + transfer->first_dim;
+}
 
-/* Positions at which each side's coordinates are linear. Constants have one: the byte offset. */
-typedef struct rsti_mpi_piece {
-    int64_t number;
-    const rsti_mpi_region *region;
-    size_t buffers[2];
-    rsti_mpi_form coordinates[2][RST_MAX_RANK];
-} rsti_mpi_piece;
+/* ---- The stages ---- */
 
-/* constants.c: fills in the constants, by running the records that write no output. */
-bool rsti_mpi_is_constant_work(const rst_record *record);
-rst_status rsti_mpi_compute_constants(rsti_mpi_planner *planner);
-/* pieces.c: cuts the global plan, and hands each piece that may concern this process on. */
-rst_status rsti_mpi_find_pieces(rsti_mpi_planner *planner);
-/* transfers.c: adds the transfers of a piece that this process takes part in. */
-rst_status rsti_mpi_add_transfers(rsti_mpi_planner *planner, const rsti_mpi_piece *piece);
-/* bundles.c: puts the transfers in the order of the exchange, and joins those that it can. */
-rst_status rsti_mpi_bundle_transfers(rsti_mpi_planner *planner);
-/* messages.c: turns the transfers into the plan's messages and copies. */
-rst_status rsti_mpi_make_messages(rsti_mpi_planner *planner);
-/* node.c: both collective. The first may put the ring for sends in a window, and marks the messages
- * that use it. */
+/* bundles.c: puts the transfers in the order of the exchange, and then joins those that it can. */
+void rsti_mpi_sort_transfers(rst_mpi_plan *plan);
+rst_status rsti_mpi_bundle_transfers(rst_mpi_plan *plan);
+/* messages.c: turns the sorted transfers into messages and copies. */
+rst_status rsti_mpi_make_messages(rst_mpi_plan *plan);
+/* node.c: the first is collective. It may put the ring for sends in shared memory, and marks the
+ * messages that use it. */
 rst_status rsti_mpi_share_memory(rst_mpi_plan *plan);
 void rsti_mpi_stop_sharing(rst_mpi_plan *plan);
 

@@ -279,14 +279,37 @@ static bool trace_map(rsti_mpi_tracer *t, const rst_map *map, unsigned side, rst
     return false;
 }
 
+static bool trace_result(rsti_mpi_tracer *t, const rst_compute *compute, rst_u32 *slot,
+                         rsti_mpi_form *offset) {
+    *slot = compute->move.dst_slot;
+    *offset = (rsti_mpi_form){.constant = compute->dst_offset};
+    for (rst_u32 d = 0; d < compute->move.rank; d++)
+        if (!add_coordinate(t, offset, rst_dims(&compute->move.record)[d].dst_stride, d))
+            return false;
+    return true;
+}
+
 bool rsti_mpi_trace(rsti_mpi_tracer *tracer, const rst_move *move, unsigned side, rst_u32 *slot,
                     rsti_mpi_form *offset) {
-    bool linear = move->record.kind == RST_RECORD_BOX
-                      ? trace_box(tracer, (const rst_box *)move, side, slot, offset)
-                      : trace_map(tracer, (const rst_map *)move, side, slot, offset);
-    if (linear && *slot == RST_SLOT_WORKSPACE) {
+    bool linear;
+    switch (move->record.kind) {
+    case RST_RECORD_BOX:
+        linear = trace_box(tracer, (const rst_box *)move, side, slot, offset);
+        break;
+    case RST_RECORD_MAP:
+        linear = trace_map(tracer, (const rst_map *)move, side, slot, offset);
+        break;
+    case RST_RECORD_COMPUTE:
+        linear = trace_result(tracer, (const rst_compute *)move, slot, offset);
+        break;
+    default:
+        return refuse(tracer, rsti_mpi_fail(RST_ERROR_UNSUPPORTED,
+                                            "librestride-mpi is too old for records of kind %u",
+                                            move->record.kind));
+    }
+    if (linear && *slot == RST_SLOT_WORKSPACE && !(move->flags & RST_MOVE_POSITION)) {
         offset->constant += rsti_mpi_slot_start(tracer->params, *slot);
         *slot = RST_SLOT_PARAMS;
     }
-    return linear;
+    return linear && add_coordinate(tracer, offset, 1, move->rank);
 }

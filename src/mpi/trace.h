@@ -16,7 +16,7 @@ typedef struct rsti_mpi_domain {
     rsti_mpi_region region;
     int sources[RST_MAX_RANK];
     int64_t scales[RST_MAX_RANK];
-    int64_t origin[RST_PARAMS_MAX_RANK];
+    int64_t origin[RST_PARAMS_MAX_RANK + 1];
 } rsti_mpi_domain;
 
 typedef enum rsti_mpi_cut_kind {
@@ -45,8 +45,9 @@ static inline int64_t rsti_mpi_slot_start(const void *params, rst_u32 slot) {
     return slot == RST_SLOT_WORKSPACE ? ((const rst_header *)params)->bytes : 0;
 }
 
-/* The slot and the byte offset on one side of a box or a map. The workspace counts as part of
- * RST_SLOT_PARAMS. */
+/* The slot and the byte offset on one side of a box or a map, or the destination of a compute
+ * record. The workspace counts as part of RST_SLOT_PARAMS. The domain's dimension after the
+ * record's last counts the bytes of an element. */
 bool rsti_mpi_trace(rsti_mpi_tracer *tracer, const rst_move *move, unsigned side, rst_u32 *slot,
                     rsti_mpi_form *offset);
 

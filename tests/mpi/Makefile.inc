@@ -8,12 +8,16 @@ check_LTLIBRARIES += tests/mpi/libyield.la
 check_SCRIPTS += tests/with-mpi
 endif
 tests_mpi_suite_SOURCES = \
+    tests/mpi/arithmetic.c \
     tests/mpi/exchanges.c \
     tests/mpi/failures.c \
+    tests/mpi/halos.c \
     tests/mpi/layouts.c \
     tests/mpi/main.c \
+    tests/mpi/matrices.c \
     tests/mpi/profiling.c \
     tests/mpi/random.c \
+    tests/mpi/spread.c \
     tests/mpi/suite.h
 tests_mpi_suite_CPPFLAGS = $(mpi_cppflags)
 tests_mpi_suite_LDADD = $(oracle_ldadd) $(mpi_ldadd) $(CMOCKA_LIBS) -lm $(NO_INSTALL)
@@ -30,6 +34,6 @@ tests/with-mpi: tests/mpi/with-mpi.in tests/mpi/libyield.la Makefile
 	    $(srcdir)/tests/mpi/with-mpi.in >$@ && chmod +x $@
 
 ## These skip, even in CI, in a build that was configured without MPI.
-script_tests += tests/mpi/library.sh tests/mpi/command.sh tests/mpi/level-zero.sh
+script_tests += tests/mpi/library.sh tests/mpi/command.sh tests/mpi/level-zero.sh tests/mpi/opencl.sh
 EXTRA_DIST += tests/mpi/with-mpi.in tests/mpi/common.bash
 CLEANFILES += tests/with-mpi

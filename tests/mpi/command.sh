@@ -31,10 +31,42 @@ same 2 'x[roll(i, 1)], x[0, concatenate((i[1], i[0]))[i[:, 2]]]' x=x.npy i=i.npy
 same 4 'roll(f, 5), f[0, 3, 4]' f=f:1.npy
 same 2 'e.T, pad(e, 1, constant_values=7)' e=empty.npy
 
+same 3 '(x.T * k).astype("float32"), x[i[0] % 2 + 1] - x[:3]' x=x.npy i=i.npy k=-0.5
+
+# Raw files, Fortran order, and arrays among others in their files.
+"$build/bin/restride" run 'x, x.T' x=x.npy -o in.h5:/group/x -o in.safetensors:t
+inputs=(h=in.h5:/group/x s=in.safetensors:t 'r=x.npy:>i4[10,9,8]:order=F:offset=4' --order F)
+"$build/bin/restride" run 'h[::-1], s[1:], r.T[2:]' "${inputs[@]}" -o want.raw -o want.npy -o want.bin
+"$build/tests/with-mpi" 3 "$build/bin/restride-mpi" run 'h[::-1], s[1:], r.T[2:]' "${inputs[@]}" \
+    -o got.raw -o got.npy -o got.bin
+for extension in raw npy bin; do
+    cmp {want,got}.$extension
+done
+"$build/tests/with-mpi" 2 "$build/bin/restride-mpi" run 'h.T, s.T' "${inputs[@]::2}" \
+    -o in.h5:/new -o in.safetensors:new
+"$build/bin/restride" run 'a.T, b, c, d.T' a=in.h5:/new b=in.h5:/group/x c=in.safetensors:new \
+    d=in.safetensors:t -o a.npy -o b.npy -o c.npy -o d.npy
+"$build/bin/restride" run x x=x.npy -o want1.npy
+for name in a b c d; do
+    cmp want1.npy $name.npy
+done
+
+# Open MPI's shared windows would fail on process 0 alone here, and leave the others waiting.
+distinct 800000 | npy large.npy "'<f4'" False '500, 400'
+OMPI_MCA_osc_sm_backing_directory=/absent same 2 'x.T, x' x=large.npy
+
 # An output may be an input.
 "$build/bin/restride" run x.T x=x.npy -o want1.npy
 "$build/tests/with-mpi" 2 "$build/bin/restride-mpi" run x.T x=x.npy -o x.npy
 cmp want1.npy x.npy
+
+# What follows the array in its file stays, and so do the file's rights.
+cat x.npy i.npy >two.npy
+chmod 640 two.npy
+"$build/tests/with-mpi" 2 "$build/bin/restride-mpi" run 'x[::-1]' x=two.npy -o two.npy
+"$build/bin/restride" run 'x[::-1]' x=x.npy -o want1.npy
+cat want1.npy i.npy | cmp - two.npy
+[[ $(stat -c %a two.npy) == 640 ]]
 
 # fails STATUS MESSAGE ARGUMENT...: says it once, and changes no file.
 fails() {
@@ -51,6 +83,10 @@ head -c 5000 x.npy >short.npy
 fails 1 short.npy run x x=short.npy -o got1.npy
 fails 1 'index 6' run 'take(f, i, axis=0)' f=f:1.npy i=i.npy -o got1.npy
 fails 1 assignments run 'at(x)[1:].add(x[:-1])' x=x.npy -o got1.npy
-fails 1 'file overflows' run 'broadcast_to(i[0, 0], (9223372036854775800,))' i=i.npy -o got1.npy
+fails 1 'No space' run 'broadcast_to(i[0, 0], (9223372036854775800,))' i=i.npy -o got1.npy
 fails 1 'missing/out.npy' run 'x, x' x=x.npy -o got1.npy -o missing/out.npy
+fails 1 'are free' run 'tile(x, 10000000000)' x=x.npy -o got1.npy
+fails 1 'one run of bytes' run x x=x.npy -o got.npz
+"$build/bin/restride" run x x=x.npy -o in.npz
+fails 1 'one run of bytes' run x x=in.npz -o got1.npy
 fails 2 'needs -o' run x x=x.npy

@@ -3,6 +3,7 @@
 
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* One output of one input, with what this process's buffers hold before and after. */
@@ -89,7 +90,8 @@ static void a_transpose_in_place_goes_in_bounded_chunks_on_any_device(void **sta
     (void)state;
     suite.pretended_nodes = suite.processes;
     exchange e = transpose(TUPLE(203, 151), 3000);
-    assert_in_range(rst_mpi_plan_get_info(e.plan)->staging_bytes, 0, 9 * 3000);
+    assert_in_range(rst_mpi_plan_get_info(e.plan)->staging_bytes, 0,
+                    (suite.on_host ? 9 : 4 * 64) * 3000);
     suite.longest_send = 0;
     run_in_place(e);
     assert_in_range(suite.longest_send, suite.processes > 1 ? 1000 : 0, 3000);
@@ -110,10 +112,16 @@ static void assert_sends_to_all(exchange e) {
     assert_int_equal(suite.sent_to, (1u << suite.processes) - 1);
 }
 
-static void without_shared_windows_everything_is_a_message(void **state) {
+/* To the library, a limit on the size of files is the same as a full /dev/shm. */
+static void if_one_process_gets_no_shared_memory_everything_is_a_message(void **state) {
     (void)state;
-    suite.refuses_windows = true;
-    assert_sends_to_all(transpose(TUPLE(168, 168), 8000));
+    struct rlimit usual;
+    assert_int_equal(getrlimit(RLIMIT_FSIZE, &usual), 0);
+    if (suite.process == 0)
+        assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){1000, usual.rlim_max}), 0);
+    exchange e = transpose(TUPLE(168, 168), 8000);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &usual), 0);
+    assert_sends_to_all(e);
 }
 
 static void one_process_can_turn_shared_memory_off(void **state) {
@@ -201,7 +209,7 @@ int test_exchanges(void) {
         cmocka_unit_test(a_halo_exchange_in_place_leaves_the_interior_alone),
         cmocka_unit_test(a_transpose_in_place_goes_in_bounded_chunks_on_any_device),
         cmocka_unit_test(data_goes_through_mpi_only_between_nodes),
-        cmocka_unit_test(without_shared_windows_everything_is_a_message),
+        cmocka_unit_test(if_one_process_gets_no_shared_memory_everything_is_a_message),
         cmocka_unit_test(one_process_can_turn_shared_memory_off),
         cmocka_unit_test(a_large_transpose_is_right),
         cmocka_unit_test(reshapes_whose_factors_do_not_align_are_right),

@@ -26,12 +26,6 @@ static int tear_down(void **state) {
     return 0;
 }
 
-static void assert_says(rst_status status, rst_status expected, const char *words) {
-    if (status != expected || !strstr(rst_mpi_last_error(), words))
-        fail_msg("status %d, \"%s\"; expected %d, \"%s\"", status, rst_mpi_last_error(), expected,
-                 words);
-}
-
 static void refused(const char *text, const rst_mpi_layout *from, const rst_mpi_layout *to,
                     rst_status expected, const char *words) {
     rst_mpi_plan *plan = (rst_mpi_plan *)graph;

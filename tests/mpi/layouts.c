@@ -126,6 +126,24 @@ static void thousands_of_small_blocks_make_one_message(void **state) {
         info_of(text, shape, pencils(shape, 1, NULL), pencils(shape, 1, NULL), 0).sends, 1);
 }
 
+/* Box by box, these would be millions of transfers. */
+static void block_cyclic_layouts_are_planned_by_their_periods(void **state) {
+    (void)state;
+    suite.pretended_processes = 4;
+    tuple shape = TUPLE(4096, 4096);
+    const int64_t blocks[][2] = {{1, 64}, {2, 64}, {64, 1}, {63, 64}, {7, 5}};
+    for (size_t k = 0; k < COUNT_OF(blocks); k++) {
+        rst_mpi_layout *cyclic[2];
+        for (int side = 0; side < 2; side++)
+            cyclic[side] = rst_mpi_block_cyclic(MPI_COMM_SELF, RST_C128, 2, shape.at,
+                                                tuple_of(2, blocks[k][side]).at, NULL, NULL);
+        size_t bytes = rst_mpi_layout_bytes(cyclic[1]);
+        rst_mpi_plan_info info = info_of("x.T", shape, cyclic[0], cyclic[1], 1 << 26);
+        assert_int_equal(info.received_bytes + info.copied_bytes, bytes);
+        assert_int_equal(info.steps, 3 + 3 + 1);
+    }
+}
+
 int test_layouts(void) {
     struct CMUnitTest tests[] = {
         cmocka_unit_test(earlier_slabs_are_longer_and_the_last_may_be_empty),
@@ -134,6 +152,7 @@ int test_layouts(void) {
         cmocka_unit_test(a_periodic_halo_has_one_message_for_each_of_26_neighbours),
         cmocka_unit_test(shares_of_many_gigabytes_go_in_bounded_messages),
         cmocka_unit_test(thousands_of_small_blocks_make_one_message),
+        cmocka_unit_test(block_cyclic_layouts_are_planned_by_their_periods),
         cmocka_unit_test(a_broadcast_element_travels_once),
     };
     for (size_t k = 0; k < COUNT_OF(tests); k++)

@@ -8,7 +8,6 @@ struct suite suite;
 int stop_pretending(void **state) {
     (void)state;
     suite.pretended_processes = suite.pretended_nodes = 0;
-    suite.refuses_windows = false;
     return 0;
 }
 
@@ -57,6 +56,12 @@ rst_status plan_pair(rst_expr *x, const rst_mpi_layout *from, rst_expr *y, const
                                &(rst_mpi_array){y, to}, options, plan);
 }
 
+void assert_says(rst_status status, rst_status expected, const char *words) {
+    if (status != expected || !strstr(rst_mpi_last_error(), words))
+        fail_msg("status %d, \"%s\"; expected %d, \"%s\"", status, rst_mpi_last_error(), expected,
+                 words);
+}
+
 int main(int argc, char **argv) {
     if (argc != 5) {
         fputs("usage: suite DEVICE FIRST_SEED CHAINS PATTERN_OF_TESTS\n", stderr);
@@ -80,6 +85,9 @@ int main(int argc, char **argv) {
     suite.on_host = strcmp(rst_device_get_info(device)->backend, "cpu") == 0;
     int failed = test_layouts();
     failed += test_exchanges();
+    failed += test_halos();
+    failed += test_matrices();
+    failed += test_arithmetic();
     failed += test_failures();
     failed += test_random();
     rst_queue_release(suite.queue);

@@ -1,5 +1,5 @@
 /* Takes the place of some MPI functions, through the profiling interface: to watch the library, and
- * to pretend a larger job, several nodes, or an MPI without shared windows. */
+ * to pretend a larger job or several nodes. */
 #include "mpi/suite.h"
 
 int MPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
@@ -10,7 +10,17 @@ int MPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int t
         suite.sent_to |= 1u << dest;
     }
     /* A synchronous send never ends before its receive starts, so a possible deadlock is real. */
+    if (suite.pretended_processes)
+        return PMPI_Issend(buf, count, datatype, 0, dest, comm, request);
     return PMPI_Issend(buf, count, datatype, dest, tag, comm, request);
+}
+
+/* A pretended process sends back what it gets. */
+int MPI_Irecv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+              MPI_Request *request) {
+    if (suite.pretended_processes)
+        return PMPI_Irecv(buf, count, datatype, 0, source, comm, request);
+    return PMPI_Irecv(buf, count, datatype, source, tag, comm, request);
 }
 
 int MPI_Comm_size(MPI_Comm comm, int *size) {
@@ -24,10 +34,8 @@ int MPI_Comm_split_type(MPI_Comm comm, int split_type, int key, MPI_Info info, M
     return PMPI_Comm_split_type(comm, split_type, key, info, newcomm);
 }
 
-int MPI_Win_allocate_shared(MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm,
-                            void *baseptr, MPI_Win *win) {
-    if (!suite.refuses_windows)
-        return PMPI_Win_allocate_shared(size, disp_unit, info, comm, baseptr, win);
-    MPI_Comm_call_errhandler(comm, MPI_ERR_NO_MEM);
-    return MPI_ERR_NO_MEM;
+int MPI_Allreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
+                  MPI_Comm comm) {
+    suite.reductions++;
+    return PMPI_Allreduce(sendbuf, recvbuf, count, datatype, op, comm);
 }
