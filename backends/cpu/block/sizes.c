@@ -79,7 +79,7 @@ void rsti_choose_block(const rsti_shape *cells, int64_t source_bytes, const rsti
     while (run < goal->ample_run || (bytes < goal->min_bytes && run < goal->min_bytes)) {
         bytes = fit(&block, 2 * run, source_run);
         /* Short runs slow the writing as much as the reading. */
-        if (bytes > goal->max_bytes && source_run >= 4 * run && run < goal->ample_run &&
+        if (bytes > goal->max_bytes && source_run >= 8 * run && run < goal->ample_run &&
             run >= 4 * RSTI_LINE_BYTES) {
             bytes = fit(&block, 2 * run, source_run / 2);
             source_run /= bytes > goal->max_bytes ? 1 : 2;

@@ -33,8 +33,8 @@ RSTI_INLINE void move_long(char *to, const char *from, int64_t width) {
 /* One such element is progress enough to report, and the longest are reported in pieces. */
 RSTI_INLINE void long_layer(char *to, const char *from, const rsti_patch *patch,
                             rsti_pipeline *pipeline, rsti_mover *move) {
-    if (!pipeline) {
-        rsti_copy_layer(to, from, patch, NULL, move);
+    if (!pipeline || patch->columns.extent * patch->width <= LONGEST_INLINE_COPY) {
+        rsti_copy_layer(to, from, patch, pipeline, move);
         return;
     }
 

@@ -4,7 +4,7 @@
 
 enum {
     MAX_LISTED = 1024,
-    PREFETCH_BYTES = 256,
+    PREFETCH_BYTES = 128,
     STRIP_CYCLES = 16, /* to start one, and another for each column */
     LONG_SIDE = 64,    /* gains nothing from another axis */
     /* The most of a small patch, whose strips are too short to repay a call each. */
@@ -84,7 +84,9 @@ static void try_tile(const rsti_cpu_tile *tile, int64_t columns, int64_t rows,
                      const rsti_cpu_tile **best, int64_t *lowest) {
     if (tile->min_columns > columns || tile->min_rows > rows)
         return;
-    int64_t strip = ((rows + tile->rows - 1) >> rsti_log2(tile->rows)) * tile->cycles +
+    /* Rows that are stored under a mask mostly straddle two lines. */
+    int64_t each = tile->cycles + (columns < tile->columns ? tile->rows / 2 : 0);
+    int64_t strip = ((rows + tile->rows - 1) >> rsti_log2(tile->rows)) * each +
                     (tile->move ? tile->columns : 0) +
                     (tile->whole && tile->move ? 0 : STRIP_CYCLES);
     int64_t cycles = ((columns + tile->columns - 1) >> rsti_log2(tile->columns)) * strip;

@@ -253,8 +253,8 @@ static int64_t choose_round(shuffle_unit *unit, int64_t budget) {
     unit->channel_axis = 0;
     for (int axis = unit->axis + 1; unit->n_sources == 1 && axis < unit->rank; axis++) {
         rsti_cpu_axis next = shared_axis(unit->sources[0], axis);
-        if (next.extent > 1 && next.from &&
-            rsti_cpu_abs(next.from) < rsti_cpu_abs(unit->rounds.from))
+        if (next.extent > 1 &&
+            next.extent * rsti_cpu_abs(next.from) == rsti_cpu_abs(unit->rounds.from))
             unit->channel_axis = axis;
     }
     for (unit->taken = tries[0]; unit->taken <= rsti_cpu_min(most, RSTI_PASS_WINDOWS * tries[0]);

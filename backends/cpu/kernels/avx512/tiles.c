@@ -21,7 +21,7 @@ typedef struct line_tile {
     char *to;
     const char *from;
     const int64_t *to_rows, *from_columns;
-    int64_t columns, rows, ahead;
+    int64_t columns, rows;
     byte_mask loaded, stored;
     vector spread_pairs, spread_bytes, pack_pairs, pack_bytes;
 } line_tile;
@@ -31,7 +31,7 @@ RSTI_INLINE vector read_column(const void *context, int column) {
     if (tile->kind != WHOLE && column >= tile->columns)
         return _mm512_setzero_si512();
     const char *from = tile->from + tile->from_columns[column];
-    rsti_prefetch(from, tile->ahead);
+
     vector value = tile->kind == WHOLE ? load(from) : load_some(from, tile->loaded);
     return tile->kind == SPREAD
                ? shuffle(permute_pairs(value, tile->spread_pairs), tile->spread_bytes)
@@ -92,8 +92,7 @@ RSTI_INLINE void move_layer(char *to, const char *from, const rsti_patch *patch,
     const int64_t width = kind == SPREAD ? patch->width : slot, columns = patch->columns.extent,
                   rows = patch->rows.extent;
     line_tile tile = {kind, .columns = (kind == NARROW ? RSTI_LANE_BYTES : VECTOR_BYTES) / slot,
-                      .rows = (kind == SHALLOW ? RSTI_LANE_BYTES : VECTOR_BYTES) / slot,
-                      .ahead = patch->ahead};
+                      .rows = (kind == SHALLOW ? RSTI_LANE_BYTES : VECTOR_BYTES) / slot};
     if (kind != WHOLE) {
         tile.columns = rsti_cpu_min(tile.columns, columns);
         tile.rows = rsti_cpu_min(tile.rows, rows);
@@ -118,6 +117,8 @@ RSTI_INLINE void move_layer(char *to, const char *from, const rsti_patch *patch,
                 const int64_t row = rsti_step_start(done, tile.rows, count);
                 tile.from = from + (from_base + (first + row) * width);
                 tile.to_rows = to_rows + row;
+                for (int64_t i = 0; kind != SHALLOW && patch->ahead && i < tile.columns; i++)
+                    rsti_prefetch(tile.from + tile.from_columns[i], patch->ahead);
                 if (kind >= SHALLOW)
                     move_oblong(&tile, slot);
                 else
