@@ -22,9 +22,9 @@ ROWS_AT_ONCE = 256
 
 
 def write_input(path: Path, side: int) -> None:
+    header = repr({"descr": "<u4", "fortran_order": False, "shape": (side, side)})
     with path.open("wb") as file:
-        header = {"descr": "<u4", "fortran_order": False, "shape": (side, side)}
-        np.lib.format.write_array_header_1_0(file, header)
+        file.write(b"\x93NUMPY\1\0\x76\0" + f"{header:117}\n".encode())
         for row in range(0, side, ROWS_AT_ONCE):
             end = min(row + ROWS_AT_ONCE, side)
             np.arange(row * side, end * side, dtype="<u4").tofile(file)
@@ -66,7 +66,14 @@ def main() -> None:
         write_input(given, line.side)
         commands = {
             "cp": ["cp", "--reflink=never", f"{given}", f"{made}"],
-            "restride": [line.restride, "run", "x.T", f"x={given}", f"-o{made}", f"--memory={line.memory}"],
+            "restride": [
+                line.restride,
+                "run",
+                "x.T",
+                f"x={given}",
+                f"-o{made}",
+                f"--memory={line.memory}",
+            ],
             "memmap": [sys.executable, "-c", MEMMAP, f"{given}", f"{made}"],
         }
         print(f"{'':10}{'ends, s':>10}{'on disk, s':>12}{'of the first':>14}{'resident, MiB':>15}")
@@ -74,7 +81,10 @@ def main() -> None:
         for name in line.only:
             ended, stored, resident = measure(commands[name], given, made)
             first = first or stored
-            print(f"{name:10}{ended:10.2f}{stored:12.2f}{stored / first:14.2f}{resident:15}", flush=True)
+            print(
+                f"{name:10}{ended:10.2f}{stored:12.2f}{stored / first:14.2f}{resident:15}",
+                flush=True,
+            )
             if name != "cp":
                 check_transposed(made, line.side)
             made.unlink()

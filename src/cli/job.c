@@ -61,7 +61,12 @@ static bool find_outputs(job *work) {
     work->n_outputs = count;
     for (size_t i = 0; i < count; i++)
         work->outputs[i].expr = exprs[i];
-    work->outputs[0].alias = alias;
+    int rank = rst_expr_rank(exprs[0]);
+    if (alias && rst_expr_dtype(alias) == rst_expr_dtype(exprs[0]) &&
+        rst_expr_rank(alias) == rank &&
+        (!rank ||
+         !memcmp(rst_expr_shape(alias), rst_expr_shape(exprs[0]), (size_t)rank * sizeof(int64_t))))
+        work->outputs[0].alias = alias;
     return true;
 }
 
@@ -93,6 +98,10 @@ bool job_plan(job *work, rst_device *device, uint64_t flags) {
     rst_plan_options choices = {.size = sizeof choices, .flags = flags};
     return succeeded(rst_plan_create(NULL, device, work->n_outputs, work->outputs, &choices,
                                      &work->plan)) &&
+           (work->alias == SIZE_MAX || work->outputs[0].alias ||
+            job_output_bytes(work, 0) <= (size_t)work->inputs[work->alias].header.data_bytes ||
+            failure("--in-place: the output is larger than '%s'",
+                    work->inputs[work->alias].name)) &&
            succeeded(rst_queue_create(NULL, device, NULL, &work->queue));
 }
 

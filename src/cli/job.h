@@ -13,7 +13,8 @@ typedef struct job {
     type_table types;
     rst_graph *graph;
     rst_output *outputs;
-    size_t alias; /* the input that the first output overwrites; SIZE_MAX if none */
+    size_t alias; /* the input that the first output overwrites; SIZE_MAX if none. With another
+                   * shape or dtype the output has no `alias`, and is given the same address. */
     rst_plan *plan;
     rst_queue *queue;
     rst_buffer *buffers; /* inputs, then outputs, for the caller to fill in */

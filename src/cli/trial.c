@@ -2,6 +2,7 @@
 #include "cli/trial.h"
 
 #include "cli/ceiling.h"
+#include "cli/engine/reach.h"
 #include "cli/failure.h"
 #include "cli/fill.h"
 
@@ -12,17 +13,21 @@ enum { LEAST_ROUNDS = 5, MOST_ROUNDS = 1000, CONTENDERS = CEILING_METHODS + 1 };
 /* A short run is repeated for this long, so that the clock and the start of threads vanish. */
 #define SAMPLE_SECONDS 0.004
 
+static bool overwrites_input(const job *work, size_t buffer) {
+    return buffer == work->n_inputs && work->alias != SIZE_MAX;
+}
+
 static bool allocate_buffers(job *work) {
     for (size_t i = 0; i < work->n_inputs + work->n_outputs; i++) {
         rst_buffer *buffer = &work->buffers[i];
         if (i < work->n_inputs)
             buffer->bytes = (size_t)work->inputs[i].header.data_bytes;
-        else if (!work->outputs[i - work->n_inputs].alias)
-            buffer->bytes = job_output_bytes(work, i - work->n_inputs);
         else
-            continue;
-        if (!succeeded(rst_malloc(work->queue, RST_MEMORY_DEVICE, buffer->bytes ? buffer->bytes : 1,
-                                  &buffer->data)))
+            buffer->bytes = job_output_bytes(work, i - work->n_inputs);
+        if (overwrites_input(work, i))
+            *buffer = work->buffers[work->alias];
+        else if (!succeeded(rst_malloc(work->queue, RST_MEMORY_DEVICE,
+                                       buffer->bytes ? buffer->bytes : 1, &buffer->data)))
             return false;
     }
     return true;
@@ -93,20 +98,54 @@ void trial_close(trial *test) {
     if (work->queue) {
         rst_queue_wait(work->queue);
         for (size_t i = 0; i < work->n_inputs + work->n_outputs; i++)
-            rst_free(work->queue, work->buffers[i].data);
+            if (!overwrites_input(work, i))
+                rst_free(work->queue, work->buffers[i].data);
     }
     job_close(work);
 }
 
 void *trial_read_output(const trial *test, size_t output) {
     const job *work = &test->work;
-    size_t index = work->outputs[output].alias ? work->alias : work->n_inputs + output;
-    const rst_buffer *buffer = &work->buffers[index];
+    const rst_buffer *buffer = &work->buffers[work->n_inputs + output];
     void *data = malloc(buffer->bytes + 1);
     if ((data || memory_failure()) && copy_and_wait(work->queue, data, buffer->data, buffer->bytes))
         return data;
     free(data);
     return NULL;
+}
+
+/* What a plan reads of one input, counting no byte twice. */
+static size_t read_bytes(const job *work, const void *params, size_t index) {
+    double bytes = 0;
+    for (rst_u32 k = 0; k < ((const rst_header *)params)->n_work; k++)
+        for (rst_u32 i = 0; i < record_count_sources(rst_work(params, k)); i++) {
+            const rst_move *source = record_source(params, rst_work(params, k), i);
+            if (source->record.kind != RST_RECORD_BOX)
+                return work->buffers[index].bytes;
+            if (((const rst_box *)source)->src_slot == RST_SLOT_BUFFERS + index &&
+                !(source->flags & RST_MOVE_POSITION))
+                bytes += (double)source->count * source->element_bytes;
+        }
+    return bytes < (double)work->buffers[index].bytes ? (size_t)bytes : work->buffers[index].bytes;
+}
+
+/* Arithmetic may read more or less than it writes, so it counts as a copy of the mean. 0 for a plan
+ * that has none. */
+static size_t computed_bytes(const job *work) {
+    const rst_header *params = rst_plan_get_info(work->plan)->params;
+    size_t bytes = 0;
+    bool computes = false;
+    for (rst_u32 k = 0; k < params->n_work; k++) {
+        const rst_move *move = (const rst_move *)rst_work(params, k);
+        computes |= move->record.kind == RST_RECORD_COMPUTE;
+        if (move->record.kind != RST_RECORD_CHECK && move->dst_slot >= RST_SLOT_BUFFERS)
+            bytes += (size_t)move->count * move->element_bytes;
+    }
+    if (!computes)
+        return 0;
+    for (size_t i = 0; i < work->n_inputs; i++)
+        bytes += read_bytes(work, params, i);
+    return (bytes + 1) / 2;
 }
 
 /* An assignment in place moves its values, not the whole of its destination. */
@@ -174,7 +213,8 @@ static bool time_in_turns(const job *work, const ceiling *copy, double seconds, 
 }
 
 bool trial_time(const trial *test, double seconds, timing *result) {
-    *result = (timing){.bytes = moved_bytes(&test->work)};
+    size_t computed = computed_bytes(&test->work);
+    *result = (timing){.bytes = computed ? computed : moved_bytes(&test->work)};
     if (!result->bytes)
         return failure("the result is empty, so there is nothing to time");
     ceiling copy;

@@ -10,7 +10,7 @@ typedef struct trial {
 } trial;
 
 typedef struct timing {
-    size_t bytes;   /* of the outputs; in place, of the largest other input */
+    size_t bytes;   /* of a copy that moves as much */
     size_t rounds;  /* each figure is the median of this many */
     double seconds; /* for one run */
     double ceiling_seconds;

@@ -19,6 +19,18 @@ test_explain_has_the_keys_that_scripts_rely_on() {
         '"temporary_bytes":0' '"workspace_bytes":'
 }
 
+test_in_place_may_change_the_shape() {
+    json explain x.T x='float32[30000,20000]'
+    says '"workspace_bytes":0'
+    json explain x.T x='float32[30000,20000]' --in-place x
+    says '"shape":[20000,30000]'
+    [[ $output != *'"workspace_bytes":0'* ]]
+    json bench x.T x='float32[30,20]' --in-place x --time 0 --device cpu
+    says '"bytes":2400'
+    exits 1 restride explain 'tile(x, 2)' x='int8[4]' --in-place x
+    says larger
+}
+
 test_a_bad_description_is_named_with_its_cause() {
     for case in 'float33[2]|float33' 'int8[2,-1]|negative' 'int8[2|bracket' 'float32[2]<5|integers' \
         'int8[2]<129|128' 'uint8[300]:permutation|299' 'int8[2]<0|cannot hold' 'int8[2]x|BOUND' \
@@ -59,6 +71,20 @@ test_bench_in_place_counts_the_bytes_of_the_values() {
     says '"bytes":112'
 }
 
+test_bench_counts_arithmetic_as_a_copy_of_what_it_reads_and_writes() {
+    json bench 'x[:50].astype(float32) * a' x='uint8[100,10]' a=0.5 --time 0 --device cpu
+    says '"bytes":1250'
+    json bench 'a * x.T + y' x='float32[10,20]' y='float32[20,10]' a=2 --in-place y --time 0 --device cpu
+    says '"bytes":1200'
+}
+
+test_explain_takes_numbers_and_lists_and_shows_arithmetic_in_one_pass() {
+    json explain 'roll(x, k)[i].astype(bfloat16) * a' x='float8_e5m2[9]' k=2 a=-0.5 'i=[[1,0],[-1,3]]'
+    says '"shape":[2,2]' '"dtype":"bfloat16"' '"temporary_bytes":0'
+    exits 1 restride explain 'x[i]' x='int8[9]' 'i=[[1],[2,3]]'
+    says 'rows differ'
+}
+
 test_bench_refuses_an_empty_result() {
     exits 1 restride bench x x='float32[0]' --device cpu
     says empty
@@ -88,7 +114,7 @@ test_output_that_cannot_be_written_is_an_error() {
 
 test_selftest_checks_every_family() {
     exits 0 restride selftest --device cpu --time 0
-    says transpose 'row gather' 'integer add' general 'families agree'
+    says transpose 'row gather' 'integer add' general convert 'families agree'
 }
 
 run_tests

@@ -155,15 +155,22 @@ on_small_disk() {
     mkdir -p small
     unshare -rm mount -t tmpfs tmpfs small || { echo 'needs a mount namespace' && exit 77; }
     exits 0 unshare -rm bash -c \
-        "mount -t tmpfs -o size=1m tmpfs small && cd small && ! $1 && [[ -z \$(ls -A) ]]"
+        "mount -t tmpfs -o size=1m tmpfs small && cd small && $1 && [[ -z \$(ls -A) ]]"
 }
 
 test_outputs_are_compared_with_the_free_space_before_they_take_any() {
     letters
-    on_small_disk "restride run 'tile(x, 100000000)' x=../x.npy -o out.npy"
+    on_small_disk "! restride run 'tile(x, 100000000)' x=../x.npy -o out.npy"
     says '600000000 bytes are needed, and 1048576 are free'
-    on_small_disk "restride run 'y = tile(x, 100000); y, y' x=../x.npy -o a.npy -o b.raw"
+    on_small_disk "! restride run 'y = tile(x, 100000); y, y' x=../x.npy -o a.npy -o b.raw"
     says '1200000 bytes are needed, and 1048576 are free'
+}
+
+test_with_no_room_for_an_intermediate_file_a_transposition_takes_one_pass() {
+    seq -w 0 99999 >x.raw
+    restride run x.T 'x=x.raw:u1[600,1000]' -o whole.raw
+    on_small_disk "restride run x.T 'x=../x.raw:u1[600,1000]' -o t.raw --memory 2M && mv t.raw .."
+    cmp whole.raw t.raw
 }
 
 test_a_transposition_in_little_memory_is_the_same() {

@@ -23,7 +23,7 @@ typedef struct mapping {
 typedef struct watch {
     size_t count;
     mapping *maps;
-    int64_t most_resident;
+    int64_t most_resident; /* 0 leaves it to the kernel to take pages back */
     long ticks;
     int64_t written_bytes, reported_bytes;
     char *pages[SAMPLES]; /* of the outputs; NULL once seen, as a page may leave memory again */
@@ -96,7 +96,7 @@ static void look(void *argument) {
     watch *eye = argument;
     if (++eye->ticks % TICKS_PER_SAMPLING == 0)
         sample_pages(eye);
-    if (memory_resident() > eye->most_resident)
+    if (eye->most_resident && memory_resident() > eye->most_resident)
         for (size_t i = 0; i < eye->count; i++)
             if (eye->maps[i].is_file)
                 madvise(eye->maps[i].start, eye->maps[i].bytes, MADV_DONTNEED);
@@ -114,10 +114,8 @@ static bool run_watched(const task *whole, rst_plan *plan, mapping *maps,
     }
     ticker timer = {0};
     if (is_long) {
-        eye.most_resident = machine->is_bound_given
-                                ? memory_resident() + machine->memory / 2 +
-                                      (int64_t)rst_plan_get_info(plan)->temporary_bytes / 2
-                                : INT64_MAX;
+        if (machine->is_bound_given)
+            eye.most_resident = memory_resident() + machine->memory / 2;
         choose_pages(&eye, buffers + work->n_inputs);
         ticker_start(&timer, TICK_MILLISECONDS, look, &eye);
     }

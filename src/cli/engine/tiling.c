@@ -13,6 +13,8 @@ enum {
     RUN_COST = 16 << 10,
     /* Tiles of this size already keep a disk busy. Smaller ones overlap better. */
     AMPLE_TILE = 32 << 20,
+    /* Beyond this, somewhat shorter runs cost less than the memory and the lost overlap. */
+    VAST_TILE = 256 << 20,
     /* Where tiles would move this many times the outputs' bytes, the page cache does better. */
     HOPELESS_COST = 64,
     /* A bound on memory is worth more than that, but not a read for every few bytes. */
@@ -184,17 +186,19 @@ static bool shrink(tiling *cut, double *cost) {
     tile one = {0};
     bool ok = true;
     double least = *cost = INFINITY;
+    int64_t held = INT64_MAX;
     for (int d = 0; ok && d >= 0;) {
         find_middle(cut, start);
         ok = tile_measure(&one, cut, start, steps, NULL);
         double read = (double)one.reads.bytes + (double)one.reads.count * RUN_COST;
         double own = one.fits ? cost_of(cut, read) : INFINITY;
-        if (!ok || own > 1.02 * least)
+        if (!ok || own > (held > VAST_TILE ? 1.25 : 1.02) * least)
             break;
+        held = one.fits ? one.reads.resident_bytes + one.elements * cut->position_bytes : INT64_MAX;
         least = own < least ? own : least;
         *cost = own;
         best = cut->tiles;
-        if (one.fits && one.reads.resident_bytes + one.elements * cut->position_bytes <= AMPLE_TILE)
+        if (held <= AMPLE_TILE)
             break;
         d = tiling_dim_to_halve(cut, steps);
         ok = !cut->is_irregular || try_each_dim(cut, &one, &d);
@@ -225,7 +229,8 @@ static outcome choose_passes(tiling *cut) {
     if (!shrink(cut, &cost) ||
         (cost > (has_packed_data(cut) ? HOPELESS_COST : 4) && !shrink(&twice, &cost_twice)))
         return FAILED;
-    if (cost_twice < cost) {
+    place beside = tiling_target(cut, 0)->data;
+    if (cost_twice < cost && place_has_room(beside, cut->elements * cut->position_bytes)) {
         *cut = twice;
         cost = cost_twice;
     }

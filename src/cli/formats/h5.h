@@ -61,6 +61,9 @@ bool h5_encode(hid_t dataset, const npy_header *header, int64_t memory, place co
 /* The text of an attribute that is one string, to be freed; otherwise NULL. */
 char *h5_read_text(hid_t object, const char *name);
 
+/* Whether a dataset only stands for a dimension of NetCDF's, and is no variable. */
+bool h5_is_bare_dimension(hid_t dataset);
+
 /* ---- h5_metadata.c ---- */
 
 /* Copies the attributes of a tree's objects to those at the same paths in a draft, and makes

@@ -133,7 +133,8 @@ static herr_t visit_attribute(hid_t from, const char *name, const H5A_info_t *ab
     carrier *c = user;
     bool names_axes = !strcmp(name, "DIMENSION_LIST") || !strcmp(name, "DIMENSION_LABELS") ||
                       !strcmp(name, "_Netcdf4Coordinates");
-    if (c->is_reshaped && names_axes)
+    if ((c->is_reshaped && names_axes) ||
+        (c->is_replaced && !strcmp(name, "NAME") && h5_is_bare_dimension(from)))
         return 0;
     if (c->is_reshaped && strcmp(name, "REFERENCE_LIST") == 0) {
         c->has_failed = !failure("it is a dimension of other arrays, so its shape cannot change");

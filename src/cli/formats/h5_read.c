@@ -109,12 +109,16 @@ static bool is_in_file(hid_t dataset, const array_file *file) {
            is_same_file(&home, &file->seen);
 }
 
-static bool add_dataset(array_file *file, hid_t dataset, const char *name) {
+bool h5_is_bare_dimension(hid_t dataset) {
     static const char no_variable[] = "This is a netCDF dimension but not a netCDF variable";
     char *label = h5_read_text(dataset, "NAME");
     bool is_dimension = label && strncmp(label, no_variable, sizeof no_variable - 1) == 0;
     free(label);
-    if (is_dimension)
+    return is_dimension;
+}
+
+static bool add_dataset(array_file *file, hid_t dataset, const char *name) {
+    if (h5_is_bare_dimension(dataset))
         return true;
     stored_array *array = array_file_add(file, name, strlen(name));
     if (!array)

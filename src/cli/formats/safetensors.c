@@ -252,7 +252,7 @@ static json_t *describe(const tensor *one) {
     }
     return json_pack("{s:s%,s:o,s:[I,I]}", "dtype", dtype, strcspn(dtype, "'"), "shape", shape,
                      "data_offsets", (json_int_t)one->offset,
-                     (json_int_t)(one->offset + header->data_bytes));
+                     (json_int_t)one->offset + header->data_bytes);
 }
 
 static bool add_notes(json_t *notes, const array_file *from) {

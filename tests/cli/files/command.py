@@ -41,7 +41,7 @@ def sample(dtype, *shape, seed=0):
     """Random bytes, so that a wrong element or a changed bit shows."""
     dtype = np.dtype(dtype)
     data = np.random.default_rng(seed).integers(0, 256, (*shape, dtype.itemsize), np.uint8)
-    return (data & 1 if dtype == bool else data).view(dtype).reshape(shape)
+    return (data & 1 if dtype.kind == "b" else data).view(dtype).reshape(shape)
 
 
 def numbers(dtype, *shape):

@@ -73,7 +73,9 @@ def test_convert_takes_every_dtype_and_shape_between_formats(kind, to):
 def test_writing_into_a_file_keeps_its_other_arrays(kind):
     path, a, b = f"f.{kind}", sample("f4", 3, 4), sample("u1", 5)
     save(path, {"a": a, "b": b})
-    restride("run", "x.T, y[::-1]", f"x={path}:a", f"y={path}:b", "-o", f"{path}:a", "-o", f"{path}:c")
+    restride(
+        "run", "x.T, y[::-1]", f"x={path}:a", f"y={path}:b", "-o", f"{path}:a", "-o", f"{path}:c"
+    )
     same_arrays(load(path), {"a": a.T, "b": b, "c": b[::-1]})
     restride("run", "x[::-1]", f"x={path}:a", "-o", f"{path}:a")
     restride("convert", path, "-o", path, "--map", "b=x[1:]")
@@ -83,7 +85,9 @@ def test_writing_into_a_file_keeps_its_other_arrays(kind):
     same_arrays(load(path), {"a": a.T[::-1], "b": b[1:], "c": a, "d": a})
     assert "several arrays" in refusal("run", "x", f"x={path}:a", "-o", path)
     assert "index 9" in refusal("run", "x[i]", f"x={path}:b", "i=[9]", "-o", f"{path}:e")
-    assert "two outputs" in refusal("run", "x, x", f"x={path}:b", *["-o", f"{path}:e"] * 2, status=2)
+    assert "two outputs" in refusal(
+        "run", "x, x", f"x={path}:b", *["-o", f"{path}:e"] * 2, status=2
+    )
 
 
 @CONTAINERS
@@ -96,12 +100,20 @@ def test_a_name_may_be_left_out_where_there_is_one_array(kind):
     restride("run", "x.T", f"x=one.{kind}", "-o", f"one.{kind}")
     same_arrays(load(f"one.{kind}"), {"w": x.T})
     assert restride("explain", "x.T", f"x=one.{kind}") == restride("explain", "x.T", "x=int32[3,2]")
-    assert json.loads(restride("bench", "x", f"x=one.{kind}", "--time=0", "--json"))["bytes"] == 24
+    assert (
+        json.loads(restride("bench", "x", f"x=one.{kind}", "--time=0", "--device=cpu", "--json"))[
+            "bytes"
+        ]
+        == 24
+    )
 
 
 @CONTAINERS
 def test_a_wrong_name_lists_the_nearest(kind):
-    save(f"f.{kind}", {f"h.{k}.{part}": sample("u1", 1) for k in range(20) for part in ("weight", "bias")})
+    save(
+        f"f.{kind}",
+        {f"h.{k}.{part}": sample("u1", 1) for k in range(20) for part in ("weight", "bias")},
+    )
     message = refusal("run", "x", f"x=f.{kind}:h.17.wieght", "-o", "o.npy")
     assert message.split("nearest: ")[1].replace("/", "").startswith("'h.17.weight'")
     assert "bias" not in message and "all 40" in message
@@ -294,7 +306,11 @@ def test_a_sharded_checkpoint_is_read_merged_and_written():
         folder = Path(to).parent
         same_arrays({n: load(f"{folder}/{s}")[n] for n, s in made["weight_map"].items()}, wanted)
 
-    for shard, cause in ("../all.safetensors", "folder"), ("two.safetensors", "not there"), ("no", "No such"):
+    for shard, cause in (
+        ("../all.safetensors", "folder"),
+        ("two.safetensors", "not there"),
+        ("no", "No such"),
+    ):
         index.write_text(json.dumps({"weight_map": {"a": shard}}))
         assert cause in refusal("list", index)
 
@@ -303,7 +319,8 @@ def test_a_sharded_checkpoint_is_read_merged_and_written():
 
 
 @pytest.mark.parametrize(
-    "storage", [{}, {"chunks": (7, 16, 50)}, {"compression": "gzip", "shuffle": True, "fletcher32": True}]
+    "storage",
+    [{}, {"chunks": (7, 16, 50)}, {"compression": "gzip", "shuffle": True, "fletcher32": True}],
 )
 def test_any_storage_is_read_in_parts_and_kept_when_written(storage):
     x = numbers(">f4", 20, 150, 130)
@@ -341,7 +358,9 @@ def test_links_references_and_attributes_survive(to):
         file["refs"] = np.array([file["g/x"].ref, file["g"].ref], h5py.ref_dtype)
         file["type"] = np.dtype("i2")
         file.create_dataset("packed", data=x, compression="lzf")
-        file.create_group("empty").attrs.update(to=file["g/x"].ref, part=file["words"].regionref[1:])
+        file.create_group("empty").attrs.update(
+            to=file["g/x"].ref, part=file["words"].regionref[1:]
+        )
         file["g/x"].attrs["scale"] = [1.5, 2]
         file.attrs["title"] = "é"
     restride("run", "x, y", "x=f.h5:soft", "y=f.h5:far/x", "-o", "x.npy", "-o", "y.npy")
@@ -382,15 +401,17 @@ def test_netcdf_variables_are_read_as_stored_and_keep_their_dimensions(to):
             variable[:] = x
             variable.setncatts({"scale_factor": 2.0} | {f"a{k}": "text" for k in range(12)})
         file.title = "a run"
+        file.createDimension("level", 2)
     assert list(listing("f.nc")) == ["/lat", "/t", "/u", "/v"]
     restride("run", "x", "x=f.nc:t", "-o", "t.npy")
     same(np.load("t.npy"), x)
     assert "dimension" in refusal("convert", "f.nc", "-o", to, "--map", "lat=x[1:]")
     restride("convert", "f.nc", "-o", to, "--map", "t=x.astype(float32)", "--map", "u=x[0, :3]")
-    restride("run", "x[:2]", "x=t.npy", "-o", f"{to}:/more/w")
+    restride("run", "x[:2], x[:2, 1]", "x=t.npy", "-o", f"{to}:/more/w", "-o", f"{to}:level")
     with netCDF4.Dataset(to, "a") as file:
         assert file["t"].dimensions == file["v"].dimensions == ("time", "lat")
         assert (file["t"].dtype, file["t"]._FillValue.dtype, file.title) == ("f4", "f4", "a run")
+        assert (file["level"].dimensions, list(file["level"][:])) == (("level",), [1, 6])
         assert file.dimensions["time"].isunlimited()
         for name, wanted in ("t", 2 * x), ("u", 2 * x[0, :3]), ("v", 2 * x), ("more/w", x[:2]):
             assert np.array_equal(file[name][:], wanted)

@@ -17,7 +17,9 @@ def measure(*arguments):
     """The peak resident size, and the bytes that system calls read and wrote."""
     # A small parent, since a child's peak starts at its parent's size.
     script = '/usr/bin/time -f %M -o peak "$@" && cat /proc/$$/io'
-    done = subprocess.run(["sh", "-c", script, "-", RESTRIDE, *arguments], capture_output=True, text=True)
+    done = subprocess.run(
+        ["sh", "-c", script, "-", RESTRIDE, *arguments], capture_output=True, text=True
+    )
     assert (done.returncode, done.stderr) == (0, "")
     counts = dict(line.split(": ") for line in done.stdout.splitlines())
     return int(Path("peak").read_text()) * 1024, int(counts["rchar"]), int(counts["wchar"])
@@ -58,7 +60,9 @@ def test_memory_is_bounded_and_each_byte_moves_once_or_twice(large, text, passes
     path, x = large
     i = np.random.default_rng(0).permutation(len(x))
     np.save("i.npy", i)
-    peak, read, written = measure("run", text, f"x={path}", "i=i.npy", "-o", "o.npy", "--memory", "40M")
+    peak, read, written = measure(
+        "run", text, f"x={path}", "i=i.npy", "-o", "o.npy", "--memory", "40M"
+    )
     wanted = evaluate(text, x=x, i=i)
     same(np.load("o.npy"), wanted)
     assert peak <= 40 * MIB
@@ -70,7 +74,9 @@ def test_memory_is_bounded_and_each_byte_moves_once_or_twice(large, text, passes
 
 def test_outputs_of_one_shape_share_what_they_read(large):
     path, x = large
-    _, read, _ = measure("run", "x[:, :-1:2], x[:, 1::2]", f"x={path}", "-oa.raw", "-ob.raw", "--memory=40M")
+    _, read, _ = measure(
+        "run", "x[:, :-1:2], x[:, 1::2]", f"x={path}", "-oa.raw", "-ob.raw", "--memory=40M"
+    )
     assert read < 1.05 * x.nbytes
     same(np.fromfile("b.raw", "u4"), x[:, 1::2].ravel())
 
@@ -119,7 +125,16 @@ def test_a_random_chain_in_very_little_memory_gives_numpys_result(seed):
         y = evaluate(step, y=y)
         text += f"; y = {step}"
     order = rng.choice("CCF")
-    restride("run", f"{text}; y, flip(y)", "x=x.npy", "-oa.npy", "-ob.npy", "--order", order, "--memory=1M")
+    restride(
+        "run",
+        f"{text}; y, flip(y)",
+        "x=x.npy",
+        "-oa.npy",
+        "-ob.npy",
+        "--order",
+        order,
+        "--memory=1M",
+    )
     same(np.load("a.npy").astype(y.dtype), y)
     same(np.load("b.npy").astype(y.dtype), np.flip(y))
 

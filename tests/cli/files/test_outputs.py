@@ -73,9 +73,17 @@ def test_numbers_are_weak_as_in_numpy():
 
 def test_fields_are_picked_by_name_and_keep_their_types():
     inner = [("when", "M8[ms]"), ("it's\\\x85", ">i2")]
-    x = sample(np.dtype([("id", "u1"), (("title", "at"), "f4", (2, 3)), ("log", inner)], align=True), 5)
+    x = sample(
+        np.dtype([("id", "u1"), (("title", "at"), "f4", (2, 3)), ("log", inner)], align=True), 5
+    )
     np.save("x.npy", x)
-    for text in "x['at'][:, 1].T", "x['log']", "x['log']['when']", "x['log'][\"it's\\\\\x85\"]", "x['id'] + 1":
+    for text in (
+        "x['at'][:, 1].T",
+        "x['log']",
+        "x['log']['when']",
+        "x['log'][\"it's\\\\\x85\"]",
+        "x['id'] + 1",
+    ):
         restride("run", text, "x=x.npy", "-o", "o.npy")
         same(np.load("o.npy"), eval(text))
     assert "no field 'no'" in refusal("run", "x['no']", "x=x.npy", "-o", "o.npy")
@@ -83,9 +91,13 @@ def test_fields_are_picked_by_name_and_keep_their_types():
 
 def test_more_outputs_than_the_soft_limit_of_open_files():
     def limit():
-        resource.setrlimit(resource.RLIMIT_NOFILE, (1024, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+        resource.setrlimit(
+            resource.RLIMIT_NOFILE, (1024, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
+        )
 
     Path("x.raw").write_bytes(numbers("u1", 1100).tobytes())
     outputs = (f"-o{k}.raw" for k in range(1100))
     restride("run", "split(x, 1100)", "x=x.raw:u1[1100]", *outputs, preexec_fn=limit)
-    assert b"".join(Path(f"{k}.raw").read_bytes() for k in range(1100)) == Path("x.raw").read_bytes()
+    assert (
+        b"".join(Path(f"{k}.raw").read_bytes() for k in range(1100)) == Path("x.raw").read_bytes()
+    )
