@@ -166,7 +166,7 @@ test_outputs_are_compared_with_the_free_space_before_they_take_any() {
     says '1200000 bytes are needed, and 1048576 are free'
 }
 
-test_with_no_room_for_an_intermediate_file_a_transposition_takes_one_pass() {
+test_a_transposition_in_two_passes_needs_room_only_for_its_output() {
     seq -w 0 99999 >x.raw
     restride run x.T 'x=x.raw:u1[600,1000]' -o whole.raw
     on_small_disk "restride run x.T 'x=../x.raw:u1[600,1000]' -o t.raw --memory 2M && mv t.raw .."

@@ -136,8 +136,12 @@ outcome tile_run(tile *one, const tiling *cut, rst_queue *queue) {
     size_t bytes = lay_out(one, cut, 0);
     if (one->window_bytes > (size_t)one->room)
         drop_window(one);
-    if (!tile_take_memory(one, bytes, bytes > (size_t)one->room))
-        return FAILED;
+    /* A dense window is used again, with no page faults, but all of it comes into memory. */
+    int64_t used = one->reads.resident_bytes + one->elements * cut->position_bytes;
+    bool is_sparse = bytes > (size_t)rsti_min(one->room, rsti_max(2 * used, VAST_TILE));
+    /* A system that does not overcommit may refuse a sparse one, and still map the files. */
+    if (!tile_take_memory(one, bytes, is_sparse))
+        return is_sparse ? DECLINED : FAILED;
     lay_out(one, cut, (uintptr_t)one->window);
     rst_arguments arguments = {
         .size = sizeof arguments, .n_buffers = count, .buffers = one->buffers};

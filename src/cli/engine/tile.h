@@ -10,6 +10,8 @@
 
 /* Tiles are in flight on this many threads, so that one is read while another is written. */
 enum { LANES = 2 };
+/* Beyond this many bytes, somewhat shorter runs cost less than the memory and the lost overlap. */
+enum { VAST_TILE = 256 << 20 };
 
 /* Neighbouring outputs of one shape, which are cut alike and so share what they read. */
 typedef struct tiling {
@@ -25,17 +27,16 @@ typedef struct tiling {
     size_t n_sides;                   /* the outputs' one, and then the larger sources */
     rsti_side sides[RSTI_MOST_SIDES];
     bool is_irregular; /* some source is no box, so the sides do not say all */
-    /* With two passes, tiles go whole to the intermediate file, and are put in order from there. */
+    /* With two passes, the first deals each tile out to the slabs that it meets, which are runs of
+     * the outputs. The second puts each slab in order, where it is. */
     bool has_two_passes;
-    place spill;
+    rsti_pieces slabs;
 } tiling;
 
-/* Sets all but the first six fields and `spill`. Declines if no tile fits, or pays. */
+/* Sets all but the first six fields. Declines if no tile fits, or pays. */
 outcome tiling_choose(tiling *cut, const rst_output *stored);
 /* The dimension of a tile to halve, or -1. */
 int tiling_dim_to_halve(const tiling *cut, const int64_t *extents);
-/* The slabs of the second pass, each one run of the outputs. */
-void tiling_slabs(const tiling *cut, rsti_pieces *slabs);
 
 static inline const output_array *tiling_target(const tiling *cut, size_t index) {
     return cut->whole->targets[cut->first + index];

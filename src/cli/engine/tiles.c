@@ -29,7 +29,7 @@ struct lane {
     pthread_t thread;
 };
 
-/* A block of positions, and where it is as a dense array. */
+/* A block of positions. */
 typedef struct block {
     int64_t start[RST_MAX_RANK], extents[RST_MAX_RANK];
 } block;
@@ -51,15 +51,57 @@ static block whole_block(const tiling *cut) {
     return all;
 }
 
-/* Where an output's tile is in the intermediate file. Tiles lie end to end, in their order. */
-static place spilled_place(const tiling *cut, size_t target, const block *home) {
-    int64_t before = 0, thickness = 1;
-    for (int d = 0; d < cut->tiles.rank; thickness *= home->extents[d++])
-        before += thickness * home->start[d] * cut->units[d];
-    int64_t offset = before * tiling_target(cut, target)->header.type.item_bytes;
-    for (size_t k = 0; k < target; k++)
-        offset += tiling_target(cut, k)->header.data_bytes;
-    return place_after(cut->spill, offset);
+static block overlap_of(const block *a, const block *b, int rank) {
+    block both = {0};
+    for (int d = 0; d < rank; d++) {
+        both.start[d] = rsti_max(a->start[d], b->start[d]);
+        both.extents[d] =
+            rsti_min(a->start[d] + a->extents[d], b->start[d] + b->extents[d]) - both.start[d];
+    }
+    return both;
+}
+
+/* Moves `cell` on through the pieces of a grid that meet a block, in their order. It starts zeroed.
+ * At the far edges it may reach beyond the whole. */
+static bool next_cell(const rsti_pieces *grid, const block *within, block *cell) {
+    bool is_first = cell->extents[0] == 0;
+    for (int d = grid->rank - 1; d >= 0; d--) {
+        if (!is_first && (cell->start[d] += grid->steps[d]) < within->start[d] + within->extents[d])
+            return true;
+        cell->start[d] = within->start[d] / grid->steps[d] * grid->steps[d];
+        cell->extents[d] = grid->steps[d];
+    }
+    return is_first;
+}
+
+/* Between the passes a slab's bytes hold its share of each tile, dense and end to end. Gives the
+ * elements of the output that come before a share. */
+static int64_t elements_before(const tiling *cut, const block *slab, const block *share) {
+    int rank = cut->tiles.rank;
+    int64_t count = 0, thickness = 1;
+    for (int d = 0; d < rank; thickness *= share->extents[d++])
+        count += slab->start[d] * cut->units[d] +
+                 thickness * (share->start[d] - slab->start[d]) *
+                     count_elements(rank - d - 1, slab->extents + d + 1);
+    return count;
+}
+
+/* A part of the tile `home` has one run for each slab that it meets. */
+static bool write_to_slabs(const tiling *cut, const output_array *target, const block *part,
+                           const block *home, const char *data) {
+    int rank = cut->tiles.rank;
+    int64_t item_bytes = target->header.type.item_bytes, strides[RST_MAX_RANK];
+    block all = whole_block(cut);
+    for (block cell = {0}; next_cell(&cut->slabs, part, &cell);) {
+        block slab = overlap_of(&cell, &all, rank);
+        block share = overlap_of(home, &slab, rank), run = overlap_of(part, &slab, rank);
+        rsti_layout layout = layout_within(&run, &share, rank, item_bytes, strides);
+        layout.offset += elements_before(cut, &slab, &share) * item_bytes;
+        if (!place_write_layout(target->data, &layout, data))
+            return false;
+        data += count_elements(rank, run.extents) * item_bytes;
+    }
+    return true;
 }
 
 static bool write_part(const lane *own, const block *part, const block *home) {
@@ -68,11 +110,12 @@ static bool write_part(const lane *own, const block *part, const block *home) {
     bool ok = true;
     for (size_t k = 0; ok && k < cut->count; k++) {
         const output_array *target = tiling_target(cut, k);
+        const char *data = own->one.buffers[cut->whole->work->n_inputs + k].data;
         int64_t strides[RST_MAX_RANK];
-        rsti_layout layout = layout_within(part, cut->has_two_passes ? home : &all, cut->tiles.rank,
-                                           target->header.type.item_bytes, strides);
-        ok = place_write_layout(cut->has_two_passes ? spilled_place(cut, k, home) : target->data,
-                                &layout, own->one.buffers[cut->whole->work->n_inputs + k].data);
+        rsti_layout layout =
+            layout_within(part, &all, cut->tiles.rank, target->header.type.item_bytes, strides);
+        ok = cut->has_two_passes ? write_to_slabs(cut, target, part, home, data)
+                                 : place_write_layout(target->data, &layout, data);
     }
     return ok;
 }
@@ -103,31 +146,17 @@ static outcome make_tile(lane *own, int64_t index) {
     return make_part(own, home, &home);
 }
 
-/* Reads what a slab has of each tile that it meets. That is one run of the tile. */
-static bool gather_slab(const tiling *cut, size_t target, const block *slab, char *data,
-                        char *spare) {
-    const rsti_pieces *tiles = &cut->tiles;
-    int64_t item_bytes = tiling_target(cut, target)->header.type.item_bytes, strides[RST_MAX_RANK];
-    block home, part = *slab;
-    for (int d = 0; d >= 0;) {
-        for (d = 0; d < tiles->rank; d++) {
-            home.start[d] = part.start[d] / tiles->steps[d] * tiles->steps[d];
-            home.extents[d] = rsti_min(tiles->steps[d], tiles->extents[d] - home.start[d]);
-            part.extents[d] =
-                rsti_min(home.start[d] + home.extents[d], slab->start[d] + slab->extents[d]) -
-                part.start[d];
-        }
-        rsti_layout layout = layout_within(&part, &home, tiles->rank, item_bytes, strides);
-        if (!place_read_layout(spilled_place(cut, target, &home), &layout, spare))
-            return false;
+static void order_slab(const tiling *cut, const block *slab, int64_t item_bytes, char *ordered,
+                       const char *shares) {
+    int64_t strides[RST_MAX_RANK];
+    for (block cell = {0}; next_cell(&cut->tiles, slab, &cell);) {
+        block share = overlap_of(&cell, slab, cut->tiles.rank);
+        rsti_layout layout = layout_within(&share, slab, cut->tiles.rank, item_bytes, strides);
         rsti_runs runs;
-        layout = layout_within(&part, slab, tiles->rank, item_bytes, strides);
         rsti_runs_of(&layout, &runs);
-        rsti_runs_unpack(&runs, data, spare);
-        while (--d >= 0 && (part.start[d] += part.extents[d]) == slab->start[d] + slab->extents[d])
-            part.start[d] = slab->start[d];
+        rsti_runs_unpack(&runs, ordered, shares);
+        shares += runs.packed_bytes;
     }
-    return true;
 }
 
 static outcome make_slab(lane *own, int64_t index) {
@@ -141,8 +170,10 @@ static outcome make_slab(lane *own, int64_t index) {
         size_t bytes = (size_t)(count_elements(cut->tiles.rank, slab.extents) * item_bytes);
         char *data = tile_take_memory(&own->one, 2 * bytes, false);
         rsti_layout layout = layout_within(&slab, &all, cut->tiles.rank, item_bytes, strides);
-        ok = data && gather_slab(cut, k, &slab, data, data + bytes) &&
-             place_write_layout(target->data, &layout, data);
+        if (!data || !place_read_layout(target->data, &layout, data + bytes))
+            return FAILED;
+        order_slab(cut, &slab, item_bytes, data, data + bytes);
+        ok = place_write_layout(target->data, &layout, data);
     }
     return ok ? DONE : FAILED;
 }
@@ -185,19 +216,11 @@ static outcome run_pass(const tiling *cut, const rsti_pieces *pieces,
 
 static outcome run_group(tiling *cut, const rst_output *stored) {
     outcome result = tiling_choose(cut, stored);
-    if (result != DONE || !cut->has_two_passes)
-        return result == DONE ? run_pass(cut, &cut->tiles, make_tile) : result;
-    scratch *file = cut->whole->machine->scratch;
-    int64_t mark = file->end, bytes = cut->elements * cut->position_bytes;
-    if (!scratch_take(file, bytes, bytes, &cut->spill))
-        return FAILED;
-    progress_expect(bytes);
-    rsti_pieces slabs;
-    tiling_slabs(cut, &slabs);
-    result = run_pass(cut, &cut->tiles, make_tile);
-    result = result == DONE ? run_pass(cut, &slabs, make_slab) : result;
-    scratch_rewind(file, mark);
-    return result;
+    if (result == DONE && cut->has_two_passes)
+        progress_expect(cut->elements * cut->position_bytes);
+    if (result == DONE)
+        result = run_pass(cut, &cut->tiles, make_tile);
+    return result == DONE && cut->has_two_passes ? run_pass(cut, &cut->slabs, make_slab) : result;
 }
 
 /* Indices say what else a tile reads, so those that fit a quarter of the memory are held there. */

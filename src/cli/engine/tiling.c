@@ -1,6 +1,6 @@
-/* Chooses the shape of the tiles, and whether they go straight to the outputs or through the
- * intermediate file. One pass needs long runs on both sides of a tile. With two, the first follows
- * the inputs' order and the second the outputs', as in rechunker. */
+/* Chooses the shape of the tiles, and the number of passes. One needs long runs on both sides of a
+ * tile. With two, the first follows the inputs' order and the second the outputs', as in rechunker,
+ * but the intermediate file is the output's own draft. */
 #include "base/checked.h"
 #include "cli/engine/tile.h"
 #include "cli/failure.h"
@@ -13,9 +13,7 @@ enum {
     RUN_COST = 16 << 10,
     /* Tiles of this size already keep a disk busy. Smaller ones overlap better. */
     AMPLE_TILE = 32 << 20,
-    /* Beyond this, somewhat shorter runs cost less than the memory and the lost overlap. */
-    VAST_TILE = 256 << 20,
-    /* Where tiles would move this many times the outputs' bytes, the page cache does better. */
+    /* Where tiles would move this many times the arrays' bytes, the page cache does better. */
     HOPELESS_COST = 64,
     /* A bound on memory is worth more than that, but not a read for every few bytes. */
     RUINOUS_COST = 1024
@@ -116,15 +114,15 @@ int tiling_dim_to_halve(const tiling *cut, const int64_t *extents) {
                              cut->sides + skipped, rsti_min(cut->allowance, AMPLE_TILE) / 2);
 }
 
-void tiling_slabs(const tiling *cut, rsti_pieces *slabs) {
+static void find_slabs(const tiling *cut, rsti_pieces *slabs) {
     int64_t widest = 0;
     for (size_t k = 0; k < cut->count; k++)
         widest = rsti_max(widest, tiling_target(cut, k)->header.type.item_bytes);
     rsti_side side = cut->sides[0];
     side.element_bytes = widest;
-    /* A slab is at least a few megabytes of each tile, where memory allows. */
+    /* Where memory allows, a slab takes a long run from each tile. */
     int64_t wanted =
-        rsti_max(AMPLE_TILE, rsti_min(rsti_pieces_count(&cut->tiles), INT32_MAX) * (1 << 20) / 4);
+        rsti_max(AMPLE_TILE, rsti_min(rsti_pieces_count(&cut->tiles), INT32_MAX) * 16 * RUN_COST);
     *slabs = cut->tiles;
     rsti_pieces_fit(slabs, 1, &side, rsti_min(cut->allowance / 2, wanted));
 }
@@ -140,7 +138,7 @@ static double cost_of(const tiling *cut, double read) {
         return 1 + (read + runs * (double)runs_count(&in_file) * RUN_COST) / written;
     }
     rsti_pieces slabs;
-    tiling_slabs(cut, &slabs);
+    find_slabs(cut, &slabs);
     for (int d = 0; d < slabs.rank; d++) {
         int64_t met = (steps[d] - 1) / slabs.steps[d] + 1;
         runs *= (double)met;
@@ -210,7 +208,7 @@ static bool shrink(tiling *cut, double *cost) {
     return ok;
 }
 
-/* Whether some data go through the intermediate file as it is, to be unpacked or packed. */
+/* Whether some data take a second pass already, to be unpacked or packed. */
 static bool has_packed_data(const tiling *cut) {
     const task *whole = cut->whole;
     bool found = false;
@@ -229,13 +227,16 @@ static outcome choose_passes(tiling *cut) {
     if (!shrink(cut, &cost) ||
         (cost > (has_packed_data(cut) ? HOPELESS_COST : 4) && !shrink(&twice, &cost_twice)))
         return FAILED;
-    place beside = tiling_target(cut, 0)->data;
-    if (cost_twice < cost && place_has_room(beside, cut->elements * cut->position_bytes)) {
+    if (cost_twice < cost) {
         *cut = twice;
+        find_slabs(&twice, &cut->slabs);
         cost = cost_twice;
     }
-    return cost < (cut->whole->machine->is_bound_given ? RUINOUS_COST : HOPELESS_COST) ? DONE
-                                                                                       : DECLINED;
+    double written = (double)cut->elements * (double)cut->position_bytes, all = written;
+    for (size_t i = 0; i < cut->whole->work->n_inputs; i++)
+        all += (double)cut->whole->work->inputs[i].header.data_bytes;
+    double most = cut->whole->machine->is_bound_given ? RUINOUS_COST : HOPELESS_COST;
+    return cost * written < most * all ? DONE : DECLINED;
 }
 
 outcome tiling_choose(tiling *cut, const rst_output *stored) {

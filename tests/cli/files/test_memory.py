@@ -81,6 +81,15 @@ def test_outputs_of_one_shape_share_what_they_read(large):
     same(np.fromfile("b.raw", "u4"), x[:, 1::2].ravel())
 
 
+def test_a_column_and_an_element_read_only_themselves(large):
+    path, x = large
+    line = "run", "x[:, 5], x[7, 8]", f"x={path}", "-oa.npy", "-ob.npy", "--memory=40M"
+    peak, read, _ = measure(*line)
+    assert peak <= 40 * MIB and read < MIB
+    same(np.load("a.npy"), x[:, 5])
+    assert np.load("b.npy") == x[7, 8]
+
+
 def test_packed_formats_are_bounded_too(large):
     _, x = large
     with h5py.File("f.h5", "w") as file:
