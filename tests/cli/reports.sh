@@ -21,10 +21,10 @@ test_explain_has_the_keys_that_scripts_rely_on() {
 
 test_in_place_may_change_the_shape() {
     json explain x.T x='float32[30000,20000]'
-    says '"workspace_bytes":0'
+    says '"passes":1'
     json explain x.T x='float32[30000,20000]' --in-place x
     says '"shape":[20000,30000]'
-    [[ $output != *'"workspace_bytes":0'* ]]
+    [[ $output != *'"passes":1'* ]]
     json bench x.T x='float32[30,20]' --in-place x --time 0 --device cpu
     says '"bytes":2400'
     exits 1 restride explain 'tile(x, 2)' x='int8[4]' --in-place x

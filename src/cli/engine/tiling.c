@@ -9,14 +9,15 @@
 #include <string.h>
 
 enum {
-    /* What one more read or write costs, in the bytes that a disk moves meanwhile. */
-    RUN_COST = 16 << 10,
+    /* What one more read or write costs, in the bytes that a disk moves meanwhile. On ext4 and a
+     * virtual disk, one pass in runs of 32 KiB took twice as long as two passes. */
+    RUN_COST = 64 << 10,
     /* Tiles of this size already keep a disk busy. Smaller ones overlap better. */
     AMPLE_TILE = 32 << 20,
     /* Where tiles would move this many times the arrays' bytes, the page cache does better. */
-    HOPELESS_COST = 64,
+    HOPELESS_COST = 256,
     /* A bound on memory is worth more than that, but not a read for every few bytes. */
-    RUINOUS_COST = 1024
+    RUINOUS_COST = 4096
 };
 
 /* NULL unless that record writes an output. */
@@ -122,7 +123,7 @@ static void find_slabs(const tiling *cut, rsti_pieces *slabs) {
     side.element_bytes = widest;
     /* Where memory allows, a slab takes a long run from each tile. */
     int64_t wanted =
-        rsti_max(AMPLE_TILE, rsti_min(rsti_pieces_count(&cut->tiles), INT32_MAX) * 16 * RUN_COST);
+        rsti_max(AMPLE_TILE, rsti_min(rsti_pieces_count(&cut->tiles), INT32_MAX) * 4 * RUN_COST);
     *slabs = cut->tiles;
     rsti_pieces_fit(slabs, 1, &side, rsti_min(cut->allowance / 2, wanted));
 }
