@@ -134,22 +134,6 @@ bool npy_lay_out(npy_header *header) {
     return true;
 }
 
-bool npy_tag_inputs(size_t count, npy_header *inputs) {
-    unsigned tags = 0;
-    for (size_t i = 0; i < count; i++) {
-        npy_type *type = &inputs[i].type;
-        if (!type->needs_tag)
-            continue;
-        size_t first = 0;
-        while (strcmp(inputs[first].type.descr, type->descr) != 0)
-            first++;
-        if (first == i && tags == UINT16_MAX)
-            return failure("the inputs have more than %u different dtypes", tags);
-        type->dtype |= RST_TAG(first < i ? RST_DTYPE_TAG(inputs[first].type.dtype) : ++tags);
-    }
-    return true;
-}
-
 /* Takes the oldest version that can hold the dictionary, as NumPy does. */
 static bool wrap_dictionary(const char *dictionary, npy_header *header, char **text) {
     size_t length = strlen(dictionary);
@@ -185,24 +169,4 @@ bool npy_format(npy_header *header, char **text) {
     free(dictionary);
     return ok && (header->data_bytes <= INT64_MAX - header->data_offset ||
                   failure("the size of the file overflows 64 bits"));
-}
-
-static bool find_type(rst_dtype dtype, size_t count, const npy_header *inputs, npy_type *type) {
-    for (size_t i = 0; i < count; i++)
-        if (inputs[i].type.dtype == dtype) {
-            *type = inputs[i].type;
-            type->descr = strdup(type->descr);
-            return type->descr || memory_failure();
-        }
-    return npy_type_from_dtype(dtype, type);
-}
-
-bool npy_describe_output(const rst_expr *expr, size_t count, const npy_header *inputs,
-                         npy_header *header, char **text) {
-    *text = NULL;
-    *header = (npy_header){.rank = rst_expr_rank(expr)};
-    for (int axis = 0; axis < header->rank; axis++)
-        header->shape[axis] = rst_expr_shape(expr)[axis];
-    return find_type(rst_expr_dtype(expr), count, inputs, &header->type) && npy_lay_out(header) &&
-           npy_format(header, text);
 }

@@ -33,13 +33,4 @@ size_t npy_header_bytes(const void *start, int64_t file_bytes);
  */
 bool npy_format(npy_header *header, char **text);
 
-/* Tags the dtypes of `count` inputs, so that the library mixes only those that NumPy calls equal.
- */
-bool npy_tag_inputs(size_t count, npy_header *inputs);
-
-/* The header of a row-major file for `expr`, an expression over these tagged inputs. `*text` gets
- * its `data_offset` bytes. Both are the caller's to free, whatever the result. */
-bool npy_describe_output(const rst_expr *expr, size_t count, const npy_header *inputs,
-                         npy_header *header, char **text);
-
 #endif

@@ -103,11 +103,12 @@ static bool outputs_agree(const trial *tested, const trial *reference) {
     return ok;
 }
 
-/* With `result`, also times it. The CPU is checked against its own unsimplified plans. */
+/* With `result`, also times it. One pass keeps each family to its own kernel. The CPU is checked
+ * against its own unsimplified plans. */
 static bool check(const example *made, rst_device *device, rst_device *cpu, double seconds,
                   timing *result) {
     trial tested, reference = {0};
-    bool ok = trial_open(&tested, &made->line, device, 0) &&
+    bool ok = trial_open(&tested, &made->line, device, RST_PLAN_ONE_PASS) &&
               trial_open(&reference, &made->line, cpu, device == cpu ? RST_PLAN_NO_SIMPLIFY : 0) &&
               outputs_agree(&tested, &reference);
     trial_close(&reference);

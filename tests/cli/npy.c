@@ -187,12 +187,9 @@ static void a_file_or_dictionary_cut_anywhere_is_refused(void **state) {
 }
 
 static void assert_written_as_version(const char *descr, int version) {
-    npy_header input, output, again;
-    char *text;
-    assert_true(parse_type(3, descr, &input) && npy_tag_inputs(1, &input));
-    rst_graph *graph = rst_graph_new();
-    rst_expr *x = rst_input(graph, "x", input.type.dtype, input.rank, input.shape, NULL);
-    assert_true(npy_describe_output(x, 1, &input, &output, &text));
+    npy_header output, again;
+    char *text = NULL;
+    assert_true(parse_type(3, descr, &output) && npy_format(&output, &text));
     assert_int_equal(text[6], version);
     assert_int_equal(output.data_offset % 64, 0);
     assert_int_equal(text[output.data_offset - 1], '\n');
@@ -200,10 +197,8 @@ static void assert_written_as_version(const char *descr, int version) {
     assert_string_equal(again.type.descr, descr);
     assert_int_equal(again.data_offset, output.data_offset);
     free(text);
-    npy_header_free(&input);
     npy_header_free(&output);
     npy_header_free(&again);
-    rst_graph_free(graph);
 }
 
 static void a_header_is_written_in_the_oldest_version_that_holds_it(void **state) {

@@ -2,34 +2,44 @@
  * back the same after it is written and read again. */
 #include "cli/npy.h"
 #include "cli/failure.h"
+#include "cli/types.h"
 #include "fuzz/target.h"
 
 #include <string.h>
 
-static void check_round_trip(npy_header *header) {
-    require(npy_tag_inputs(1, header));
+/* The library must take its type, with the fields of a record. */
+static void check_type(const npy_header *header) {
+    type_table types = {0};
+    rst_dtype dtype;
+    npy_type found;
     rst_graph *graph = rst_graph_new();
-    rst_expr *x =
-        rst_input(graph, "x", header->type.dtype, header->rank, header->shape, header->strides);
+    require(types_enter(&types, &header->type, &dtype) && types_define(&types, graph));
+    rst_status status =
+        rst_expr_status(rst_input(graph, "x", dtype, header->rank, header->shape, header->strides));
     /* Elements of no bytes count as one byte, so their number may be too large for the library. */
-    rst_status status = rst_expr_status(x);
     require(status == RST_OK || (status == RST_ERROR_LIMIT && header->type.item_bytes == 0));
-    npy_header written = {0}, again;
-    char *text = NULL;
-    if (status == RST_OK && !npy_describe_output(x, 1, header, &written, &text)) {
-        require(written.data_offset > INT64_MAX - header->data_bytes);
-    } else if (status == RST_OK) {
-        require(written.data_offset % 64 == 0);
-        require(npy_parse(text, written.data_offset, INT64_MAX, &again));
-        require(npy_tag_inputs(1, &again) && again.type.dtype == header->type.dtype);
+    require(types_find(&types, dtype, &found) && strcmp(found.descr, header->type.descr) == 0);
+    free(found.descr);
+    rst_graph_free(graph);
+    types_free(&types);
+}
+
+static void check_round_trip(npy_header *header) {
+    npy_header again;
+    char *text;
+    if (!npy_format(header, &text)) {
+        require(header->data_offset > INT64_MAX - header->data_bytes);
+    } else {
+        require(header->data_offset % 64 == 0);
+        require(npy_parse(text, header->data_offset, INT64_MAX, &again));
+        require(again.type.dtype == header->type.dtype &&
+                again.fortran_order == header->fortran_order);
         require(strcmp(again.type.descr, header->type.descr) == 0);
         require(again.data_bytes == header->data_bytes && again.rank == header->rank);
         require(memcmp(again.shape, header->shape, again.rank * sizeof *again.shape) == 0);
         npy_header_free(&again);
     }
-    npy_header_free(&written);
     free(text);
-    rst_graph_free(graph);
 }
 
 static void check(const uint8_t *start, size_t available, int64_t file_bytes) {
@@ -45,6 +55,7 @@ static void check(const uint8_t *start, size_t available, int64_t file_bytes) {
     for (int d = 0; d < header.rank; d++)
         require(header.shape[d] >= 0 && !__builtin_mul_overflow(bytes, header.shape[d], &bytes));
     require(bytes == header.data_bytes && bytes <= file_bytes - header.data_offset);
+    check_type(&header);
     check_round_trip(&header);
     npy_header_free(&header);
 }

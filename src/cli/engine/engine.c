@@ -32,6 +32,11 @@ void engine_close(engine *machine) {
     rst_queue_release(machine->queue);
 }
 
+bool engine_survey(size_t count, const rst_output *stored, rst_plan **plan) {
+    rst_plan_options choices = {.size = sizeof choices, .flags = RST_PLAN_ONE_PASS};
+    return succeeded(rst_plan_create(NULL, NULL, count, stored, &choices, plan));
+}
+
 int engine_threads(int64_t memory) {
     return (int)rsti_min(rsti_max(memory / BYTES_PER_THREAD, 1), INT16_MAX);
 }
@@ -87,7 +92,7 @@ bool engine_run(engine *machine, const job *work, output_array *const *targets) 
         stored[i].expr = output_array_stored(targets[i], work->outputs[i].expr);
     rst_plan *plan = NULL;
     int64_t mark = machine->scratch->end;
-    ok = ok && succeeded(rst_plan_create(NULL, NULL, work->n_outputs, stored, NULL, &plan)) &&
+    ok = ok && engine_survey(work->n_outputs, stored, &plan) &&
          run_planned(&whole, stored, rst_plan_get_info(plan));
     scratch_rewind(machine->scratch, mark);
     rst_plan_release(plan);

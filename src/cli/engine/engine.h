@@ -42,6 +42,9 @@ typedef struct task {
 /* What cannot be done in tiles is declined, perhaps half written, and is then done again mapped. */
 typedef enum outcome { FAILED, DONE, DECLINED } outcome;
 
+/* Plans for no device and in one pass, so that the records show what is read. */
+bool engine_survey(size_t count, const rst_output *stored, rst_plan **plan);
+
 /* The most threads whose own buffers fit that much memory. */
 int engine_threads(int64_t memory);
 

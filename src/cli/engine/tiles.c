@@ -273,7 +273,7 @@ static outcome run_check(const rst_check *check, place from) {
  * one is left for the whole plan to put into words. */
 static outcome run_checks(const task *whole, const void *params, uint64_t *flags) {
     outcome result = DONE;
-    *flags = RST_PLAN_NO_OVERLAP | RST_PLAN_VALID_INDICES;
+    *flags = RST_PLAN_NO_OVERLAP | RST_PLAN_ONE_PASS | RST_PLAN_VALID_INDICES;
     for (rst_u32 k = 0; result == DONE && k < ((const rst_header *)params)->n_work; k++) {
         const rst_check *check = (const rst_check *)rst_work(params, k);
         if (check->record.kind != RST_RECORD_CHECK)
@@ -281,7 +281,7 @@ static outcome run_checks(const task *whole, const void *params, uint64_t *flags
         if (check->slot >= RST_SLOT_BUFFERS)
             result = run_check(check, whole->sources[check->slot - RST_SLOT_BUFFERS]);
         else
-            *flags = RST_PLAN_NO_OVERLAP;
+            *flags &= ~(uint64_t)RST_PLAN_VALID_INDICES;
     }
     return result;
 }

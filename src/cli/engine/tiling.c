@@ -246,7 +246,7 @@ outcome tiling_choose(tiling *cut, const rst_output *stored) {
     for (size_t k = 0; k < cut->count; k++)
         cut->position_bytes += tiling_target(cut, k)->header.type.item_bytes;
     rst_plan *plan;
-    if (!succeeded(rst_plan_create(NULL, NULL, cut->count, stored + cut->first, NULL, &plan)))
+    if (!engine_survey(cut->count, stored + cut->first, &plan))
         return FAILED;
     find_axes(cut, rst_plan_get_info(plan)->params, expr);
     rst_plan_release(plan);

@@ -112,7 +112,6 @@ def random_step(rng, shape):
             f"y.reshape({(*shape[:axis], -1, *shape[axis + 2 :])})",
             f"y.reshape({rng.sample(shape, rank)})",
             f"pad(y, 1, {rng.choice(['edge', 'wrap', 'reflect', 'symmetric'])!r})",
-            f"take_along_axis(y, y.astype(int64) % {length}, {axis})",
             f"roll(y, {rng.randrange(length)}, {axis})",
             f"pad(y, {[(2 * (d == axis), d == axis and 1 or 0) for d in range(rank)]})",
             f"concatenate([y, flip(y, 0)], {axis})",
@@ -146,6 +145,19 @@ def test_a_random_chain_in_very_little_memory_gives_numpys_result(seed):
     )
     same(np.load("a.npy").astype(y.dtype), y)
     same(np.load("b.npy").astype(y.dtype), np.flip(y))
+
+
+def test_indices_as_large_as_the_array_are_read_in_tiles_too():
+    x, i = numbers("f4", 1000, 250), sample("u1", 1000, 250) % 250
+    np.save("x.npy", x)
+    line = "run", "take_along_axis(x, i, 1)", "x=x.npy", "i=i.npy", "-o", "o.npy", "--memory=1M"
+    np.save("i.npy", i)
+    assert measure(*line)[1] > x.nbytes
+    same(np.load("o.npy"), np.take_along_axis(x, i, 1))
+    i[999, 3] = 255
+    np.save("i.npy", i)
+    assert "index 255 at position (999, 3)" in refusal(*line)
+    assert "--memory is too small" in refusal("run", "x[0][i // 2]", *line[2:])
 
 
 def test_what_cannot_be_cut_is_still_right():
