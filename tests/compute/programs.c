@@ -74,7 +74,7 @@ static void draft_tree(draft *d, uint32_t type, int leaves) {
     static const uint32_t common[] = {RST_DO_ADD,      RST_DO_SUBTRACT, RST_DO_MULTIPLY,
                                       RST_DO_MULTIPLY, RST_DO_DIVIDE,   RST_DO_MINIMUM,
                                       RST_DO_MAXIMUM};
-    static const uint32_t unary[] = {RST_DO_RINT, RST_DO_CONJ, RST_DO_NEGATE};
+    static const uint32_t unary[] = {RST_DO_RINT, RST_DO_CONJ, RST_DO_NEGATE, RST_DO_NEGATE};
     random_state *random = &d->chain->random;
     uint32_t action = leaves > 1 ? RANDOM_ITEM(random, common) : RANDOM_ITEM(random, unary);
     if (leaves == 1 && type < RST_TYPE_C64 && random_one_in(random, 3)) {
@@ -83,13 +83,14 @@ static void draft_tree(draft *d, uint32_t type, int leaves) {
         add(d, RST_DO_CONVERT, from, type);
     } else if (leaves == 1) {
         load(d, type);
-        if (interpreter_takes(action, type) && random_one_in(random, 3))
+        if (interpreter_takes(action, type) && random_one_in(random, 2))
             add(d, action, type, type);
     } else {
+        /* More on the right could need a deeper stack than records have. */
         int second =
-            random_one_in(random, 2) ? 1 : (int)random_between(random, 1, leaves / 2 + 1) % leaves;
-        draft_tree(d, type, leaves - (second ? second : 1));
-        draft_tree(d, type, second ? second : 1);
+            random_one_in(random, 2) ? 1 : (int)random_between(random, 1, smaller(leaves - 1, 3));
+        draft_tree(d, type, leaves - second);
+        draft_tree(d, type, second);
         if (random_one_in(random, 4))
             add(d, RST_DO_EXCHANGE, type, type);
         add(d, interpreter_takes(action, type) ? action : RST_DO_MULTIPLY, type, type);
@@ -103,7 +104,15 @@ static void draft_run(draft *d) {
     random_state *random = &d->chain->random;
     uint32_t type = RANDOM_ITEM(random, types);
     draft_tree(d, type, (int)random_between(random, 1, 6));
-    if (type == RST_TYPE_F32 && random_one_in(random, 8)) {
+    static const uint32_t endings[][3] = {{RST_DO_MULTIPLY, RST_DO_MAXIMUM, RST_DO_MINIMUM},
+                                          {RST_DO_DIVIDE, RST_DO_SUBTRACT, RST_DO_DIVIDE}};
+    int64_t ending =
+        type == RST_TYPE_F32 && d->plan.compute.n_operands < 4 ? random_below(random, 8) : 2;
+    for (int k = 0; ending < 2 && k < 3; k++) {
+        load(d, type);
+        add(d, endings[ending][k], type, type);
+    }
+    if (type == RST_TYPE_F32 && random_one_in(random, ending ? 8 : 2)) {
         add(d, RST_DO_RINT, type, type);
         add(d, RST_DO_CONVERT, type, RST_TYPE_U8);
     }
@@ -120,9 +129,9 @@ static void set_dims(rst_move *move, rst_dim *dims, rsti_cpu_rows layout, const 
 static rsti_cpu_rows random_rows(draft *d, uint32_t type, bool may_repeat, const int64_t *shape,
                                  size_t *bytes) {
     random_state *random = &d->chain->random;
-    int64_t width = rst_type_bytes(type), step = may_repeat && random_one_in(random, 3) ? 0 : width;
+    int64_t width = rst_type_bytes(type), step = may_repeat && random_one_in(random, 2) ? 0 : width;
     int64_t length = step ? shape[1] : 1, stride = length * width + random_below(random, 5);
-    stride = may_repeat && random_one_in(random, 3) ? 0 : stride;
+    stride = may_repeat && random_one_in(random, step ? 4 : 2) ? 0 : stride;
     *bytes = (size_t)((shape[0] - 1) * stride + length * width);
     char *data = guarded_alloc(*bytes, (guarded_side)random_below(random, 2));
     for (int64_t row = 0; row < (stride ? shape[0] : 1); row++)
@@ -160,7 +169,7 @@ static void run_program(const blob *plan, rsti_isa isa, const rsti_cpu_rows *ope
     size_t bytes = rsti_cpu_program_scratch(program);
     void *scratch = aligned_alloc(64, bytes);
     rsti_cpu_program_run(program, scratch, operands, result, plan->dims[0].extent,
-                         plan->dims[1].extent);
+                         plan->dims[1].extent, NULL);
     free(scratch);
     rsti_cpu_arena_free(&services, arena.chunks);
 }
@@ -239,18 +248,18 @@ static void runs_of_operations_are_right_and_reach_every_fused_loop(void **state
     const rsti_cpu_loop_table *table = &rsti_cpu_compute_generic;
     int reached[table->n_fusions];
     memset(reached, 0, sizeof reached);
-    for (uint64_t seed = 0; seed < 10 * PROGRAMS; seed++) {
+    for (uint64_t seed = 0; seed < 25 * PROGRAMS; seed++) {
         draft d = new_draft(seed);
         draft_run(&d);
         link_plan(&d.plan);
-        rsti_cpu_step steps[RSTI_CPU_MAX_STEPS];
-        int count = rsti_cpu_lower(&d.plan.header, &d.plan.compute, table, steps, &(uint16_t){0});
+        rsti_cpu_pass steps[RSTI_CPU_MAX_STEPS];
+        int count = rsti_cpu_lower(&d.plan.header, &d.plan.compute, 0, table, steps);
         bool is_wanted = seed < PROGRAMS / 4;
         for (size_t f = 0; f < table->n_fusions; f++)
             for (int k = 0; k < count; k++)
-                is_wanted |= steps[k].loop == table->fusions[f].fused && reached[f]++ < 8;
+                is_wanted |= steps[k].loop == table->fusions[f].fused && reached[f]++ < 24;
         if (is_wanted)
-            check(&d, random_between(&d.chain->random, 2, seed % 16 ? 150 : 1200));
+            check(&d, random_between(&d.chain->random, 2, seed % 32 ? 150 : 2500));
         oracle_free(d.chain);
     }
     for (size_t f = 0; f < table->n_fusions; f++)

@@ -15,6 +15,8 @@ enum {
     MIN_STREAMED_ELEMENT = 256, /* shorter ones have too many partial lines, unless aligned */
     PIPELINE_SIXTEENTHS = 5,    /* of the second cache, for each of two staging buffers */
     MAX_STAGING_BYTES = 1 << 20,
+    PROGRAM_BLOCK_BYTES =
+        64 << 10, /* so that operands which broadcast are read again from the cache */
     CROWDED_STRIDE = 4096,
     WIDEST_UNCUT = 1024, /* a wider element may be cut into blocks itself */
     MIN_STAGED_RUN = 2 * RSTI_LINE_BYTES,
@@ -71,6 +73,8 @@ static void choose_extents(grid_draft *plan, int64_t source_bytes) {
     const rsti_member *leader = plan->leader;
     const rsti_shape *shape = &leader->shape;
     rsti_block_goal goal = plan->start->beyond_cache ? far_goal : near_goal;
+    if (leader->program && plan->start->beyond_cache)
+        goal.min_bytes = PROGRAM_BLOCK_BYTES;
     /* The sources and tiles of a block share its cache. */
     int64_t step =
         shape->rank ? rsti_cpu_abs(shape->axes[rsti_shape_nearest_in_source(shape)].from) : 0;
@@ -252,6 +256,48 @@ static bool plan_sources(grid_draft *plan) {
     return true;
 }
 
+static int64_t lines_of(const rsti_shape *runs) {
+    rsti_shape lines = *runs;
+    lines.width = (runs->width + 2 * RSTI_LINE_BYTES - RSTI_LANE_BYTES) / RSTI_LINE_BYTES;
+    return rsti_shape_bytes(&lines);
+}
+
+static bool is_looked_up(const rsti_cpu_grid *grid, const rsti_source *source) {
+    return source + 1 < grid->sources + grid->n_sources && source[1].lookup;
+}
+
+/* Whether two places have one address in every block. */
+static bool move_together(const rsti_cpu_grid *grid, int place, int other) {
+    if (place < RSTI_PLACE_SOURCES || other < RSTI_PLACE_SOURCES)
+        return false;
+    const rsti_source *a = &grid->sources[place - RSTI_PLACE_SOURCES],
+                      *b = &grid->sources[other - RSTI_PLACE_SOURCES];
+    return a->slot == b->slot && !is_looked_up(grid, a) && !is_looked_up(grid, b) &&
+           memcmp(a->from, b->from, (size_t)grid->rank * sizeof *a->from) == 0;
+}
+
+/* Widens an earlier footprint, if each of its runs touches one of these. Operands often read the
+ * same array, or the two halves of its rows. */
+static bool join_footprint(const rsti_cpu_grid *grid, rsti_block_form *form, const rsti_shape *runs,
+                           int place) {
+    for (int k = (int)rsti_cpu_max(form->n_footprints[0] - RST_PARAMS_MAX_OPERANDS, 0);
+         k < form->n_footprints[0]; k++) {
+        rsti_shape *old = &form->footprints[k].runs;
+        if (old->rank != runs->rank || runs->from > old->from + old->width ||
+            old->from > runs->from + runs->width ||
+            !move_together(grid, place, form->footprints[k].place) ||
+            memcmp(old->axes, runs->axes, (size_t)old->rank * sizeof *old->axes) != 0)
+            continue;
+        int64_t before = lines_of(old),
+                end = rsti_cpu_max(old->from + old->width, runs->from + runs->width);
+        old->from = rsti_cpu_min(old->from, runs->from);
+        old->width = end - old->from;
+        form->lines[0] = form->lines[1] += lines_of(old) - before;
+        return true;
+    }
+    return false;
+}
+
 /* Adds the runs that `source` has within a part. Those within one line are left to the processor.
  */
 static bool add_footprint(grid_draft *plan, rsti_block_form *form, const rsti_shape *part,
@@ -264,14 +310,13 @@ static bool add_footprint(grid_draft *plan, rsti_block_form *form, const rsti_sh
     for (int axis = 0; axis < shape.rank; axis++)
         axes[axis].extent = part->axes[axis].extent;
     rsti_shape_source_runs(&shape, &runs);
-    rsti_shape lines = runs;
-    lines.width = (runs.width + 2 * RSTI_LINE_BYTES - RSTI_LANE_BYTES) / RSTI_LINE_BYTES;
-    plan->source_lines += counted ? rsti_shape_bytes(&lines) : 0;
-    if (!plan->grid->prefetches || (runs.rank == 0 && runs.width <= RSTI_LINE_BYTES))
+    plan->source_lines += counted ? lines_of(&runs) : 0;
+    if (!plan->grid->prefetches || (runs.rank == 0 && runs.width <= RSTI_LINE_BYTES) ||
+        join_footprint(plan->grid, form, &runs, place))
         return true;
     rsti_footprint *footprint = &form->footprints[form->n_footprints[1]++];
     *footprint = (rsti_footprint){runs, place};
-    form->lines[1] += rsti_shape_bytes(&lines);
+    form->lines[1] += lines_of(&runs);
     if (place != RSTI_PLACE_DESTINATION) {
         form->n_footprints[0] = form->n_footprints[1];
         form->lines[0] = form->lines[1];

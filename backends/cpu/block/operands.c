@@ -1,30 +1,25 @@
-/* An operand that is dense or uniform along the result's rows is used where it lies. Any other is
- * read into a tile: by the strided kernels, by a gather or by a map. */
+/* Finds the sources of operands, and reads them: by the strided kernels, by a gather or by a map.
+ */
 #include "cpu/block/operands.h"
 
-#include "cpu/compute/program.h"
 #include "cpu/read/gather.h"
 #include "cpu/read/map.h"
 
 enum {
     MIN_PLAIN_BYTES = 2048,
     MAX_ROW_BYTES = 32 << 10,
-    LONG_ROW = 64,     /* elements, which repay starting each operation's loop */
-    SHORT_ROW = 24,    /* and these do not repay a tile for the result */
-    CALL_BYTES = 2048, /* of the result, between which the pipeline goes on */
-    MAX_VIEWS = RST_PARAMS_MAX_OPERANDS + 1
 };
 
 /* Further than any run of a source. */
 #define FAR_APART ((int64_t)1 << 40)
 
-static int count_operands(const rst_move *record) {
+int rsti_count_operands(const rst_move *record) {
     return record->record.kind == RST_RECORD_COMPUTE
                ? (int)((const rst_compute *)record)->n_operands
                : 1;
 }
 
-static const rst_move *operand_of(const rst_header *params, const rst_move *record, int k) {
+const rst_move *rsti_operand_of(const rst_header *params, const rst_move *record, int k) {
     return record->record.kind == RST_RECORD_COMPUTE
                ? rst_operand(params, (const rst_compute *)record, (rst_u32)k)
                : record;
@@ -34,7 +29,7 @@ static const rst_box *as_box(const rst_move *operand) {
     return operand->record.kind == RST_RECORD_BOX ? (const rst_box *)operand : NULL;
 }
 
-static int sources_of(const rst_move *operand) {
+int rsti_sources_of(const rst_move *operand) {
     return 1 + (as_box(operand) ? (int)as_box(operand)->n_lookups : 0);
 }
 
@@ -83,12 +78,12 @@ static int64_t nominal_stride(const rst_header *params, const rst_move *operand,
 void rsti_set_operands(rsti_member *member, const rst_header *params, const rst_move *record) {
     const int rank = (int)record->rank;
     const rst_dim *dims = rst_dims(&record->record);
-    const rst_move *leader = operand_of(params, record, 0);
+    const rst_move *leader = rsti_operand_of(params, record, 0);
     double heaviest = 0;
     member->record = record;
-    for (int k = 0; k < count_operands(record); k++) {
-        const rst_move *operand = operand_of(params, record, k);
-        member->n_sources += sources_of(operand);
+    for (int k = 0; k < rsti_count_operands(record); k++) {
+        const rst_move *operand = rsti_operand_of(params, record, k);
+        member->n_sources += rsti_sources_of(operand);
         /* The lines that it would read without tiles, less those that a broadcast reads again. */
         double weight = operand->element_bytes;
         for (int d = rank - 1, inner = 1; d >= 0; d--) {
@@ -154,11 +149,11 @@ static void set_source(rsti_source *source, const rst_header *params, const rst_
 
 bool rsti_list_sources(const rsti_cpu_request *request, const rsti_member *member,
                        const int64_t *extents, rsti_source *sources) {
-    for (int k = 0, first = 0; k < count_operands(member->record); k++) {
-        const rst_move *operand = operand_of(request->params, member->record, k);
+    for (int k = 0, first = 0; k < rsti_count_operands(member->record); k++) {
+        const rst_move *operand = rsti_operand_of(request->params, member->record, k);
         bool plain = as_box(operand) && is_plain_in_blocks(request->params, as_box(operand),
                                                            member->own_rank, extents);
-        for (int i = 0; i < sources_of(operand); i++) {
+        for (int i = 0; i < rsti_sources_of(operand); i++) {
             rsti_source *source = &sources[first + i];
             source->shape.axes =
                 rsti_cpu_arena_take(request->arena, operand->rank, sizeof(rsti_cpu_axis));
@@ -173,30 +168,22 @@ bool rsti_list_sources(const rsti_cpu_request *request, const rsti_member *membe
             source->lookup = plain ? source->lookup : NULL;
             source->moved_place = member->place + first;
         }
-        first += sources_of(operand);
+        first += rsti_sources_of(operand);
     }
     return true;
 }
 
 /* ---- Reading ---- */
 
-/* An array over the axes of a part. */
-typedef struct block_view {
-    int place;
-    int64_t offset, width, strides[RSTI_MAX_AXES];
-} block_view;
-
-/* Lays a tile out along `order`, or the part's own axes if that is NULL. If `row_rank` is not 0,
- * the rows that end there are spread over the cache's sets, and repeats of them are left out. */
-static block_view take_tile(rsti_builder *builder, const rsti_shape *part, int64_t width,
-                            const int *order, int row_rank, const rsti_cpu_axis *repeats) {
-    block_view tile = {RSTI_PLACE_TILES, .width = width};
+rsti_block_view rsti_take_view(rsti_builder *builder, const rsti_shape *part, int64_t width,
+                               const int *order, int row_rank, const int64_t *repeats) {
+    rsti_block_view tile = {RSTI_PLACE_TILES, .width = width};
     int64_t bytes = width;
     for (int k = 0; k < part->rank; k++) {
         int axis = order ? order[k] : k;
         if (k && k == row_rank && bytes % (4 * RSTI_LINE_BYTES) == 0)
             bytes = rsti_odd_lines(bytes);
-        if (repeats && k >= row_rank && repeats[axis].from == 0)
+        if (repeats && k >= row_rank && repeats[axis] == 0)
             continue;
         tile.strides[axis] = bytes;
         bytes *= part->axes[axis].extent;
@@ -205,15 +192,15 @@ static block_view take_tile(rsti_builder *builder, const rsti_shape *part, int64
     return tile;
 }
 
-static block_view view_of(const rsti_shape *shape, int place, bool as_source) {
-    block_view view = {place, as_source ? shape->from : shape->to, .width = shape->width};
+rsti_block_view rsti_view_of(const rsti_shape *shape, int place, bool as_source) {
+    rsti_block_view view = {place, as_source ? shape->from : shape->to, .width = shape->width};
     for (int axis = 0; axis < shape->rank; axis++)
         view.strides[axis] = as_source ? shape->axes[axis].from : shape->axes[axis].to;
     return view;
 }
 
-static bool move_view(rsti_builder *builder, const rsti_shape *part, const block_view *from,
-                      const block_view *to) {
+bool rsti_move_view(rsti_builder *builder, const rsti_shape *part, const rsti_block_view *from,
+                    const rsti_block_view *to) {
     rsti_cpu_axis axes[RSTI_MAX_AXES];
     rsti_shape shape = {from->width, from->offset, to->offset, part->rank, axes};
     for (int axis = 0; axis < part->rank; axis++)
@@ -267,7 +254,7 @@ static bool aim_gather(rsti_walk_job *job, rsti_cpu_arena *arena, const rsti_sou
 /* Adds a step that reads a gather or a map into `to`, visiting the axes in `order`. */
 static bool add_reader(rsti_builder *builder, const rsti_shape *part, const rst_move *operand,
                        const rsti_source *sources, int place, const int *order,
-                       const block_view *to) {
+                       const rsti_block_view *to) {
     const rsti_cpu_request *request = builder->request;
     rsti_walk_job *job = rsti_new_walk_job(request, &operand->record);
     rst_dim *dims = rsti_cpu_arena_take(request->arena, (size_t)part->rank, sizeof *dims);
@@ -305,13 +292,13 @@ static bool add_reader(rsti_builder *builder, const rsti_shape *part, const rst_
     return true;
 }
 
-/* Reads an operand into `to`. A gather that transposes goes by way of a tile in the source's order.
+/* A gather that transposes goes by way of a tile in the source's order.
  */
-static bool read_operand(rsti_builder *builder, const rsti_shape *part, const rst_move *operand,
-                         const rsti_source *sources, int place, const block_view *to) {
+bool rsti_read_operand(rsti_builder *builder, const rsti_shape *part, const rst_move *operand,
+                       const rsti_source *sources, int place, const rsti_block_view *to) {
     if (sources->is_strided) {
-        block_view from = view_of(&sources->shape, place, true);
-        return move_view(builder, part, &from, to);
+        rsti_block_view from = rsti_view_of(&sources->shape, place, true);
+        return rsti_move_view(builder, part, &from, to);
     }
     const rst_header *params = builder->request->params;
     if (!as_box(operand) || !rsti_box_transposes(params, as_box(operand)))
@@ -328,166 +315,9 @@ static bool read_operand(rsti_builder *builder, const rsti_shape *part, const rs
             order[at] = order[at - 1];
         order[at] = axis;
     }
-    block_view tile = take_tile(builder, part, to->width, order, row_rank, NULL);
+    rsti_block_view tile = rsti_take_view(builder, part, to->width, order, row_rank, NULL);
     bool planned = add_reader(builder, part, operand, sources, place, order, &tile) &&
-                   move_view(builder, part, &tile, to);
+                   rsti_move_view(builder, part, &tile, to);
     builder->tile_top = tile.offset;
     return planned;
-}
-
-/* ---- Computing ---- */
-
-typedef struct compute_loop {
-    int64_t extent, strides[MAX_VIEWS];
-} compute_loop;
-
-/* Its last view is the result. Without a program, it combines one operand into that. */
-typedef struct compute_step {
-    rsti_cpu_step step;
-    const rsti_cpu_program *program;
-    rsti_cpu_mover mover;
-    int n_views, n_loops, places[MAX_VIEWS];
-    int64_t offsets[MAX_VIEWS], max_length, max_rows;
-    compute_loop loops[]; /* innermost first; two or more */
-} compute_step;
-
-static void compute_rows(const compute_step *plan, const rsti_block *block, char *const *starts) {
-    const compute_loop *along = &plan->loops[0], *across = &plan->loops[1];
-    for (int64_t row = 0; row < across->extent; row += plan->max_rows) {
-        for (int64_t column = 0; column < along->extent; column += plan->max_length) {
-            int64_t rows = rsti_cpu_min(plan->max_rows, across->extent - row);
-            int64_t length = rsti_cpu_min(plan->max_length, along->extent - column);
-            rsti_cpu_rows views[MAX_VIEWS];
-            for (int k = 0; k < plan->n_views; k++)
-                views[k] = (rsti_cpu_rows){starts[k] + row * across->strides[k] +
-                                               column * along->strides[k],
-                                           across->strides[k], along->strides[k]};
-            const rsti_cpu_rows *result = &views[plan->n_views - 1];
-            if (plan->program)
-                rsti_cpu_program_run(plan->program, block->call.scratch, views, *result, rows,
-                                     length);
-            for (int64_t k = 0; !plan->program && k < rows; k++)
-                rsti_cpu_move_line(&plan->mover, (uintptr_t)(result->data + k * result->row_stride),
-                                   result->step, (uintptr_t)(views->data + k * views->row_stride),
-                                   views->step, length);
-            rsti_report(block->pipeline, rows * length * plan->mover.bytes);
-        }
-    }
-}
-
-static void compute_loops(const compute_step *plan, const rsti_block *block, int level,
-                          char *const *starts) {
-    if (level < 2) {
-        compute_rows(plan, block, starts);
-        return;
-    }
-    for (int64_t i = 0; i < plan->loops[level].extent; i++) {
-        char *inner[MAX_VIEWS];
-        for (int k = 0; k < plan->n_views; k++)
-            inner[k] = starts[k] + i * plan->loops[level].strides[k];
-        compute_loops(plan, block, level - 1, inner);
-    }
-}
-
-static void run_compute(const rsti_cpu_step *step, const rsti_block *block) {
-    const compute_step *plan = (const compute_step *)step;
-    char *starts[MAX_VIEWS];
-    for (int k = 0; k < plan->n_views; k++)
-        starts[k] = (char *)block->places[plan->places[k]] + plan->offsets[k];
-    compute_loops(plan, block, plan->n_loops - 1, starts);
-}
-
-static bool add_compute(rsti_builder *builder, const rsti_member *member, const rsti_shape *part,
-                        const block_view *views, int n_views) {
-    size_t room = sizeof(compute_step) + ((size_t)part->rank + 2) * sizeof(compute_loop);
-    compute_step *plan = rsti_add_step(builder, room, run_compute);
-    if (!plan)
-        return false;
-    plan->program = member->program;
-    plan->mover = rsti_cpu_mover_for(builder->request->kernels, member->record);
-    plan->n_views = n_views;
-    for (int k = 0; k < n_views; k++) {
-        plan->places[k] = views[k].place;
-        plan->offsets[k] = views[k].offset;
-        plan->loops[0].strides[k] = views[k].width;
-    }
-    for (int axis = 0; axis < part->rank; axis++) {
-        if (part->axes[axis].extent == 1)
-            continue;
-        compute_loop *loop = &plan->loops[plan->n_loops ? plan->n_loops - 1 : 0];
-        bool continues = plan->n_loops > 0;
-        for (int k = 0; k < n_views; k++)
-            continues &= views[k].strides[axis] == loop->strides[k] * loop->extent;
-        loop = continues ? loop : &plan->loops[plan->n_loops++];
-        loop->extent = (continues ? loop->extent : 1) * part->axes[axis].extent;
-        for (int k = 0; !continues && k < n_views; k++)
-            loop->strides[k] = views[k].strides[axis];
-    }
-    while (plan->n_loops < 2)
-        plan->loops[plan->n_loops++].extent = 1;
-    /* A row is cut only where that leaves no sliver. */
-    int64_t length = plan->loops[0].extent,
-            wanted = rsti_cpu_max(CALL_BYTES / part->width, 4 * LONG_ROW);
-    plan->max_length = length < 2 * wanted ? length : wanted;
-    plan->max_rows = rsti_cpu_max(wanted / length, 1);
-    builder->reported += rsti_shape_bytes(part);
-    return true;
-}
-
-/* Whether a view has one step, of `step` bytes, along the first `rank` axes. */
-static bool is_even(const rsti_shape *part, const block_view *view, int rank, int64_t step) {
-    for (int axis = 0; axis < rank; step *= part->axes[axis++].extent)
-        if (part->axes[axis].extent > 1 && view->strides[axis] != step)
-            return false;
-    return true;
-}
-
-/* How many inner axes make a row. */
-static int find_rows(const rsti_shape *part, const block_view *output) {
-    int rank = 0;
-    for (int64_t length = 1; rank < part->rank && length < LONG_ROW;
-         length *= part->axes[rank++].extent)
-        if (length >= SHORT_ROW && is_even(part, output, rank, part->width) &&
-            !is_even(part, output, rank + 1, part->width))
-            break;
-    return rank;
-}
-
-bool rsti_plan_operands(rsti_builder *builder, const rsti_member *member,
-                        const rsti_source *sources, rsti_cpu_part *part) {
-    const rst_move *record = member->record;
-    rsti_shape *shape = &part->shape;
-    const int count = count_operands(record);
-    block_view views[MAX_VIEWS], *result = &views[count];
-    *result = view_of(shape, RSTI_PLACE_OUTPUT, false);
-    part->place = RSTI_PLACE_OUTPUT;
-    if (!member->program && record->combine == RST_COMBINE_SET)
-        return read_operand(builder, shape, record, sources, member->place, result);
-
-    const int row_rank = find_rows(shape, result);
-    if (member->program && !is_even(shape, result, row_rank, shape->width)) {
-        *result = take_tile(builder, shape, shape->width, NULL, 0, NULL);
-        part->place = RSTI_PLACE_TILES;
-        shape->from = result->offset;
-        for (int axis = 0; axis < shape->rank; axis++)
-            shape->axes[axis].from = result->strides[axis];
-    }
-    const int64_t top = builder->tile_top;
-    for (int k = 0, first = 0; k < count; k++) {
-        const rst_move *operand = operand_of(builder->request->params, record, k);
-        const rsti_source *source = &sources[first];
-        const int place = member->place + first;
-        const int64_t width = operand->element_bytes;
-        first += sources_of(operand);
-        views[k] = view_of(&source->shape, place, true);
-        if (source->is_strided && (is_even(shape, &views[k], row_rank, width) ||
-                                   (member->program && is_even(shape, &views[k], row_rank, 0))))
-            continue;
-        views[k] = take_tile(builder, shape, width, NULL, as_box(operand) ? row_rank : 0,
-                             source->is_strided ? source->shape.axes : NULL);
-        if (!read_operand(builder, shape, operand, source, place, &views[k]))
-            return false;
-    }
-    builder->tile_top = top;
-    return add_compute(builder, member, shape, views, count + 1);
 }

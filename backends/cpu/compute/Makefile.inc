@@ -8,6 +8,7 @@ cpu_sources += \
     backends/cpu/compute/lower.c \
     backends/cpu/compute/program.c \
     backends/cpu/compute/program.h \
-    backends/cpu/compute/steps.h
+    backends/cpu/compute/steps.h \
+    backends/cpu/compute/tiles.c
 cpu_avx2_sources += backends/cpu/compute/loops_avx2.c
 cpu_avx512_sources += backends/cpu/compute/loops_avx512.c

@@ -68,6 +68,8 @@ PAIR_TYPE(U128, U64)
         memcpy(to, &narrow, sizeof narrow);                                                        \
     }
 
+CONVERTED_TYPE(BYTE_PAIR, uint16_t, 2, 1, uint16_t, x, x)
+
 #define SHORT_FLOAT(t, name, bits)                                                                 \
     CONVERTED_TYPE(t, float, 1, sizeof(bits), bits, rst_f32_from_##name(x),                        \
                    (bits)rst_##name##_from_f32(x))
@@ -84,7 +86,7 @@ SHORT_FLOAT(F16, f16, uint16_t)
 
 typedef __m512 floats;
 enum { LANES = 16 };
-#define ROUNDED(x, mode, f) _mm512_roundscale_ps(x, mode)
+#define ROUNDED(x, mode, name) _mm512_roundscale_ps(x, mode)
 
 /* Of a NaN and a number, the instruction gives the second. */
 RST_INLINE __m128i saturated_bytes(floats x) {
@@ -103,7 +105,7 @@ RST_INLINE floats load_vI8(const char *from) {
 
 typedef __m256 floats;
 enum { LANES = 8 };
-#define ROUNDED(x, mode, f) _mm256_round_ps(x, mode)
+#define ROUNDED(x, mode, name) _mm256_round_ps(x, mode)
 
 RST_INLINE int64_t saturated_bytes(floats x) {
     floats inside = _mm256_min_ps(_mm256_max_ps(x, _mm256_setzero_ps()), _mm256_set1_ps(255));
@@ -126,10 +128,10 @@ RST_INLINE floats load_vI8(const char *from) {
 typedef float floats;
 enum { LANES = 1 };
 #ifdef __aarch64__
-#define ROUNDED(x, mode, f) __builtin_##f##f(x)
+#define ROUNDED(x, mode, name) __builtin_##name##f(x)
 VECTOR_TYPE(vF16, 2, __fp16, (float)x, (__fp16)x)
 #else
-#define ROUNDED(x, mode, f) rst_##f##_f32(x)
+#define ROUNDED(x, mode, name) rst_##name##_f32(x)
 VECTOR_TYPE(vF16, 2, uint16_t, rst_f32_from_f16(x), (uint16_t)rst_f16_from_f32(x))
 #endif
 VECTOR_TYPE(vU8, 1, uint8_t, (float)x, (uint8_t)rst_clamped_from_f32(x, 0, UINT8_MAX))

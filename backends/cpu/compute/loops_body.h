@@ -1,8 +1,8 @@
 /* The loops of loops.h. A file defines TABLE as the name of their table, and includes this. */
 #ifndef __clang__
 /* GCC vectorises at -O2 only from version 12, and then timidly. */
-#pragma GCC optimize("tree-vectorize", "vect-cost-model=dynamic", "no-trapping-math",              \
-                     "fp-contract=off")
+#pragma GCC optimize("tree-vectorize", "vect-cost-model=dynamic", "peel-loops",                    \
+                     "no-trapping-math", "fp-contract=off")
 #define INDEPENDENT _Pragma("GCC ivdep")
 #else
 #define INDEPENDENT
@@ -14,38 +14,56 @@
 #include <stdbool.h>
 
 /* The element of each input, as type t. */
-#define INPUT(n, t) load_##t(in[n].data + ((i & in[n].mask) + k) * t##_BYTES)
+#define VARIES(n) (VARYING >> (n)&1)
+#define INPUT(n, t) load_##t(from##n + VARIES(n) * k * t##_BYTES)
 #define A(t) INPUT(0, t)
 #define B(t) INPUT(1, t)
 #define C(t) INPUT(2, t)
 #define D(t) INPUT(3, t)
 
-/* Stores `value` as type `out`. `narrowest` is the type that sets the length of a chunk. */
-#define SWEEP(narrowest, out, value)                                                               \
-    for (ptrdiff_t i = 0, last = count - RSTI_CPU_CHUNK(narrowest##_BYTES);;) {                    \
-        INDEPENDENT                                                                                \
-        for (ptrdiff_t k = 0; k < RSTI_CPU_CHUNK(narrowest##_BYTES); k += out##_LANES)             \
-            store_##out(to + (i + k) * out##_BYTES, value);                                        \
-        if (i == last)                                                                             \
-            return;                                                                                \
-        i += RSTI_CPU_CHUNK(narrowest##_BYTES);                                                    \
-        i = i < last ? i : last;                                                                   \
+/* Stores `value` as type `out`, along one row. `narrowest` is the type that sets the length of a
+ * chunk. `varying` has a bit for each input that may change along it: others stay in registers. */
+#define SWEEP(varying, narrowest, out, value)                                                      \
+    {                                                                                              \
+        enum { CHUNK = RSTI_CPU_CHUNK(narrowest##_BYTES), VARYING = (varying) };                   \
+        const char *from0 = ROW(0), *from1 = ROW(1), *from2 = ROW(2), *from3 = ROW(3);             \
+        char *next = to;                                                                           \
+        for (ptrdiff_t left = count;;) {                                                           \
+            do {                                                                                   \
+                INDEPENDENT                                                                        \
+                for (ptrdiff_t k = 0; k < CHUNK; k += out##_LANES)                                 \
+                    store_##out(next + k * out##_BYTES, value);                                    \
+                MOVE_ON(out, CHUNK);                                                               \
+            } while (left >= CHUNK);                                                               \
+            if (__builtin_expect(left == 0, true))                                                 \
+                break;                                                                             \
+            MOVE_ON(out, left - CHUNK);                                                            \
+        }                                                                                          \
     }
+#define ROW(n) (in[n].data + row * in[n].row_stride)
+#define MOVE_ON(out, by)                                                                           \
+    from0 += (by)*steps[0], from1 += (by)*VARIES(1) * steps[1],                                    \
+        from2 += (by)*VARIES(2) * steps[2], from3 += (by)*VARIES(3) * steps[3],                    \
+        next += (by)*out##_BYTES, left -= (by)
 
 #define DEFINE(name, body)                                                                         \
-    static void name(char *restrict to, const rsti_cpu_strip *strips, const uint16_t *inputs,      \
-                     ptrdiff_t count) {                                                            \
-        const rsti_cpu_strip in[] = {strips[inputs[0]], strips[inputs[1]], strips[inputs[2]],      \
-                                     strips[inputs[3]]};                                           \
-        body                                                                                       \
+    static void name(char *restrict to, ptrdiff_t to_stride, const rsti_cpu_input *inputs,         \
+                     ptrdiff_t rows, ptrdiff_t count) {                                            \
+        const rsti_cpu_strip in[] = {*inputs[0].strip, *inputs[1].strip, *inputs[2].strip,         \
+                                     *inputs[3].strip};                                            \
+        const ptrdiff_t steps[] = {inputs[0].step, inputs[1].step, inputs[2].step,                 \
+                                   inputs[3].step};                                                \
+        for (ptrdiff_t row = 0; row < rows; row++, to += to_stride) {                              \
+            body                                                                                   \
+        }                                                                                          \
     }
 
-#define LOOP(name, narrowest, out, value) DEFINE(name, SWEEP(narrowest, out, value))
+#define LOOP(name, narrowest, out, value) DEFINE(name, SWEEP(15, narrowest, out, value))
 
-/* Where b is the same everywhere and `is_simple` holds of it, `simple` gives the value sooner. */
-#define LOOP_WITH_SHORTCUT(name, t, is_simple, simple, value)                                      \
-    DEFINE(name, const t b = load_##t(in[1].data);                                                 \
-           if (!in[1].mask && (is_simple)) SWEEP(t, t, (t)(simple)) SWEEP(t, t, (t)(value)))
+/* Where b is the same along a row and `is_simple` holds of it, `simple` gives the value sooner. */
+#define LOOP_WITH_SHORTCUT(name, t, out, is_simple, simple, value)                                 \
+    DEFINE(name, const t b = load_##t(ROW(1)); if (!steps[1] && (is_simple))                       \
+               SWEEP(1, t, out, (out)(simple)) else SWEEP(15, t, t, (t)(value)))
 
 /* ---- Operations ----
  *
@@ -65,13 +83,21 @@
     COMPARISONS(X, t)                                                                              \
     X(MINIMUM, t, t, t, A(t) < B(t) ? A(t) : B(t))                                                 \
     X(MAXIMUM, t, t, t, A(t) > B(t) ? A(t) : B(t))                                                 \
-    S(SHIFT_RIGHT, t, (U64)b < 8 * sizeof b, A(t) >> (b & (8 * sizeof b - 1)),                     \
-      rst_shift_right_##wide(A(t), B(t)))                                                          \
-    S(FLOOR_DIVIDE, t, b > 0 && !(b & (b - 1)), A(t) >> (__builtin_ctzll(b) & (8 * sizeof b - 1)), \
-      rst_floor_divide_##wide(A(t), B(t)))                                                         \
-    S(REMAINDER, t, b > 0 && !(b & (b - 1)), A(t) & (b - 1), rst_remainder_##wide(A(t), B(t)))
+    S(FLOOR_DIVIDE, t, t, b > 0 && !(b & (b - 1)),                                                 \
+      A(t) >> (__builtin_ctzll(b) & (8 * sizeof b - 1)), rst_floor_divide_##wide(A(t), B(t)))      \
+    S(REMAINDER, t, t, b > 0 && !(b & (b - 1)), A(t) & (b - 1), rst_remainder_##wide(A(t), B(t)))
+
+#define RIGHT_SHIFT(S, t, wide)                                                                    \
+    S(SHIFT_RIGHT, t, t, (U64)b < 8 * sizeof b, A(t) >> (b & (8 * sizeof b - 1)),                  \
+      rst_shift_right_##wide(A(t), B(t)))
+
+/* No instruction shifts bytes, so they go in pairs, and lose the bits that crossed over. */
+#define SHIFT_BYTES_RIGHT(S)                                                                       \
+    S(SHIFT_RIGHT, U8, BYTE_PAIR, b < 8, A(BYTE_PAIR) >> (b & 7) & (0xff >> (b & 7)) * 0x101,      \
+      rst_shift_right_u32(A(U8), B(U8)))
 
 #define SIGNED_OPERATIONS(X, S, t, u, wide)                                                        \
+    RIGHT_SHIFT(S, t, wide)                                                                        \
     INTEGER_OPERATIONS(X, S, t, wide)                                                              \
     X(ABS, t, t, u, (u)(A(t) < 0 ? 0U - A(u) : A(u)))
 
@@ -88,7 +114,7 @@
     X(AND, t, t, t, A(t) & B(t))                                                                   \
     X(OR, t, t, t, A(t) | B(t))                                                                    \
     X(XOR, t, t, t, A(t) ^ B(t))                                                                   \
-    S(SHIFT_LEFT, t, b < 8 * sizeof b, 1U * A(t) << (b & (8 * sizeof b - 1)),                      \
+    S(SHIFT_LEFT, t, t, b < 8 * sizeof b, 1U * A(t) << (b & (8 * sizeof b - 1)),                   \
       rst_shift_left_##wide(A(t), B(t)))
 
 /* The values are held as `held`, and their bits are `bits`. f is f32 or f64. */
@@ -120,28 +146,26 @@
     UNSIGNED_OPERATIONS(X, S, U16, u32)                                                            \
     UNSIGNED_OPERATIONS(X, S, U32, u32)                                                            \
     UNSIGNED_OPERATIONS(X, S, U64, u64)                                                            \
-    X(SWAP_BYTES, U16, U16, U16, __builtin_bswap16(A(U16)))                                        \
-    X(SWAP_BYTES, U32, U32, U32, __builtin_bswap32(A(U32)))                                        \
-    X(SWAP_BYTES, U64, U64, U64, __builtin_bswap64(A(U64)))                                        \
-    FLOAT_OPERATIONS(X, F16, vF16, U16, f32)                                                       \
-    FLOAT_OPERATIONS(X, BF16, BF16, U16, f32)                                                      \
-    FLOAT_OPERATIONS(X, F32, F32, U32, f32)                                                        \
-    FLOAT_OPERATIONS(X, F64, F64, U64, f64)                                                        \
-    COMPARISONS(X, F32)                                                                            \
-    COMPARISONS(X, F64)                                                                            \
-    EQUALITIES(X, F32)                                                                             \
-    EQUALITIES(X, F64)                                                                             \
-    X(RINT, F32, F32, vF32, NEAREST(A(vF32)))                                                      \
-    X(FLOOR, F32, F32, vF32, ROUNDED(A(vF32), _MM_FROUND_FLOOR, floor))                            \
-    X(CEIL, F32, F32, vF32, ROUNDED(A(vF32), _MM_FROUND_CEIL, ceil))                               \
-    X(RINT, F64, F64, F64, rst_rint_f64(A(F64)))                                                   \
-    X(FLOOR, F64, F64, F64, rst_floor_f64(A(F64)))                                                 \
-    X(CEIL, F64, F64, F64, rst_ceil_f64(A(F64)))                                                   \
-    COMPLEX_OPERATIONS(X, C64, F32, U32, HALF_OF_U64)                                              \
-    COMPLEX_OPERATIONS(X, C128, F64, U64, HALF_OF_U128)                                            \
-    X(SELECT, C128, U8, U128,                                                                      \
-      ((U128){select_U64(A(U8), B(U128).re, C(U128).re),                                           \
-              select_U64(A(U8), B(U128).im, C(U128).im)}))
+    SHIFT_BYTES_RIGHT(S)                                                                           \
+    RIGHT_SHIFT(S, U16, u32) RIGHT_SHIFT(S, U32, u32) RIGHT_SHIFT(S, U64, u64)                     \
+        X(LOAD, U8, U8, U8, A(U8)) X(SWAP_BYTES, U16, U16, U16, __builtin_bswap16(A(U16))) X(      \
+            SWAP_BYTES, U32, U32, U32, __builtin_bswap32(A(U32))) X(SWAP_BYTES, U64, U64, U64,     \
+                                                                    __builtin_bswap64(A(U64)))     \
+            FLOAT_OPERATIONS(X, F16, vF16, U16, f32) FLOAT_OPERATIONS(X, BF16, BF16, U16, f32)     \
+                FLOAT_OPERATIONS(X, F32, F32, U32, f32) FLOAT_OPERATIONS(X, F64, F64, U64, f64)    \
+                    COMPARISONS(X, F32) COMPARISONS(X, F64) EQUALITIES(X, F32) EQUALITIES(X, F64)  \
+                        X(RINT, F32, F32, vF32, NEAREST(A(vF32)))                                  \
+                            X(FLOOR, F32, F32, vF32, ROUNDED(A(vF32), _MM_FROUND_FLOOR, floor)) X( \
+                                CEIL, F32, F32, vF32, ROUNDED(A(vF32), _MM_FROUND_CEIL, ceil))     \
+                                X(RINT, F64, F64, F64, rst_rint_f64(A(F64))) X(                    \
+                                    FLOOR, F64, F64, F64, rst_floor_f64(A(F64)))                   \
+                                    X(CEIL, F64, F64, F64,                                         \
+                                      rst_ceil_f64(A(F64))) COMPLEX_OPERATIONS(X, C64, F32, U32,   \
+                                                                               HALF_OF_U64)        \
+                                        COMPLEX_OPERATIONS(X, C128, F64, U64, HALF_OF_U128)        \
+                                            X(SELECT, C128, U8, U128,                              \
+                                              ((U128){select_U64(A(U8), B(U128).re, C(U128).re),   \
+                                                      select_U64(A(U8), B(U128).im, C(U128).im)}))
 
 #define SIGN(bits) ((bits)((bits)1 << (8 * sizeof(bits) - 1)))
 #define NEAREST(x) ROUNDED(x, _MM_FROUND_NINT, rint)
@@ -253,30 +277,32 @@ LOOP(odd_from_F64, F32, F32, rst_odd_from_f64(A(F64)))
 
 /* ---- Runs of operations ----
  *
- * X(name, outer, place, inner, narrowest, out, value). Each loop costs a store and a load of every
- * element, which is more than most arithmetic. These are the runs that scale and shift, mix two
- * arrays, clip, and come from or go to a narrower type. */
+ * X(name, outer, place, inner, varying, narrowest, out, value). Each loop costs a store and a load
+ * of every element, which is more than most arithmetic. These are the runs that scale and shift,
+ * mix two arrays, clip, and come from or go to a narrower type. `varying` has the inputs that are
+ * usually arrays. lower.c puts the scalar of a sum or a product second. */
 
 #define SCALINGS(X, t)                                                                             \
-    X(scale_add_##t, ADD_##t, 0, MULTIPLY_##t, t, t, A(t) * B(t) + C(t))                           \
-    X(add_scaled_##t, ADD_##t, 1, MULTIPLY_##t, t, t, A(t) + B(t) * C(t))                          \
-    X(mix_##t, scale_add_##t, 2, MULTIPLY_##t, t, t, A(t) * B(t) + C(t) * D(t))                    \
-    X(scale_subtract_##t, SUBTRACT_##t, 0, MULTIPLY_##t, t, t, A(t) * B(t) - C(t))                 \
-    X(add_scale_##t, MULTIPLY_##t, 0, ADD_##t, t, t, (A(t) + B(t)) * C(t))                         \
-    X(subtract_scale_##t, MULTIPLY_##t, 0, SUBTRACT_##t, t, t, (A(t) - B(t)) * C(t))               \
-    X(subtract_divide_##t, DIVIDE_##t, 0, SUBTRACT_##t, t, t, (A(t) - B(t)) / C(t))
+    X(scale_add_##t, ADD_##t, 0, MULTIPLY_##t, 1, t, t, A(t) * B(t) + C(t))                        \
+    X(add_scaled_##t, ADD_##t, 1, MULTIPLY_##t, 3, t, t, A(t) + B(t) * C(t))                       \
+    X(mix_##t, scale_add_##t, 2, MULTIPLY_##t, 5, t, t, A(t) * B(t) + C(t) * D(t))                 \
+    X(mix_negated_##t, mix_##t, 2, NEGATE_##t, 5, t, t, A(t) * B(t) - C(t) * D(t))                 \
+    X(scale_subtract_##t, SUBTRACT_##t, 0, MULTIPLY_##t, 1, t, t, A(t) * B(t) - C(t))              \
+    X(add_scale_##t, MULTIPLY_##t, 0, ADD_##t, 3, t, t, (A(t) + B(t)) * C(t))                      \
+    X(subtract_scale_##t, MULTIPLY_##t, 0, SUBTRACT_##t, 1, t, t, (A(t) - B(t)) * C(t))            \
+    X(subtract_divide_##t, DIVIDE_##t, 0, SUBTRACT_##t, 1, t, t, (A(t) - B(t)) / C(t))
 
 #define CLIPS(X, t, f)                                                                             \
-    X(clip_##t, MINIMUM_##t, 0, MAXIMUM_##t, t, t, clip_##f(A(t), B(t), C(t)))                     \
-    X(scale_clip_##t, clip_##t, 0, MULTIPLY_##t, t, t, clip_##f(A(t) * B(t), C(t), D(t)))
+    X(clip_##t, MINIMUM_##t, 0, MAXIMUM_##t, 1, t, t, clip_##f(A(t), B(t), C(t)))                  \
+    X(scale_clip_##t, clip_##t, 0, MULTIPLY_##t, 1, t, t, clip_##f(A(t) * B(t), C(t), D(t)))
 
 #define FROM_BYTES(X, t)                                                                           \
-    X(scale_##t, MULTIPLY_F32, 0, F32_from_##t, t, vF32, A(v##t) * B(vF32))                        \
-    X(divide_##t, DIVIDE_F32, 0, F32_from_##t, t, vF32, A(v##t) / B(vF32))                         \
-    X(scale_add_##t, scale_add_F32, 0, F32_from_##t, t, vF32, A(v##t) * B(vF32) + C(vF32))         \
-    X(subtract_scale_##t, subtract_scale_F32, 0, F32_from_##t, t, vF32,                            \
+    X(scale_##t, MULTIPLY_F32, 0, F32_from_##t, 1, t, vF32, A(v##t) * B(vF32))                     \
+    X(divide_##t, DIVIDE_F32, 0, F32_from_##t, 1, t, vF32, A(v##t) / B(vF32))                      \
+    X(scale_add_##t, scale_add_F32, 0, F32_from_##t, 1, t, vF32, A(v##t) * B(vF32) + C(vF32))      \
+    X(subtract_scale_##t, subtract_scale_F32, 0, F32_from_##t, 1, t, vF32,                         \
       (A(v##t) - B(vF32)) * C(vF32))                                                               \
-    X(dequantise_##t, subtract_scale_F16, 0, F16_from_##t, t, vF16,                                \
+    X(dequantise_##t, subtract_scale_F16, 0, F16_from_##t, 1, t, vF16,                             \
       as_f16(A(v##t) - B(vF16)) * C(vF16))
 
 #define FUSIONS(X)                                                                                 \
@@ -284,15 +310,19 @@ LOOP(odd_from_F64, F32, F32, rst_odd_from_f64(A(F64)))
     SCALINGS(X, F64)                                                                               \
     CLIPS(X, F32, f32)                                                                             \
     CLIPS(X, F64, f64)                                                                             \
-    X(subtract_scale_F16, MULTIPLY_F16, 0, SUBTRACT_F16, F16, vF16,                                \
+    X(subtract_scale_F16, MULTIPLY_F16, 0, SUBTRACT_F16, 1, F16, vF16,                             \
       as_f16(A(vF16) - B(vF16)) * C(vF16))                                                         \
     FROM_BYTES(X, I8)                                                                              \
     FROM_BYTES(X, U8)                                                                              \
-    X(round_to_U8, U8_from_F32, 0, RINT_F32, U8, vU8, NEAREST(A(vF32)))                            \
-    X(scale_conjugate_C64, MULTIPLY_C64, 1, CONJ_C64, C64, C64,                                    \
-      product_C64(A(C64), conjugate_C64(B(C64))))                                                  \
-    X(scale_conjugate_C128, MULTIPLY_C128, 1, CONJ_C128, C128, C128,                               \
-      product_C128(A(C128), conjugate_C128(B(C128))))
+    X(normalise_U8, subtract_divide_F32, 0, divide_U8, 1, U8, vF32,                                \
+      (A(vU8) / B(vF32) - C(vF32)) / D(vF32))                                                      \
+    X(round_to_U8, U8_from_F32, 0, RINT_F32, 1, U8, vU8, NEAREST(A(vF32)))                         \
+    X(quantise_to_U8, round_to_U8, 0, scale_clip_F32, 1, U8, vU8,                                  \
+      NEAREST(between(A(vF32) * B(vF32), C(vF32), D(vF32))))                                       \
+    X(scale_conjugate_C64, MULTIPLY_C64, 0, CONJ_C64, 1, C64, C64,                                 \
+      product_C64(conjugate_C64(A(C64)), B(C64)))                                                  \
+    X(scale_conjugate_C128, MULTIPLY_C128, 0, CONJ_C128, 1, C128, C128,                            \
+      product_C128(conjugate_C128(A(C128)), B(C128)))
 
 /* Conditional expressions would become branches here. */
 #define CLIP_FUNCTION(t, f, width)                                                                 \
@@ -306,24 +336,53 @@ LOOP(odd_from_F64, F32, F32, rst_odd_from_f64(A(F64)))
 CLIP_FUNCTION(F32, f32, 32)
 CLIP_FUNCTION(F64, f64, 64)
 
-#define FUSED_LOOP(name, outer, place, inner, narrowest, out, value)                               \
-    LOOP(name, narrowest, out, value)
+/* A clip that may give either zero, and any NaN. Where x is NaN the instructions keep it, and
+ * where a bound is, the comparison sets every bit. */
+RST_INLINE floats between(floats x, floats low, floats high) {
+#if defined(__AVX512F__)
+    __mmask16 is_nan = _mm512_cmp_ps_mask(low, high, _CMP_UNORD_Q);
+    return _mm512_or_ps(_mm512_min_ps(high, _mm512_max_ps(low, x)),
+                        (floats)_mm512_movm_epi32(is_nan));
+#elif defined(__AVX2__)
+    return _mm256_or_ps(_mm256_min_ps(high, _mm256_max_ps(low, x)),
+                        _mm256_cmp_ps(low, high, _CMP_UNORD_Q));
+#else
+    return clip_f32(x, low, high);
+#endif
+}
+
+#define STEPS_BEYOND(varying)                                                                      \
+    (((varying)&1 ? 0 : steps[0]) | ((varying)&2 ? 0 : steps[1]) | ((varying)&4 ? 0 : steps[2]) |  \
+     steps[3])
+#define FUSED_LOOP(name, outer, place, inner, varying, narrowest, out, value)                      \
+    DEFINE(name, if (STEPS_BEYOND(varying))                                                        \
+                     SWEEP(15, narrowest, out, value) else SWEEP(varying, narrowest, out, value))
 FUSIONS(FUSED_LOOP)
 
 /* ---- The table ---- */
 
-static void spread(char *to, const char *element, size_t element_bytes, size_t bytes) {
-    U64 first = element_bytes == 1   ? load_U8(element) * UINT64_C(0x0101010101010101)
-                : element_bytes == 2 ? load_U16(element) * UINT64_C(0x0001000100010001)
-                : element_bytes == 4 ? load_U32(element) * UINT64_C(0x0000000100000001)
-                                     : load_U64(element);
-    U64 second = element_bytes == 16 ? load_U64(element + 8) : first;
-    typedef U64 vector __attribute__((vector_size(LANES < 4 ? 16 : 4 * LANES)));
-    vector pattern;
-    for (size_t k = 0; k < sizeof pattern / sizeof first; k++)
-        pattern[k] = k % 2 ? second : first;
-    for (size_t at = 0; at < bytes; at += sizeof pattern)
-        memcpy(to + at, &pattern, sizeof pattern);
+#define SPREAD(t)                                                                                  \
+    for (ptrdiff_t row = 0; row < rows; row++, to += bytes) {                                      \
+        const t value = load_##t(first + row * stride);                                            \
+        for (size_t at = 0; at < bytes; at += 64)                                                  \
+            for (size_t k = 0; k < 64; k += sizeof value)                                          \
+                store_##t(to + at + k, value);                                                     \
+    }
+
+static void spread(char *to, size_t bytes, const rsti_cpu_strip *from, size_t element_bytes,
+                   ptrdiff_t rows) {
+    const char *first = from->data;
+    const ptrdiff_t stride = from->row_stride;
+    if (element_bytes == 1)
+        SPREAD(U8)
+    else if (element_bytes == 2)
+        SPREAD(U16)
+    else if (element_bytes == 4)
+        SPREAD(U32)
+    else if (element_bytes == 8)
+        SPREAD(U64)
+    else
+        SPREAD(U128)
 }
 
 #define OPERATION_ENTRY(action, t, ...) [RST_DO_##action][RST_TYPE_##t] = action##_##t,

@@ -5,12 +5,14 @@
 typedef struct value {
     uint16_t number;
     uint32_t type;
+    bool is_constant;
 } value;
 
 typedef struct lowering {
     const rsti_cpu_loop_table *table;
-    rsti_cpu_step *steps;
+    rsti_cpu_pass *steps;
     int n_steps;
+    uint32_t constants;
     uint8_t parts; /* of the steps to come */
 } lowering;
 
@@ -41,24 +43,27 @@ static uint32_t bits_of(uint32_t type) {
 }
 
 static value as(value x, uint32_t type) {
-    return (value){x.number, type};
+    x.type = type;
+    return x;
 }
 
-static value emit(lowering *l, rsti_cpu_loop *loop, uint32_t result, int count,
+static value emit(lowering *l, rsti_cpu_vector_loop *loop, uint32_t result, int count,
                   const value *inputs) {
-    rsti_cpu_step *step = &l->steps[l->n_steps];
+    rsti_cpu_pass *step = &l->steps[l->n_steps];
     uint32_t narrowest = rst_type_bytes(result);
-    *step = (rsti_cpu_step){.loop = loop,
+    *step = (rsti_cpu_pass){.loop = loop,
                             .n_inputs = (uint8_t)count,
                             .parts = l->parts,
+                            .is_constant = true,
                             .bytes = (uint8_t)(narrowest * l->parts)};
     for (int k = 0; k < RSTI_CPU_MAX_INPUTS; k++) {
         value input = inputs[k < count ? k : 0];
         step->inputs[k] = input.number;
+        step->is_constant &= input.is_constant;
         narrowest = rst_type_bytes(input.type) < narrowest ? rst_type_bytes(input.type) : narrowest;
     }
     step->chunk = (uint8_t)RSTI_CPU_CHUNK(narrowest);
-    return (value){(uint16_t)(RSTI_CPU_FIRST_RESULT + l->n_steps++), result};
+    return (value){(uint16_t)(RSTI_CPU_FIRST_RESULT + l->n_steps++), result, step->is_constant};
 }
 
 static value convert(lowering *l, value x, uint32_t to);
@@ -76,7 +81,7 @@ static value convert_to_complex(lowering *l, value x, uint32_t to) {
 static value convert_to_short_float(lowering *l, value x, uint32_t to) {
     if (x.type == RST_TYPE_I32 || x.type == RST_TYPE_U32)
         x = convert(l, x, RST_TYPE_F64);
-    rsti_cpu_loop *to_odd = l->table->to_odd[x.type];
+    rsti_cpu_vector_loop *to_odd = l->table->to_odd[x.type];
     return convert(l, to_odd ? emit(l, to_odd, RST_TYPE_F32, 1, &x) : convert(l, x, RST_TYPE_F32),
                    to);
 }
@@ -84,7 +89,7 @@ static value convert_to_short_float(lowering *l, value x, uint32_t to) {
 static value convert(lowering *l, value x, uint32_t to) {
     if (x.type == to)
         return x;
-    rsti_cpu_loop *loop = l->table->conversions[x.type][to];
+    rsti_cpu_vector_loop *loop = l->table->conversions[x.type][to];
     if (loop)
         return emit(l, loop, to, 1, &x);
     if (x.type == RST_TYPE_BOOL)
@@ -104,7 +109,7 @@ static value convert(lowering *l, value x, uint32_t to) {
 /* The operands have the type of the last. Those of a comparison give a bool. */
 static value operate(lowering *l, uint32_t action, uint32_t result, int count, value *operands) {
     uint32_t type = operands[count - 1].type, instead = bits_of(type);
-    rsti_cpu_loop *loop = l->table->operations[action][type];
+    rsti_cpu_vector_loop *loop = l->table->operations[action][type];
     if (loop)
         return emit(l, loop, result, count, operands);
     bool by_parts = is_complex(type) && action != RST_DO_SELECT;
@@ -132,7 +137,7 @@ static value *lower_instruction(lowering *l, const rst_instruction *next, value 
     int count = action == RST_DO_SELECT ? 3 : action >= RST_DO_ADD ? 2 : 1;
     switch (action) {
     case RST_DO_LOAD:
-        *top = (value){(uint16_t)next->operand, next->type};
+        *top = (value){(uint16_t)next->operand, next->type, l->constants >> next->operand & 1};
         return top + 1;
     case RST_DO_EXCHANGE:
         exchange(top - 2);
@@ -148,6 +153,11 @@ static value *lower_instruction(lowering *l, const rst_instruction *next, value 
         exchange(top - 2);
         action -= RST_DO_GREATER - RST_DO_LESS;
         break;
+    case RST_DO_ADD:
+    case RST_DO_MULTIPLY:
+        if (top[-2].is_constant)
+            exchange(top - 2);
+        break;
     default:
         break;
     }
@@ -157,8 +167,8 @@ static value *lower_instruction(lowering *l, const rst_instruction *next, value 
 }
 
 /* Has `outer` do the work of `inner`, which is left without a loop. */
-static void absorb(rsti_cpu_step *outer, rsti_cpu_step *inner, const rsti_cpu_fusion *fusion) {
-    rsti_cpu_step old = *outer;
+static void absorb(rsti_cpu_pass *outer, rsti_cpu_pass *inner, const rsti_cpu_fusion *fusion) {
+    rsti_cpu_pass old = *outer;
     outer->n_inputs = 0;
     for (int k = 0; k < old.n_inputs; k++)
         for (int j = 0; j < (k == fusion->place ? inner->n_inputs : 1); j++)
@@ -172,13 +182,14 @@ static void absorb(rsti_cpu_step *outer, rsti_cpu_step *inner, const rsti_cpu_fu
 }
 
 /* Gives whether the step took one of its inputs in. */
-static bool fuse(const lowering *l, rsti_cpu_step *outer) {
+static bool fuse(const lowering *l, rsti_cpu_pass *outer) {
     for (size_t k = 0; k < l->table->n_fusions; k++) {
         const rsti_cpu_fusion *fusion = &l->table->fusions[k];
         if (fusion->outer != outer->loop || outer->inputs[fusion->place] < RSTI_CPU_FIRST_RESULT)
             continue;
-        rsti_cpu_step *inner = &l->steps[outer->inputs[fusion->place] - RSTI_CPU_FIRST_RESULT];
-        if (fusion->inner == inner->loop && inner->parts == outer->parts) {
+        rsti_cpu_pass *inner = &l->steps[outer->inputs[fusion->place] - RSTI_CPU_FIRST_RESULT];
+        if (fusion->inner == inner->loop && inner->parts == outer->parts &&
+            inner->is_constant == outer->is_constant) {
             absorb(outer, inner, fusion);
             return true;
         }
@@ -187,7 +198,7 @@ static bool fuse(const lowering *l, rsti_cpu_step *outer) {
 }
 
 /* Closes the gaps that fusing left. */
-static int renumber(rsti_cpu_step *steps, int count) {
+static int renumber(rsti_cpu_pass *steps, int count) {
     uint16_t numbers[RSTI_CPU_MAX_STEPS];
     int kept = 0;
     for (int k = 0; k < count; k++) {
@@ -203,17 +214,22 @@ static int renumber(rsti_cpu_step *steps, int count) {
     return kept;
 }
 
-int rsti_cpu_lower(const rst_header *params, const rst_compute *compute,
-                   const rsti_cpu_loop_table *table, rsti_cpu_step steps[RSTI_CPU_MAX_STEPS],
-                   uint16_t *only) {
-    lowering l = {.table = table, .steps = steps, .parts = 1};
+int rsti_cpu_lower(const rst_header *params, const rst_compute *compute, uint32_t constants,
+                   const rsti_cpu_loop_table *table, rsti_cpu_pass steps[RSTI_CPU_MAX_STEPS]) {
+    lowering l = {.table = table, .steps = steps, .constants = constants, .parts = 1};
     value stack[RST_PARAMS_MAX_DEPTH] = {0}, *top = stack;
     for (uint32_t k = 0; k < compute->n_instructions; k++)
         top = lower_instruction(&l, rst_instructions(params, compute) + k, top);
-    *only = stack[0].number;
-    /* From the result towards the operands, so that each step sees its inputs unfused. */
-    for (int k = l.n_steps - 1; k >= 0; k--)
-        while (fuse(&l, &steps[k]))
-            continue;
+    if (l.n_steps == 0) {
+        l.parts = (uint8_t)rst_type_bytes(stack->type);
+        operate(&l, RST_DO_LOAD, RST_TYPE_U8, 1, &(value){stack->number, RST_TYPE_U8, false});
+    }
+    /* From the result towards the operands, so that each step sees its inputs unfused. The second
+     * round joins fused steps. */
+    for (int round = 0; round < 2; round++)
+        for (int k = l.n_steps - 1; k >= 0; k--)
+            while (fuse(&l, &steps[k]))
+                continue;
+    steps[l.n_steps - 1].is_constant = false; /* it must fill the result */
     return renumber(steps, l.n_steps);
 }

@@ -4,7 +4,7 @@
 #define RESTRIDE_CPU_COMPUTE_PROGRAM_H
 
 #include "cpu/arena.h"
-#include "cpu/kernels/isa.h"
+#include "cpu/kernels/pipeline.h"
 
 #include <restride/params.h>
 
@@ -28,10 +28,11 @@ size_t rsti_cpu_program_scratch(const rsti_cpu_program *program);
 int64_t rsti_cpu_program_cost(const rsti_cpu_program *program);
 
 /* Computes `rows` rows of `length` elements, and writes each just once. The result is exactly one
- * of the operands, or overlaps none. Rows of 64 elements or more are the fastest. */
+ * of the operands, or overlaps none. Rows of 64 elements or more are the fastest. The bytes are
+ * reported to the pipeline, which may be NULL, as they are made. */
 void rsti_cpu_program_run(const rsti_cpu_program *program, void *scratch,
                           const rsti_cpu_rows *operands, rsti_cpu_rows result, int64_t rows,
-                          int64_t length);
+                          int64_t length, rsti_pipeline *pipeline);
 
 /* Makes this thread round to nearest, keep denormals and trap on nothing, whatever its program has
  * chosen: Intel's compilers and -ffast-math flush denormals. Gives what to restore on leaving,

@@ -16,19 +16,19 @@ enum {
 };
 
 /* Each result is the input of just one later step, and the last is the program's. */
-typedef struct rsti_cpu_step {
-    rsti_cpu_loop *loop;
+typedef struct rsti_cpu_pass {
+    rsti_cpu_vector_loop *loop;
     uint16_t inputs[RSTI_CPU_MAX_INPUTS]; /* those that are not used repeat the first */
     uint8_t n_inputs;
-    uint8_t parts;         /* 2 if a loop over floats takes both parts of complex numbers */
-    uint8_t chunk;         /* the fewest elements that the loop takes */
+    uint8_t parts; /* the loop's elements in each of the step's: 2 floats for a complex number */
+    uint8_t chunk; /* the fewest elements that the loop takes */
     uint8_t bytes, buffer; /* of an element of the result, and where in the scratch it goes */
-} rsti_cpu_step;
+    bool is_constant;      /* throughout the record */
+} rsti_cpu_pass;
 
-/* Turns the instructions into steps, and gives their number. With none, the result is the bits of
- * operand `*only`. */
-int rsti_cpu_lower(const rst_header *params, const rst_compute *compute,
-                   const rsti_cpu_loop_table *table, rsti_cpu_step steps[RSTI_CPU_MAX_STEPS],
-                   uint16_t *only);
+/* Turns the instructions into one or more steps, and gives their number. `constants` has a bit for
+ * each operand that is one value throughout. */
+int rsti_cpu_lower(const rst_header *params, const rst_compute *compute, uint32_t constants,
+                   const rsti_cpu_loop_table *table, rsti_cpu_pass steps[RSTI_CPU_MAX_STEPS]);
 
 #endif

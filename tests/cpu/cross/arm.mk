@@ -13,16 +13,21 @@ CFLAGS = -std=c11 -O2 -pthread -Wall -Wextra -Werror -ffp-contract=off -MMD -D_G
     -DRST_HAVE_NEON -DPACKAGE_VERSION='"cross"' \
     $(addprefix -I$(root)/,include src backends tests tests/cpu/cross)
 
-all: run-kernels run-jobs run-indexed
+all: run-kernels run-jobs run-indexed run-programs
 
 run-%: %
 	qemu-aarch64 -cpu neoverse-n1 $< >$<.log 2>&1 || { cat $<.log; exit 1; }
-	echo "PASS: tests/cpu/$< ($$(wc -l <$<.log) tests)"
+	echo "PASS: $< ($$(wc -l <$<.log) tests)"
 
 kernels jobs: tests/cpu/sketch.o
 indexed: $(planner) backends/cpu/plan.o backends/cpu/write/stores.o tests/cpu/cross/host.o \
     tests/cpu/trial.o tests/support/guarded.o
 kernels jobs indexed: %: tests/cpu/%.o $(engine)
+	$(CC) -static -pthread -o $@ $^ -lm
+
+programs: tests/compute/programs.o $(engine) $(planner) backends/cpu/plan.o backends/cpu/write/stores.o \
+    $(addprefix tests/,cpu/cross/host.o support/guarded.o \
+    $(addprefix oracle/,chain.o layouts.o numbers.o tuples.o values.o))
 	$(CC) -static -pthread -o $@ $^ -lm
 
 %.o: %.c
