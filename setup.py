@@ -19,7 +19,7 @@ from setuptools.command.build_ext import build_ext
 from setuptools.command.sdist import sdist
 
 ROOT = Path(__file__).resolve().parent
-UNUSED_PARTS = ["--without-mpi", "--without-fortran", "--without-cmocka"]
+UNUSED_PARTS = ["--without-fortran", "--without-cmocka"]
 
 
 def version() -> str:

@@ -1,74 +1,90 @@
-"""Image batches to a model's layout, in one pass.
+"""From decoded images to a model's input, in one pass, in a DataLoader.
 
-A decoder gives images as height, width, channel. A training step picks some, crops each at a random
-place, and lays them out as channel, height, width for a convolutional network, or as 16 x 16
-patches for a vision transformer. Nothing is built in between.
+A decoder gives images of different sizes, as bytes by height, width and channel. Each is cropped at
+a random place and perhaps flipped. The batch is normalised, and laid out as channel, height, width
+in bfloat16 or float32. Nothing is built in between.
 """
 
 import functools
-import timeit
+import time
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import restride
+import torch
 from numpy.typing import NDArray
 
-BATCH, SIZE, CROP, PATCH = 64, 256, 224, 16
+BATCH, CROP = 32, 224
+MEAN = 255 * torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1)
+SCALE = 1 / (255 * torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1))
 
-# Every crop is a position among the windows, whose axes come last: so this is channels first.
-PLANES = f"sliding_window_view(images, ({CROP}, {CROP}), axis=(1, 2))[sample, top, left]"
-PATCHES = f"rearrange({PLANES}, 'b c (h p) (w q) -> b (h w) (p q c)', p={PATCH}, q={PATCH})"
-
-Images = NDArray[np.uint8]
-Choices = dict[str, NDArray[np.int64]]
+Image = NDArray[np.uint8]
+Sample = tuple[Image, int, int, bool]  # the image, its crop's top and left, and whether to flip
 
 
-def crops(images: Images, choices: Choices) -> list[Images]:
-    places = zip(choices["sample"], choices["top"], choices["left"])
-    return [images[k, top : top + CROP, left : left + CROP] for k, top, left in places]
+class Images(torch.utils.data.Dataset[Sample]):
+    """Stands in for a decoder. Sample k is always the same, so that two loaders can be compared."""
+
+    def __init__(self, count: int) -> None:
+        random = np.random.default_rng(0)
+        sizes = random.integers(CROP, 2 * CROP, size=(count, 2))
+        self.images = [random.integers(256, size=(*size, 3), dtype=np.uint8) for size in sizes]
+        self.corners = random.integers(sizes - CROP + 1).tolist()
+        self.flips = (random.random(count) < 0.5).tolist()
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def __getitem__(self, k: int) -> Sample:
+        return self.images[k], *self.corners[k], self.flips[k]
 
 
-def planes_by_numpy(images: Images, choices: Choices, out: Images) -> Images:
-    for k, crop in enumerate(crops(images, choices)):
-        out[k] = crop.transpose(2, 0, 1)
-    return out
+def by_restride(samples: list[Sample], dtype: str) -> torch.Tensor:
+    # Crops and flips are NumPy's views, which cost nothing. MEAN makes the result a tensor.
+    crops = [
+        image[top : top + CROP, left : left + CROP][:, :: -1 if flip else 1]
+        for image, top, left, flip in samples
+    ]
+    text = f"((stack(crops).transpose(0, 3, 1, 2) - mean) * scale).astype({dtype})"
+    return restride.evaluate(text, crops=crops, mean=MEAN, scale=SCALE)
 
 
-def patches_by_numpy(images: Images, choices: Choices, out: Images) -> Images:
-    for k, crop in enumerate(crops(images, choices)):
-        cut = crop.reshape(CROP // PATCH, PATCH, CROP // PATCH, PATCH, 3).swapaxes(1, 2)
-        out[k].reshape(cut.shape)[...] = cut
-    return out
+def by_torch(samples: list[Sample], dtype: str) -> torch.Tensor:
+    crops = []
+    for image, top, left, flip in samples:
+        crop = torch.from_numpy(image)[top : top + CROP, left : left + CROP].permute(2, 0, 1)
+        crops.append(crop.flip(2) if flip else crop)
+    batch = torch.stack(crops).contiguous().float()
+    return batch.sub_(MEAN).mul_(SCALE).to(getattr(torch, dtype))
 
 
-def draw(random: np.random.Generator, n_images: int) -> Choices:
-    limits = {"sample": n_images, "top": SIZE - CROP + 1, "left": SIZE - CROP + 1}
-    return {name: random.integers(limit, size=BATCH) for name, limit in limits.items()}
+def loader(images: Images, collate: Callable[..., torch.Tensor], dtype: str, **options: Any) -> Any:
+    collate_fn = functools.partial(collate, dtype=dtype)
+    return torch.utils.data.DataLoader(images, BATCH, collate_fn=collate_fn, **options)
+
+
+def milliseconds(batches: Any) -> float:
+    """For one batch, in the quickest of a few epochs."""
+    epochs = []
+    for _ in range(3):
+        start = time.perf_counter()
+        for _ in batches:
+            pass
+        epochs.append(time.perf_counter() - start)
+    return 1000 * min(epochs) / len(batches)
 
 
 def main() -> None:
-    random = np.random.default_rng(0)
-    images = random.integers(256, size=(256, SIZE, SIZE, 3), dtype=np.uint8)
+    images = Images(4 * BATCH)
+    for dtype in "bfloat16", "float32":
+        ours = loader(images, by_restride, dtype, num_workers=1)
+        for got, wanted in zip(ours, loader(images, by_torch, dtype), strict=True):
+            assert got.is_contiguous() and torch.equal(got, wanted)
 
-    for name, text, by_numpy in (
-        ("planes", PLANES, planes_by_numpy),
-        ("patches", PATCHES, patches_by_numpy),
-    ):
-        plan = restride.Plan(text, images=images, **draw(random, len(images)))
-        batch, wanted = np.empty((2, *plan.shape), plan.dtype)
-
-        for _ in range(3):  # the training loop: new choices, the same plan
-            choices = draw(random, len(images))
-            plan(images, **choices, out=batch)
-            np.testing.assert_array_equal(batch, by_numpy(images, choices, wanted))
-
-        ours, theirs = (
-            1000 * min(timeit.repeat(work, number=1, repeat=5))
-            for work in (
-                functools.partial(plan, images, **choices, out=batch),
-                functools.partial(by_numpy, images, choices, wanted),
-            )
-        )
-        print(f"{name} {plan.shape}: restride {ours:.1f} ms, NumPy {theirs:.1f} ms")
+        # Without workers, whose start and whose copies through shared memory would hide the work.
+        times = [milliseconds(loader(images, way, dtype)) for way in (by_restride, by_torch)]
+        print(f"{dtype} {tuple(got.shape)}: restride {times[0]:.1f} ms, PyTorch {times[1]:.1f} ms")
 
 
 if __name__ == "__main__":

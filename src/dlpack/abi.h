@@ -2,7 +2,8 @@
 #ifndef RSTI_DLPACK_ABI_H
 #define RSTI_DLPACK_ABI_H
 
-#include <stdint.h>
+#include <restride.h>
+#include <stdbool.h>
 
 enum { RSTI_DL_MAJOR = 1, RSTI_DL_READ_ONLY = 1, RSTI_DL_COPIED = 2 };
 
@@ -20,7 +21,9 @@ enum {
     RSTI_DL_FLOAT = 2,
     RSTI_DL_BFLOAT = 4,
     RSTI_DL_COMPLEX = 5,
-    RSTI_DL_BOOL = 6
+    RSTI_DL_BOOL = 6,
+    RSTI_DL_FLOAT8_E4M3FN = 10,
+    RSTI_DL_FLOAT8_E5M2 = 12
 };
 
 typedef struct rsti_dl_tensor {
@@ -41,5 +44,14 @@ typedef struct rsti_dl_versioned {
     uint64_t flags;
     rsti_dl_tensor tensor;
 } rsti_dl_versioned;
+
+typedef struct rsti_dl_legacy {
+    rsti_dl_tensor tensor;
+    void *manager;
+    void (*deleter)(struct rsti_dl_legacy *self);
+} rsti_dl_legacy;
+
+/* False for a dtype that DLPack does not have. */
+bool rsti_dl_set_dtype(rsti_dl_tensor *tensor, rst_dtype dtype);
 
 #endif

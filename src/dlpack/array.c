@@ -52,7 +52,22 @@ static rst_kind kind_of(unsigned code, unsigned bits) {
         return RST_KIND_BFLOAT;
     if (code == RSTI_DL_COMPLEX && (bits == 64 || bits == 128))
         return RST_KIND_COMPLEX;
+    if (code == RSTI_DL_FLOAT8_E4M3FN && bits == 8)
+        return RST_KIND_FLOAT8_E4M3FN;
+    if (code == RSTI_DL_FLOAT8_E5M2 && bits == 8)
+        return RST_KIND_FLOAT8_E5M2;
     return code == RSTI_DL_BOOL && bits == 8 ? RST_KIND_BOOL : RST_KIND_OPAQUE;
+}
+
+bool rsti_dl_set_dtype(rsti_dl_tensor *tensor, rst_dtype dtype) {
+    tensor->bits = (uint8_t)(8 * RST_DTYPE_SIZE(dtype));
+    tensor->lanes = 1;
+    for (tensor->code = 0; tensor->code <= RSTI_DL_FLOAT8_E5M2; tensor->code++) {
+        rst_kind kind = kind_of(tensor->code, tensor->bits);
+        if (kind != RST_KIND_OPAQUE && dtype == RST_DTYPE(kind, tensor->bits / 8))
+            return true;
+    }
+    return false;
 }
 
 static rst_status read_dtype(const rsti_dl_tensor *tensor, rst_dtype *dtype) {

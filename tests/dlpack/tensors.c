@@ -73,7 +73,9 @@ static void types_are_restrides_own_or_opaque_and_distinct(void **state) {
     assert_int_equal(RST_DTYPE_KIND(dtype_for(kDLFloat, 32, 4)), RST_KIND_OPAQUE);
     assert_int_equal(RST_DTYPE_SIZE(dtype_for(kDLFloat, 32, 4)), 16);
     assert_int_equal(RST_DTYPE_SIZE(dtype_for(FLOAT4, 4, 2)), 1);
-    assert_int_not_equal(dtype_for(FLOAT8_E4M3FN, 8, 1), dtype_for(FLOAT8_E5M2, 8, 1));
+    assert_int_equal(dtype_for(FLOAT8_E4M3FN, 8, 1), RST_F8_E4M3FN);
+    assert_int_equal(dtype_for(FLOAT8_E5M2, 8, 1), RST_F8_E5M2);
+    assert_int_not_equal(dtype_for(FLOAT8_E4M3FN + 1, 8, 1), dtype_for(FLOAT8_E5M2 + 1, 8, 1));
 }
 
 static void only_memory_in_reach_is_taken(void **state) {

@@ -4,7 +4,7 @@ import functools
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from . import _core
+from . import _core, _sycl
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,14 @@ def handle_of(selector: DeviceLike) -> int:
 
 
 @functools.cache
-def queue_of(handle: int) -> object:
-    return _core.new_queue(handle)
+def queue_of(handle: int) -> int:
+    """Where a SYCL library is in use, its context serves, so that it can take arrays over."""
+    shared = _sycl.find_device(handle, device_at(handle).backend)
+    return shared.queue if shared else _core.new_queue(handle)
+
+
+def queue_for(selector: DeviceLike) -> int:
+    return queue_of(handle_of(selector))
 
 
 def device(selector: DeviceLike = "") -> Device:

@@ -14,6 +14,10 @@ class LimitError(ValueError, OverflowError):
     """A number, an array or an expression that is too large."""
 
 
+class NeedsRecording(ValueError):
+    """PyTorch must see this call, for a gradient or a trace. Callers that can, use its operator."""
+
+
 # By rst_status. The others are failures of a driver or the system, and raise RuntimeError.
 EXCEPTIONS: dict[int, type[Exception]] = {
     1: ValueError,

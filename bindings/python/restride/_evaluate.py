@@ -1,56 +1,114 @@
-"""Evaluating text, at once or through a plan."""
+"""Evaluating text and einops patterns, at once or through a plan."""
 
-import functools
 import operator
+import sys
 from typing import Any
 
 import numpy as np
 
-from . import _core
-from ._devices import DeviceLike, device_at, handle_of
-from ._dtypes import name_of, numpy_dtype
-from ._layout import Shape, layout_of, read_signature
-from ._routines import CACHE_SIZE, Program, Runner, gives_one_array, results_of, routine_for
+from . import _core, _steps
+from ._devices import DeviceLike
+from ._dtypes import Shape, name_of
+from ._errors import NeedsRecording
+from ._labels import labelled
+from ._libraries import LIBRARIES, TORCH
+from ._operands import Example
 
-_UNIQUE_INDICES, _VALID_INDICES = 1, 2
-
-
-def _not_text(text: object) -> TypeError:
-    return TypeError(f"the expression must be a string, not {type(text).__name__}")
-
-
-def _program(text: str, names: tuple[str, ...], device: DeviceLike | None) -> Program:
-    return Program(text, names, 0 if device is None else handle_of(device))
+_FLAGS = {"unique_indices": 1, "valid_indices": 2, "any_order": 16}
+_DEFAULTS = (0, 0, 0)
 
 
-@functools.lru_cache(maxsize=CACHE_SIZE)
-def _runner(text: str, device: DeviceLike | None, *names: str) -> Runner:
-    return Runner(_program(text, names, device))
+def _operators() -> Any:
+    from . import operators
+
+    return operators
 
 
 def evaluate(text: str, /, out: Any = None, device: DeviceLike | None = None, **inputs: Any) -> Any:
-    """The value of an expression over the named arrays: an array, or a tuple of them.
+    """The value of an expression over the named inputs: an array, or a tuple of them.
 
-    `out` takes the result, and is returned. It may be strided, or one of the inputs, and is a
+    `out` takes the result, and is returned. It may be strided, or overlap the inputs, and is a
     sequence if there are several results. With no `device`, the work runs where the data is.
 
     >>> evaluate("roll(x, 1, axis=1).T", x=np.arange(4).reshape(2, 2)).tolist()
     [[1, 3], [0, 2]]
     """
-    if not isinstance(text, str):
-        raise _not_text(text)
-    return _runner(text, device, *inputs)(*inputs.values(), out=out)
+    # torch.compile reads this code, and cannot follow a call into C.
+    if "torch" not in sys.modules or not sys.modules["torch"].compiler.is_dynamo_compiling():
+        try:
+            return _core.evaluate(text, inputs, out, device)
+        except NeedsRecording:
+            pass
+    return _operators().evaluate(text, inputs, out, device, _DEFAULTS)
 
 
-class Plan(Runner):
-    """An expression that is planned once, for arrays like the examples given here.
+def rearrange(x: Any, pattern: str, /, out: Any = None, **sizes: int) -> Any:
+    """einops' rearrange, as a new dense array. New axes on the right repeat the data.
+
+    A list of arrays is stacked first, in the same pass. A lazy array gives a lazy array. `out`
+    takes the result, unless it is an integer: then it is the length of an axis of that name.
+
+    >>> rearrange(np.arange(6), "(h w) -> w h", w=3).tolist()
+    [[0, 3], [1, 4], [2, 5]]
+    """
+    if out is not None and isinstance(out, int | np.integer):
+        out, sizes = None, {**sizes, "out": operator.index(out)}
+    if "torch" not in sys.modules or not sys.modules["torch"].compiler.is_dynamo_compiling():
+        try:
+            result = _core.rearrange(x, pattern, sizes, out)
+        except NeedsRecording:
+            pass
+        else:
+            return _rearrange_lazily(x, pattern, sizes, out) if result is NotImplemented else result
+    return _operators().rearrange(x, pattern, sizes, out)
+
+
+def repeat(x: Any, pattern: str, /, out: Any = None, **sizes: int) -> Any:
+    """einops' repeat, which `rearrange` also is.
+
+    >>> repeat(np.arange(2), "w -> (w r)", r=2).tolist()
+    [0, 0, 1, 1]
+    """
+    return rearrange(x, pattern, out, **sizes)
+
+
+def _rearrange_lazily(x: Any, pattern: str, sizes: dict[str, int], out: Any) -> Any:
+    whole = _steps.stack(x, 0) if isinstance(x, list | tuple) else x
+    result = labelled(_steps.rearrange(whole, pattern, sizes), "rearrange", (x, pattern), sizes)
+    return result if out is None else result.evaluate(out)
+
+
+def _example_of(value: Any, name: str) -> Any:
+    """The same to a plan as `value`, but with no data."""
+    if type(value) in (bool, int, float, complex):
+        return value
+    if isinstance(value, tuple) and all(isinstance(item, int | np.integer) for item in value):
+        return value
+    if isinstance(value, list | tuple) and _core.is_several(value):
+        return (tuple if isinstance(value, tuple) else list)(_example_of(x, name) for x in value)
+    if _steps.is_integer(value) and not isinstance(value, np.generic):
+        return operator.index(value)
+    return Example(*_core.layout(value, name)[:3])
+
+
+def _forms_of(example: Any) -> list[tuple[Shape, int]]:
+    if isinstance(example, list | tuple):
+        items = [] if all(isinstance(item, int | np.integer) for item in example) else example
+        return [form for item in items for form in _forms_of(item)]
+    code, shape = _core.layout(example, "the input")[:2]
+    return [(shape, code)]
+
+
+class Plan(_core.Runner):
+    """An expression that is planned once, for inputs like the examples given here.
 
     Call it with the inputs, by name or in the order given here, and optionally `out`. Their shapes
     and dtypes must be those of the examples, which are neither read nor kept. Other strides are
     planned when they first come. Threads may share a plan.
 
-    `threads` limits the CPU threads. `unique_indices` promises that no assignment selects a
-    position twice, and `valid_indices` that every index is in range.
+    `threads` limits the CPU threads, and `workspace_budget` the bytes of memory that a run may
+    take. `unique_indices` promises that no assignment selects a position twice, and `valid_indices`
+    that every index is in range. `any_order` lets a GPU add floats at one position in any order.
 
     >>> plan = Plan("x.T", x=np.empty((1, 2), int))
     >>> plan(np.array([[5, 6]])).tolist()
@@ -65,81 +123,107 @@ class Plan(Runner):
         device: DeviceLike | None = None,
         *,
         threads: int = 0,
+        workspace_budget: int | None = None,
         unique_indices: bool = False,
         valid_indices: bool = False,
+        any_order: bool = False,
         **inputs: Any,
     ) -> None:
-        if not isinstance(text, str):
-            raise _not_text(text)
-        flags = _UNIQUE_INDICES * bool(unique_indices) | _VALID_INDICES * bool(valid_indices)
-        program = _program(text, tuple(inputs), device)
-        super().__init__(program._replace(flags=flags, threads=operator.index(threads)))
-        self._inputs = [layout_of(array, name) for name, array in inputs.items()]
-        self._results = results_of(program, self._inputs)
-        self._single = len(self._results) == 1 and gives_one_array(program, self._inputs)
-        # A plan's own routines must survive whatever else passes through the shared cache.
-        self._routines: dict[bytes, _core.Routine] = {}
-        self._first = self._prepare(*inputs.values(), out=out)
+        if workspace_budget is not None and operator.index(workspace_budget) < 0:
+            raise ValueError(f"a plan cannot have a workspace_budget of {workspace_budget} bytes")
+        chosen = dict(zip(_FLAGS, (unique_indices, valid_indices, any_order), strict=True))
+        self._text, self._device = text, device
+        self._settings = {"threads": threads, "workspace_budget": workspace_budget} | chosen
+        self._options = (
+            sum(flag for name, flag in _FLAGS.items() if chosen[name]),
+            min(operator.index(threads), 1 << 30),
+            # To the library, 0 is no limit.
+            0 if workspace_budget is None else min(max(workspace_budget, 1), sys.maxsize),
+        )
+        super().__init__(text, tuple(inputs), device, self._options)
+        self._results, self._is_sequence = self._prepare(*inputs.values(), out=out)
+        self._examples = {name: _example_of(value, name) for name, value in inputs.items()}
+        self._names = tuple(inputs)
+        if type(self) is Plan and any(library == TORCH for _, _, library in self._results):
+            self.__class__ = _TensorPlan
 
-    def _compile(self, signature: bytes) -> _core.Routine:
-        routine = self._routines.get(signature)
-        if routine is None:
-            self._check_inputs(signature)
-            routine = routine_for(self._program, signature)
-            if len(self._routines) < CACHE_SIZE:
-                self._routines[signature] = routine
-        return routine
+    def _bind(self, inputs: tuple[Any, ...], named: dict[str, Any] | None) -> dict[str, Any]:
+        given = {**dict(zip(self._names, inputs)), **(named or {})}
+        names = [name for name in given if name != "out"]
+        if sorted(names) != sorted(self._names) or len(given) != len(inputs) + len(named or {}):
+            raise TypeError(f"the plan takes the inputs {self._names}")
+        return {name: given[name] for name in self._names}
 
-    def _check_inputs(self, signature: bytes) -> None:
-        layouts = read_signature(signature)
-        for name, planned, given in zip(self._program.names, self._inputs, layouts, strict=False):
-            if given.shape != planned.shape:
+    def _check(self, inputs: tuple[Any, ...], named: dict[str, Any] | None) -> None:
+        for name, value in self._bind(inputs, named).items():
+            given, planned = _forms_of(_example_of(value, name)), _forms_of(self._examples[name])
+            if len(given) != len(planned):
                 raise ValueError(
-                    f"{name} has shape {given.shape}, but the plan is for {planned.shape}"
+                    f"{name} has {len(given)} arrays, but the plan is for {len(planned)}"
                 )
-            if given.code != planned.code:
-                raise TypeError(
-                    f"{name} has dtype {name_of(given.code)}, "
-                    f"but the plan is for {name_of(planned.code)}"
-                )
+            for (shape, code), (planned_shape, planned_code) in zip(given, planned, strict=True):
+                if shape != planned_shape:
+                    raise ValueError(
+                        f"{name} has shape {shape}, but the plan is for {planned_shape}"
+                    )
+                if code != planned_code:
+                    raise TypeError(
+                        f"{name} has dtype {name_of(code)}, "
+                        f"but the plan is for {name_of(planned_code)}"
+                    )
+
+    def _through_operator(self, inputs: tuple[Any, ...], named: dict[str, Any] | None) -> Any:
+        out = (named or {}).get("out")
+        given = self._bind(inputs, named)
+        return _operators().evaluate(self._text, given, out, self._device, self._options)
+
+    def _record(self, inputs: tuple[Any, ...], named: dict[str, Any] | None) -> Any:
+        if not sys.modules["torch"].compiler.is_compiling():  # whose shapes may be symbols
+            self._check(inputs, named)
+        return self._through_operator(inputs, named)
 
     @property
     def shape(self) -> Any:
         """The result's shape, or a tuple with that of each result."""
-        shapes = tuple(result.shape for result in self._results)
-        return shapes[0] if self._single else shapes
+        shapes = tuple(shape for _, shape, _ in self._results)
+        return shapes if self._is_sequence else shapes[0]
 
     @property
     def dtype(self) -> Any:
         """The result's dtype, or a tuple with that of each result."""
-        dtypes = tuple(result.library.dtype(result.code) for result in self._results)
-        return dtypes[0] if self._single else dtypes
+        dtypes = tuple(LIBRARIES[library].dtype(code) for code, _, library in self._results)
+        return dtypes if self._is_sequence else dtypes[0]
 
     def explain(self, *, json: bool = False) -> str:
         """The simplified maps, the boxes and the kernel for each, for the examples' layouts."""
-        return self._first.explain(bool(json))
+        return self._explain(bool(json))
 
     def __repr__(self) -> str:
-        inputs = "".join(
-            f", {name}=<{name_of(x.code)} {x.shape}>"
-            for name, x in zip(self._program.names, self._inputs, strict=True)
-        )
-        return f"Plan({self._program.text!r}{inputs})"
+        inputs = "".join(f", {name}={example!r}" for name, example in self._examples.items())
+        return f"Plan({self._text!r}{inputs})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Handles and codes hold only in this process, so another plans anew."""
-        program = self._program
-        options = {
-            "device": device_at(program.device) if program.device else None,
-            "threads": program.threads,
-            "unique_indices": bool(program.flags & _UNIQUE_INDICES),
-            "valid_indices": bool(program.flags & _VALID_INDICES),
-        }
-        inputs = [(x.shape, numpy_dtype(x.code)) for x in self._inputs]
-        return _replan, (program.text, options, dict(zip(program.names, inputs, strict=True)))
+        """Another process plans anew."""
+        return _replan, (self._text, {"device": self._device} | self._settings, {}, self._examples)
 
 
-def _replan(text: str, options: dict[str, Any], inputs: dict[str, tuple[Shape, Any]]) -> Plan:
+class _TensorPlan(Plan):
+    """A plan whose call torch.compile can read."""
+
+    def __call__(self, /, *inputs: Any, **named: Any) -> Any:
+        torch = sys.modules.get("torch")
+        if torch is not None and torch.compiler.is_dynamo_compiling():
+            return self._through_operator(inputs, named)
+        return _core.Runner.__call__(self, *inputs, **named)
+
+
+def _replan(
+    text: str,
+    options: dict[str, Any],
+    arrays: dict[str, tuple[Shape, Any]],
+    examples: dict[str, Any] | None = None,
+) -> Plan:
+    """Pickles from version 0.1 have a shape and a dtype for each input, and no examples."""
     # Memory that is never touched costs nothing.
-    examples = {name: np.empty(shape, dtype) for name, (shape, dtype) in inputs.items()}
-    return Plan(text, **(options | examples))
+    made: dict[str, Any] = {name: np.empty(shape, dtype) for name, (shape, dtype) in arrays.items()}
+    return Plan(text, **options, **made, **(examples or {}))

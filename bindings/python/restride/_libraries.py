@@ -3,13 +3,17 @@
 import functools
 import importlib
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ._dtypes import name_of, numpy_dtype, size_of
-from ._layout import Shape
+from . import _core
+from ._dtypes import Shape, name_of, numpy_dtype, size_of
+
+NUMPY, TORCH, JAX, DEVICE, USM = range(5)
+
+# What an array is wanted for: see extension/core.h.
+WRITE, EXAMPLE = 1, 2
 
 
 class Library:
@@ -18,24 +22,13 @@ class Library:
     def dtype(self, code: int) -> Any:
         return numpy_dtype(code)
 
-    def allocator(self, code: int, shape: Shape, device: int) -> Callable[[], object]:
-        return functools.partial(np.empty, shape, numpy_dtype(code))
+    def allocate(self, code: int, shape: Shape, like: _core.View, queue: int) -> object:
+        """Memory for a result that follows the array `like`, and is made by work on `queue`."""
+        return np.empty(shape, numpy_dtype(code))
 
     def finish(self, written: Any) -> Any:
-        """The result, from what the allocator gave."""
+        """The result, from what `allocate` gave."""
         return written
-
-
-class _Torch(Library):
-    def dtype(self, code: int) -> Any:
-        dtype = getattr(importlib.import_module("torch"), name_of(code), None)
-        if dtype is None:
-            raise TypeError(f"PyTorch has no dtype for {name_of(code)}: pass out")
-        return dtype
-
-    def allocator(self, code: int, shape: Shape, device: int) -> Callable[[], object]:
-        empty = importlib.import_module("torch").empty
-        return functools.partial(empty, shape, dtype=self.dtype(code), device="cpu")
 
 
 class _Jax(Library):
@@ -43,14 +36,9 @@ class _Jax(Library):
 
     ALIGNMENT = 64
 
-    def allocator(self, code: int, shape: Shape, device: int) -> Callable[[], object]:
-        dtype, nbytes = numpy_dtype(code), math.prod(shape) * size_of(code)
-
-        def allocate() -> object:
-            memory = np.empty(nbytes + self.ALIGNMENT, np.uint8)
-            return np.ndarray(shape, dtype, memory, -memory.ctypes.data % self.ALIGNMENT)
-
-        return allocate
+    def allocate(self, code: int, shape: Shape, like: _core.View, queue: int) -> object:
+        memory = np.empty(math.prod(shape) * size_of(code) + self.ALIGNMENT, np.uint8)
+        return np.ndarray(shape, numpy_dtype(code), memory, -memory.ctypes.data % self.ALIGNMENT)
 
     def finish(self, written: Any) -> Any:
         jax = importlib.import_module("jax")
@@ -59,12 +47,21 @@ class _Jax(Library):
         return jax.device_put(written, jax.local_devices(backend="cpu")[0], may_alias=True)
 
 
-LIBRARIES: list[Library] = []
+@functools.cache
+def torch_dtype(code: int) -> Any:
+    dtype = getattr(importlib.import_module("torch"), name_of(code), None)
+    if dtype is None:
+        raise TypeError(f"PyTorch has no dtype for {name_of(code)}: pass out")
+    return dtype
 
 
-def register(library: Library) -> int:
-    LIBRARIES.append(library)
-    return len(LIBRARIES) - 1
+# The modules of the other libraries add theirs.
+LIBRARIES: dict[int, Library] = {NUMPY: Library(), JAX: _Jax()}
 
 
-NUMPY, TORCH, JAX = register(Library()), register(_Torch()), register(_Jax())
+def allocate(library: int, code: int, shape: Shape, like: _core.View, queue: int) -> object:
+    return LIBRARIES[library].allocate(code, shape, like, queue)
+
+
+def finish(library: int, written: Any) -> Any:
+    return LIBRARIES[library].finish(written)

@@ -1,24 +1,27 @@
-"""ONNX's data-movement operators as expressions.
+"""ONNX's data-movement and elementwise operators as expressions.
 
 Each function takes a node's inputs in order and its attributes by name, and gives the text and the
 inputs that it adds. The node's own are x, y and z, or x0, x1, ... for Concat.
 """
 
+import functools
 import itertools
 import math
 
 import numpy as np
+import onnx
+from values import DTYPES
 
 OPS = {"none": "set", "add": "add", "mul": "multiply", "min": "min", "max": "max"}
 
 
-class NotMovement(Exception):
-    """A variant of an operator that computes, or that has no tensors."""
+class Unsayable(Exception):
+    """A variant of an operator that the language does not have."""
 
 
 def op_for(reduction):
     if reduction not in OPS:
-        raise NotMovement(reduction)
+        raise Unsayable(reduction)
     return repr(OPS[reduction])
 
 
@@ -30,7 +33,7 @@ def along(rank, keys):
 
 def identity(x):
     if not isinstance(x, np.ndarray):
-        raise NotMovement("sequence")
+        raise Unsayable("sequence")
     return "x"
 
 
@@ -41,7 +44,7 @@ def transpose(x, perm=None):
 def einsum(x, *others, equation):
     left, _, right = equation.replace(" ", "").replace("...", ".").partition("->")
     if others or set(left) != set(right):
-        raise NotMovement("sum")
+        raise Unsayable("sum")
     if left == ".ii":
         return "x.diagonal(0, -2, -1)"
     return f"transpose(x, {[left.index(letter) for letter in right]})"
@@ -174,8 +177,8 @@ def tensor_scatter(cache, update, starts, axis=-2, mode="linear"):
 
 
 def trilu(x, k=0, upper=1):
-    kept = (np.triu if upper else np.tril)(np.ones(x.shape[-2:], bool), k)
-    return "at(x)[..., i, j].set(0)", dict(zip("ij", np.nonzero(~kept)))
+    diagonals = "arange(x.shape[-1]) - arange(x.shape[-2])[:, None]"
+    return f"where({diagonals} {'>=' if upper else '<='} {'y' if np.any(k) else 0}, x, 0)"
 
 
 def one_hot(indices, depth, values, axis=-1):
@@ -214,7 +217,7 @@ ROUNDINGS = {
 
 def resize(x, roi=None, scales=None, sizes=None, mode="nearest", axes=None, **options):
     if mode != "nearest":
-        raise NotMovement(mode)
+        raise Unsayable(mode)
     axes = axes or range(x.ndim)
     lengths = np.take(x.shape, axes)
     policy = options.get("keep_aspect_ratio_policy", "stretch")
@@ -238,8 +241,86 @@ def upsample(x, scales, mode):
     return "x" + "".join(f".repeat({int(n)}, {axis})" for axis, n in enumerate(scales))
 
 
+def named(*dtypes):
+    if any(dtype.name not in DTYPES for dtype in dtypes):
+        raise Unsayable(dtypes)
+    return dtypes[-1].name
+
+
+def cast(x, to, saturate=1, round_mode=None):
+    """ONNX's conversions to float8 saturate by default, and NumPy's do not."""
+    name = named(x.dtype, onnx.helper.tensor_dtype_to_np_dtype(to))
+    if saturate and name.startswith("float8"):
+        largest = {"float8_e4m3fn": 448, "float8_e5m2": 57344}[name]
+        return f"clip(x, -{largest}, {largest}).astype({name})"
+    return f"x.astype({name})"
+
+
+def bit_cast(x, to):
+    return f"x.view({named(x.dtype, onnx.helper.tensor_dtype_to_np_dtype(to))})"
+
+
+def clip(x, low=None, high=None):
+    return f"clip(x, {'None' if low is None else 'y'}, {'None' if high is None else 'z'})"
+
+
+def divide(x, y):
+    """Integers are rounded toward zero."""
+    return "x / y" if x.dtype.kind == "f" else "x // y + ((x % y != 0) & ((x < 0) != (y < 0)))"
+
+
+def modulo(x, y, fmod=0):
+    if x.dtype.kind == "f":
+        raise Unsayable("a remainder of floats")
+    return f"x - ({divide(x, y)}) * y" if fmod else "x % y"
+
+
+def folded(template):
+    def translate(*arrays):
+        if not all(x.dtype.name in DTYPES for x in arrays):
+            raise Unsayable("strings")
+        return functools.reduce(template.format, "xyz"[: len(arrays)])
+
+    return translate
+
+
+def fixed(text):
+    return lambda *arrays: text
+
+
+ELEMENTWISE = {
+    ("cast", "Cast"): cast,
+    ("bitcast", "BitCast"): bit_cast,
+    ("bitshift", "BitShift"): lambda x, y, direction: "x << y" if direction == "LEFT" else "x >> y",
+    ("clip", "Clip"): clip,
+    ("div", "Div"): divide,
+    ("mod", "Mod"): modulo,
+    ("where", "Where"): fixed("where(x, y, z)"),
+    ("abs", "Abs"): fixed("abs(x)"),
+    ("neg", "Neg"): fixed("-x"),
+    ("not_", "Not"): fixed("~x"),
+    ("bitwisenot", "BitwiseNot"): fixed("~x"),
+    ("ceil", "Ceil"): fixed("ceil(x)"),
+    ("floor", "Floor"): fixed("floor(x)"),
+    ("round", "Round"): fixed("round(x)"),
+    ("reciprocal", "Reciprocal"): fixed("1 / x"),
+    ("relu", "Relu"): fixed("maximum(x, 0)"),
+    ("isnan", "IsNaN"): fixed("x != x"),
+    ("max", "Max"): folded("maximum({}, {})"),
+    ("min", "Min"): folded("minimum({}, {})"),
+} | {
+    (module, op): folded(f"{{}} {sign} {{}}")
+    for module, op, sign in map(
+        str.split,
+        """add Add +, sum Sum +, sub Sub -, mul Mul *, and_ And &, or_ Or |, xor Xor ^,
+        bitwiseand BitwiseAnd &, bitwiseor BitwiseOr |, bitwisexor BitwiseXor ^, equal Equal ==,
+        less Less <, less_equal LessOrEqual <=, greater Greater >,
+        greater_equal GreaterOrEqual >=""".split(","),
+    )
+}
+
 # ONNX's module of test cases, and the operator.
-OPERATORS = {
+OPERATORS = ELEMENTWISE | {
     ("center_crop_pad", "CenterCropPad"): center_crop_pad,
     ("col2im", "Col2Im"): col2im,
     ("compress", "Compress"): compress,

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import restride
 
 ROOT = Path(__file__).resolve().parents[3]
 
@@ -35,6 +36,10 @@ def assert_same(got, wanted):
     assert type(got) is np.ndarray
     assert (got.shape, got.dtype) == (wanted.shape, wanted.dtype)
     assert got.tobytes() == wanted.tobytes(), f"got {got!r}, wanted {wanted!r}"
+
+
+def plans_made():
+    return restride._core.cache_info()[1]
 
 
 def run_python(script, *arguments):

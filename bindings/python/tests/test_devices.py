@@ -66,7 +66,7 @@ def test_work_on_the_cpu_loads_only_the_packages_own_cpu_plugin():
     script = """
         import os, sys, restride
         restride.evaluate("x[::-1]", x=[1, 2])
-        assert not {"torch", "jax", "ml_dtypes"} & set(sys.modules)
+        assert not {"torch", "jax", "ml_dtypes", "dpctl"} & set(sys.modules)
         paths = {line.split(None, 5)[-1].strip() for line in open("/proc/self/maps")}
         folder = os.path.dirname(os.path.realpath(restride.__file__))
         ours = [path for path in paths if "restride" in os.path.basename(path)]

@@ -8,8 +8,9 @@ from restride import _evaluate, _lazy
 from support import ROOT
 
 
-def test_the_manual():
-    failed, tried = doctest.testfile(str(ROOT / "docs/python.md"), module_relative=False)
+@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md", "docs/python.md"])
+def test_the_manual(page):
+    failed, tried = doctest.testfile(str(ROOT / page), module_relative=False)
     assert tried and not failed
 
 

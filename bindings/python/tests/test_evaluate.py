@@ -9,8 +9,8 @@ import weakref
 import numpy as np
 import pytest
 import restride
-from restride import _routines, evaluate
-from support import assert_same, numbers
+from restride import evaluate
+from support import assert_same, numbers, plans_made
 
 RECORD = np.dtype([("id", "u1"), ("at", ">f8", (2,)), ("name", "S3")])
 DTYPES = [*"?bBhHiIlLqQefdgFDG", ">i4", ">c16", "S5", "U3", ">U2", "V7", "M8[ms]", ">m8[D]", RECORD]
@@ -53,6 +53,48 @@ def test_metadata_does_not_reach_the_results_of_other_arrays():
     assert evaluate("x", x=np.zeros(1, "S77")).dtype.metadata is None
 
 
+def test_a_records_metadata_type_and_names_stay_with_its_own_array():
+    field = np.dtype("i2", metadata={"secret": 1})
+    own = np.zeros(2, (np.record, [("in", [("leak", field)]), ("b", "u1")]))
+    assert evaluate("x", x=own).dtype.type is np.record
+    other = np.zeros(2, [("in", [("leak", "i2")]), ("b", "u1")])
+    whole, inner = evaluate("x, x['in']", x=other)
+    assert whole.dtype.type is np.void and whole.dtype["in"]["leak"].metadata is None
+    assert inner.dtype["leak"].metadata is None
+    inner.dtype.names = ["renamed"]
+    assert evaluate("x['in']", x=other).dtype.names == ("leak",)
+    assert evaluate("x", x=np.zeros(1, "q")).dtype.char == "q"
+
+
+NESTED = np.dtype([("a", "u1"), ("b", np.dtype("u1,i4", align=True), (2,))], align=True)
+
+
+@pytest.mark.parametrize("text", ["x[::-1]", "roll(x, 1)", "at(x)[0].set(x[2])"])
+@pytest.mark.parametrize("in_place", [True, False])
+def test_bytes_that_belong_to_no_field_of_out_are_never_written(text, in_place, device):
+    order = evaluate(text, x=np.arange(3))
+    a = np.array([(1, 10, 4), (2, 20, 5), (3, 30, 6)], "i4,i4,i4")
+    wanted, out = a.copy(), a[["f0", "f2"]]
+    wanted[["f0", "f2"]] = out[order]
+    evaluate(text, out, device, x=out if in_place else a.copy()[["f0", "f2"]])
+    assert_same(a, wanted)
+
+    memory = np.arange(3 * NESTED.itemsize, dtype="u1")
+    wanted, x = memory.copy(), memory.view(NESTED)
+    for field in lambda r: r["a"], lambda r: r["b"]["f0"], lambda r: r["b"]["f1"]:
+        field(wanted.view(NESTED))[...] = field(x)[order]
+    evaluate(text, x, device, x=x if in_place else memory.copy().view(NESTED))
+    assert_same(memory, wanted)
+
+
+@pytest.mark.parametrize("pair", [("M8[s]", "m8[D]"), ("i4,f4", "V8"), (">U2", "S8")])
+def test_messages_have_the_users_names_for_dtypes(pair):
+    x, y = (np.zeros(2, dtype) for dtype in pair)
+    with pytest.raises(TypeError) as caught:
+        evaluate("concatenate([x, y])", x=x, y=y)
+    assert all(str(a.dtype).strip("|") in str(caught.value) for a in (x, y))
+
+
 @pytest.mark.parametrize("shape", [(), (0,), (3, 0, 2), (1,) * 32])
 def test_arrays_of_extreme_shapes(shape):
     x = numbers(*shape)
@@ -64,6 +106,41 @@ def test_lists_and_scalars_are_inputs():
     x = numbers(4, 3)
     assert_same(evaluate("x[i, j]", x=x, i=[3, 0], j=2), x[[3, 0], 2])
     assert_same(evaluate("x[i]", x=x, i=np.uint8(1)), x[1])
+
+
+class Position:
+    def __index__(self):
+        return 1
+
+    def __len__(self):
+        return 2
+
+
+@pytest.mark.parametrize(
+    "i",
+    [(1, 2), (np.int8(1),), (), ([0, 1], [2, 0]), ((0, 1), 2), Position(), np.nonzero(np.eye(3))],
+    ids=repr,
+)
+def test_a_subscript_that_is_an_input_means_what_it_does_to_numpy(i):
+    x = numbers(4, 3)
+    assert_same(evaluate("x[i]", x=x, i=i), np.asarray(x[i]))
+    assert_same(restride.asarray(x)[i].evaluate(), np.asarray(x[i]))
+
+
+@pytest.mark.parametrize("kind", [list, tuple])
+@pytest.mark.parametrize("dtype", ["f4", "U3", RECORD], ids=str)
+def test_a_list_of_arrays_is_several_inputs(kind, dtype):
+    shards = kind(numbers(n, 2).astype(dtype).T for n in (1, 3, 2))
+    assert_same(evaluate("concatenate(xs, 1)", xs=shards), np.concatenate(shards, 1, dtype=dtype))
+    assert_same(evaluate("xs[len(xs) - 1]", xs=shards), shards[2])
+    wanted = shards[1][::-1].copy()
+    evaluate("xs[1][::-1]", xs=shards, out=shards[1])
+    assert_same(shards[1], wanted)
+
+
+def test_a_list_of_arrays_is_never_copied():
+    vast = np.broadcast_to(np.float32(7), (10**6, 10**6))
+    assert evaluate("stack(xs)[:, 5, 9]", xs=[vast, vast]).tolist() == [7, 7]
 
 
 @pytest.mark.parametrize("text", ["x,", "[x]", "split(x, 1)", "\ufeff(x,)  # one"])
@@ -111,6 +188,22 @@ def test_out_may_overlap_an_input():
     x = numbers(1000)
     evaluate("x", x=x[:-1], out=x[1:])
     assert_same(x[1:], numbers(999))
+
+
+def test_a_rectangle_is_transposed_in_place_and_no_memory_is_kept():
+    x = numbers(3001, 2003, dtype="i4")
+    wanted, out = x.T.copy(), x.reshape(2003, 3001)
+    plan = restride.Plan("x.T", x=x, out=out, workspace_budget=x.nbytes // 4)
+    tracemalloc.start()
+    plan(x, out=out)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.array_equal(out, wanted) and peak < 10000
+    assert plan.explain() != restride.Plan("x.T", x=x, out=wanted).explain()
+    evaluate("x.T", x=out, out=x)
+    assert np.array_equal(x, wanted.T)
+    with pytest.raises(restride.LimitError, match="budget"):
+        restride.Plan("x.T", x=x, out=out, workspace_budget=0)
 
 
 def test_two_inputs_swap_in_place():
@@ -211,15 +304,15 @@ def test_bad_text_is_refused():
 
 
 def test_plans_are_cached_by_text_and_layout_within_a_bound():
-    def plans_made(*arrays):
-        before = _routines.routine_for.cache_info().misses
+    def planned(*arrays):
+        before = plans_made()
         for x in arrays:
             assert_same(evaluate("x[::-1]  # cached", x=x), x[::-1])
-        return _routines.routine_for.cache_info().misses - before
+        return plans_made() - before
 
-    assert plans_made(numbers(4), numbers(8)[::2], numbers(4) + 1, numbers(8)[1::2]) == 2
-    assert plans_made(*map(numbers, range(10, 10 + _routines.CACHE_SIZE))) == _routines.CACHE_SIZE
-    assert plans_made(numbers(4)) == 1
+    assert planned(numbers(4), numbers(8)[::2], numbers(4) + 1, numbers(8)[1::2]) == 2
+    assert planned(*map(numbers, range(10, 266))) == restride._core.cache_info()[0] == 256
+    assert planned(numbers(4)) == 1
 
 
 def test_no_array_is_kept():
@@ -240,6 +333,8 @@ def test_calls_leak_neither_memory_nor_references():
             evaluate("x.T, x", x=x)
             evaluate("x0", out=x, **many)
             evaluate("x", x=memoryview(x))
+            evaluate("stack(xs)[:k] * a", xs=(x, x), k=1, a=0.5)
+            np.concatenate([restride.asarray(x)[bad - 9] + 1, x]).evaluate()
             restride.Plan("x[::-1]", x=x).explain()
             for text, i in ("x[i]", bad), ("x[i", bad), ("x[i]", None):
                 with pytest.raises((IndexError, ValueError, TypeError)):

@@ -7,8 +7,9 @@ import weakref
 
 import numpy as np
 import pytest
+import restride
 from restride import asarray, evaluate
-from support import assert_same, numbers
+from support import assert_same, need, numbers
 
 # Byte offsets in a DLManagedTensorVersioned.
 MAJOR, FLAGS, DEVICE_TYPE, CODE, BITS = 0, 24, 40, 52, 53
@@ -84,6 +85,61 @@ def test_a_mapped_file_is_changed_in_place(tmp_path):
     evaluate("x.T", x=mapped, out=mapped)
     mapped.flush()
     assert_same(evaluate("x.T", x=np.load(tmp_path / "x.npy", mmap_mode="r")), numbers(3, 3))
+
+
+@pytest.mark.parametrize("mode", ["r", "r+", "c"])
+@pytest.mark.parametrize("wrap", [np.asarray, memoryview, Versioned])
+def test_two_mappings_of_one_file_overlap(tmp_path, mode, wrap):
+    wanted = numbers(300, 300)
+    np.save(tmp_path / "x.npy", wanted)
+    x, out = (np.load(tmp_path / "x.npy", m) for m in (mode, "r+"))
+    for _ in range(2):
+        evaluate("x.T[::-1]", x=wrap(x), out=wrap(out))
+        wanted = wanted.T[::-1]
+        assert_same(np.load(tmp_path / "x.npy"), wanted)
+
+
+def test_mappings_of_parts_of_one_file_overlap(tmp_path):
+    path, wanted = tmp_path / "x", numbers(30000)
+    wanted.tofile(path)
+    x, out = (np.memmap(path, "f4", "r+", 4 * start, 20000) for start in (0, 5000))
+    evaluate("x[::-1]", x=x, out=out)
+    wanted[5000:25000] = wanted[:20000][::-1]
+    assert_same(np.fromfile(path, "f4"), wanted)
+    with pytest.raises(ValueError, match="overlap"):
+        evaluate("x, x", x=wanted[:20000], out=(x, out))
+
+
+def test_an_array_that_would_be_loaded_is_refused(tmp_path):
+    with need("h5py").File(tmp_path / "x.h5", "w") as file:
+        for options in {}, {"chunks": (2,)}:
+            stored = file.create_dataset(None, data=numbers(4), **options)
+            for use in lambda x: evaluate("x", x=x), asarray:
+                with pytest.raises(TypeError, match="Dataset would be loaded.*Slice it.*command"):
+                    use(stored)
+            assert_same(evaluate("x", x=stored[1:]), numbers(4)[1:])
+
+
+@pytest.mark.parametrize("wrap", [lambda x: x, Legacy])
+@pytest.mark.parametrize("dtype", ["?", "i1", "u8", "f2", "c16"])
+def test_a_device_array_exports_its_memory(wrap, dtype):
+    there = restride.to_device(numbers(2, 3, dtype=dtype), "cpu")
+    reference, exported = weakref.ref(there), np.from_dlpack(wrap(there))
+    evaluate("x[::-1]", x=there, out=there)
+    there.__dlpack__()
+    del there
+    assert reference() is None
+    assert_same(exported, numbers(2, 3, dtype=dtype)[::-1])
+
+
+def test_a_gpu_array_is_exported_to_the_host_only_as_a_copy(gpu):
+    there = restride.to_device(numbers(3), gpu)
+    assert_same(np.from_dlpack(there, device="cpu"), numbers(3))
+    for options in {"device": "cpu", "copy": False}, {}:
+        with pytest.raises(BufferError):
+            np.from_dlpack(there, **options)
+    with pytest.raises(BufferError, match="dtype"):
+        restride.empty(1, "S3", "cpu").__dlpack__()
 
 
 class Interface:

@@ -14,6 +14,13 @@ for dtype in "bool int8 int32 float16 bfloat16 float32 complex64 float8_e4m3fn".
     assert np.asarray(got).tobytes() == np.asarray(x)[[2, 0]].T.tobytes()
     assert evaluate("x", x=x, out=np.empty(x.shape, x.dtype)).tobytes() == np.asarray(x).tobytes()
 
+for name in "bfloat16", "float8_e4m3fn", "float8_e5m2":
+    x = jax.device_put(np.arange(12, dtype="u1").reshape(3, 4))
+    got = evaluate(f"(x.T * s + b).astype({name})", b=np.ones(3, "f4"), x=x, s=0.5)
+    assert isinstance(got, jax.Array) and got.dtype == name
+    assert np.array_equal(got, (np.asarray(x).T * 0.5 + 1).astype(name))
+assert evaluate("concatenate(xs)", xs=[x, x]).shape == (6, 4)
+
 # What is still being computed is waited for.
 x = jnp.ones((600, 600)) @ jnp.ones((600, 600))
 first, rest = evaluate("x[0, 0], x[600:]", x=x)
@@ -22,7 +29,7 @@ assert isinstance(restride.asarray(x).T.evaluate(), jax.Array)
 
 # JAX takes a result over with no copy.
 library = _libraries.LIBRARIES[_libraries.JAX]
-memory = library.allocator(restride._dtypes.code_of(x.dtype), (100, 3), 0)()
+memory = library.allocate(restride._dtypes.code_of(x.dtype), (100, 3), None, 0)
 assert library.finish(memory).unsafe_buffer_pointer() == memory.ctypes.data
 
 with pytest.raises(ValueError, match="out is read-only"):

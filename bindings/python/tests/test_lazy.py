@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import restride
 from numpy.lib.stride_tricks import sliding_window_view
-from restride import LazyArray, _routines, asarray
-from support import assert_same, numbers
+from restride import LazyArray, asarray
+from support import ROOT, assert_same, numbers, plans_made
 
 NAMES = {"np": np, "sliding_window_view": sliding_window_view, "y": -numbers(4, 6)}
 NAMES |= {"i": np.array([3, 0, -1]), "j": np.arange(24).reshape(4, 6) % 5}
@@ -33,6 +33,10 @@ np.column_stack([x[:, 0], y]); np.atleast_1d(x[0, 0]); np.atleast_2d(x[0], x); n
 np.split(x, 3, axis=1); np.split(x, [3, 1, 9]); np.array_split(x, 4, -1); np.hsplit(x, 2)
 np.vsplit(x, [1]); np.dsplit(x[None], 2); np.unstack(x, axis=1); list(x); np.take(x, i, axis=0)
 np.take(x, [[99]], mode="clip"); np.take_along_axis(x, j, axis=1)
+x[j > 1]; x[x > 7]; x[[True, False, True, True]]; x[None, ..., j[0] > 1]; x[j[:, 0] > 1, 1]
+np.concatenate([x, j], dtype="f4"); np.stack([x, j], 1, dtype="f4", casting="same_kind")
+np.vstack([j, x], dtype=np.float32); np.repeat(np.tile(x, 9), np.arange(216) % 11); x.copy() + x
+np.pad(x, 1, constant_values=x[0, 0]); np.roll(x, 10**30); x[-(10**30) : 10**30]; x.view("i4").view("f4")
 """
 
 
@@ -65,10 +69,10 @@ def test_a_chain_runs_in_one_pass_and_may_end_in_place():
 
 
 def test_the_same_chain_over_other_arrays_shares_its_plan():
-    before = _routines.routine_for.cache_info().misses
+    before = plans_made()
     for k in range(3):
         np.asarray(asarray(numbers(7, 5) + k)[np.array([k, 6])].T)
-    assert _routines.routine_for.cache_info().misses - before == 1
+    assert plans_made() - before == 1
 
 
 def test_repr_shows_the_chain_and_no_data():
@@ -129,7 +133,15 @@ def test_take_can_fill():
     [
         ("x[4]", IndexError),
         ("x['0']", IndexError),
-        ("x[y > 0]", IndexError),
+        ("x[y.T > 0]", IndexError),
+        ("x[[0.5]]", IndexError),
+        ("x[10**30]", IndexError),
+        ("np.vsplit(x[0], 2)", ValueError),
+        ("np.hsplit(x[0, 0], 1)", ValueError),
+        ("np.dsplit(x, 2)", ValueError),
+        ("np.repeat(np.tile(x, 9), np.arange(216) - 1)", ValueError),
+        ("x.sort()", AttributeError),
+        ("int(x)", TypeError),
         ("x[True]", IndexError),
         ("x[{}]", TypeError),
         ("x.reshape(5)", ValueError),
@@ -137,8 +149,8 @@ def test_take_can_fill():
         ("np.roll(x, 1, 2)", np.exceptions.AxisError),
         ("np.pad(x, 1, 'mean')", ValueError),
         ("np.concatenate([x, j])", TypeError),
-        ("np.concatenate([x, x], out=y)", TypeError),
-        ("np.stack([x, x], dtype='f8')", TypeError),
+        ("np.concatenate([x, x], out=y)", ValueError),
+        ("np.stack([x, x], dtype='i8')", TypeError),
         ("len(x[0, 0])", TypeError),
         ("iter(x[0, 0])", TypeError),
         ("bool(x)", ValueError),
@@ -157,11 +169,108 @@ def test_a_mistake_is_raised_at_once(text, error):
 def test_everything_else_evaluates():
     lazy, x = asarray(numbers(2, 3)).T, numbers(2, 3).T
     assert_same(np.sum(lazy, axis=0), x.sum(axis=0))
-    assert_same(2 * lazy + lazy, 3 * x)
+    assert_same((lazy + 1).sum(0), (x + 1).sum(0))
     assert_same(np.block([[lazy, x]]), np.block([[x, x]]))
     assert_same(np.asarray(lazy, "f8"), x.astype("f8"))
     assert_same(restride.evaluate("x[1]", x=lazy), x[1])
     assert (lazy == x).all() and lazy[0, 0] and not asarray([0])
+    assert (int(lazy[1, 1]), float(lazy[1, 1] / 2), f"{lazy[0, 0]:.1f}") == (5, 2.5, "1.0")
+    assert "abc"[asarray([0, 2])[1]] == "c"
+
+
+def test_a_copy_is_safe_from_later_changes():
+    x = numbers(3)
+    kept = asarray(x)[::-1].copy()
+    x[...] = 0
+    assert_same(kept, numbers(3)[::-1])
+
+
+def test_a_join_writes_to_out_in_its_dtype():
+    x, out = asarray(numbers(2, 3)), np.empty((2, 6))
+    assert np.concatenate([x, x[::-1]], 1, out) is out
+    assert_same(out, np.hstack([numbers(2, 3), numbers(2, 3)[::-1]]).astype("f8"))
+
+
+def test_an_assignment_takes_a_mask_and_drops_leading_axes_of_length_one():
+    x = asarray(numbers(2, 3))
+    assert x.at[x > 4].set(0).evaluate().tolist() == [[1, 2, 3], [4, 0, 0]]
+    assert x.at[0].set(x[1:2]).evaluate().tolist() == [[4, 5, 6]] * 2
+
+
+@pytest.mark.parametrize(
+    "dtype, values, error",
+    [
+        ("i8", [0.5, 1.5], ValueError),
+        ("i8", [np.nan, 1], ValueError),
+        ("i8", (1j, 1), TypeError),
+        ("i8", ["1", "2"], TypeError),
+        ("u1", [np.int64(300)], OverflowError),
+        ("u1", np.int64(-1), OverflowError),
+        ("u1", range(255, 257), OverflowError),
+        ("u1", [np.inf], OverflowError),
+        ("u8", [2**64, 0], OverflowError),
+        ("i4", np.longdouble(0.5), ValueError),
+        ("f4", [1j], TypeError),
+        ("f4", 1 + 1j, TypeError),
+        ("f4", ["1.5"], TypeError),
+        ("?", [None], TypeError),
+        ("S2", [b"abc"], ValueError),
+        ("U2", np.str_("abc"), ValueError),
+        ("M8[D]", np.datetime64("2020-01-01T12"), ValueError),
+        ("m8[s]", [0.5], TypeError),
+        ("u1,f4", (np.int64(300), 1), OverflowError),
+        ("u1,f4", [(0.5, 1)], ValueError),
+    ],
+)
+def test_values_that_would_change_are_refused(dtype, values, error):
+    with pytest.raises(error):
+        asarray(np.zeros(2, dtype)).at[:].set(values)
+
+
+@pytest.mark.parametrize(
+    "dtype, values",
+    [
+        ("u8", [2**64 - 1, 2.0]),
+        (">i2", [True, -3]),
+        ("f2", [1e9, 2**70]),
+        ("M8[h]", ["2020-01-01", "NaT"]),
+        ("u1,f4", [(1, 0.5), (2, 3)]),
+        ("i1,(2,)f4", (1, [2, 3])),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_values_that_fit_are_taken(dtype, values):
+    wanted = np.zeros(2, dtype)
+    got = asarray(wanted).at[:].set(values).evaluate()
+    wanted[:] = values
+    assert_same(got, wanted)
+
+
+def test_a_shuffle_of_any_depth_never_overflows():
+    lazy, wanted = asarray(numbers(1000)), numbers(1000)
+    for _ in range(16):
+        lazy, wanted = (np.concatenate([z[k::10] for k in range(10)]) for z in (lazy, wanted))
+    assert_same(lazy.evaluate(), wanted)
+
+
+def test_millions_of_counts_and_long_runs_repeat():
+    x = numbers(2_000_000, dtype="i4")
+    assert_same(np.repeat(asarray(x), x % 3).evaluate(), np.repeat(x, x % 3))
+    assert np.repeat(asarray(x[:100]), x[:100] * np.int64(10**9))[-1].evaluate() == 100
+
+
+def test_a_join_may_grow_for_long():
+    lazy = asarray(numbers(1, 3))
+    for k in range(20000):
+        lazy = np.concatenate([lazy, np.full((1, 3), k, "f4")])
+    assert lazy.evaluate()[1:, 2].tolist() == list(range(20000))
+    assert pickle.loads(pickle.dumps(lazy)).shape == (20001, 3)
+
+
+def test_a_small_array_is_drawn_and_a_large_one_is_not():
+    lazy = asarray(numbers(3, 4))[np.array([2, 0])].T
+    assert lazy._repr_svg_().lstrip().startswith(("<svg", "<?xml"))
+    assert asarray(numbers(300, 400)).T._repr_svg_() is None
 
 
 def test_questions_about_shape_evaluate_nothing():
@@ -172,5 +281,13 @@ def test_questions_about_shape_evaluate_nothing():
 
 def test_a_lazy_array_can_be_pickled_and_copied():
     lazy = np.stack([asarray(numbers(3))[::-1], numbers(3)])
+    lazy = (np.pad(lazy, 1, constant_values=2) * 0.5).take([1, 7]).view("i2,i2")["f1"]
     for other in pickle.loads(pickle.dumps(lazy)), copy.deepcopy(lazy), copy.copy(lazy):
         assert_same(other.evaluate(), lazy.evaluate())
+
+
+def test_pickles_from_the_first_release_open():
+    with (ROOT / "bindings/python/tests/release-0.1.pickle").open("rb") as file:
+        plan, lazy, wanted = pickle.load(file)
+    assert_same(lazy.evaluate(), wanted)
+    assert_same(plan(numbers(5, 3), 4), numbers(5, 3)[4, ::-1])

@@ -6,15 +6,22 @@ import importlib
 import numpy as np
 import pytest
 import restride
-from onnx_operators import OPERATORS, NotMovement
 from support import assert_same, need
 
 onnx = need("onnx")
+from onnx_operators import ELEMENTWISE, OPERATORS, Unsayable  # noqa: E402
+
 PACKAGE = "onnx.backend.test.case.node"
 
 
+def as_array(x):
+    if isinstance(x, onnx.TensorProto):
+        return onnx.numpy_helper.to_array(x)
+    return np.asarray(x) if isinstance(x, np.generic) else x
+
+
 def translate(node, given):
-    given = iter(np.asarray(x) if isinstance(x, np.generic) else x for x in given)
+    given = map(as_array, given)
     arrays = [next(given) if name else None for name in node.input]
     values = {a.name: onnx.helper.get_attribute_value(a) for a in node.attribute}
     attributes = {name: v.decode() if isinstance(v, bytes) else v for name, v in values.items()}
@@ -34,7 +41,7 @@ def collect():
         ((given, wanted),) = case.data_sets
         node = case.model.graph.node[0]
         if "_expanded" not in case.name:
-            with contextlib.suppress(NotMovement):
+            with contextlib.suppress(Unsayable):
                 yield pytest.param(node.op_type, *translate(node, given), wanted, id=case.name[5:])
 
 
@@ -50,4 +57,7 @@ def test_node(op, text, inputs, wanted, device):
     got = restride.evaluate(text, device=device, **inputs)
     got = got if isinstance(got, tuple) else [got]
     for result, array in zip(got, wanted[0] if op == "SplitToSequence" else wanted, strict=True):
-        assert_same(result, np.asarray(array))
+        array = as_array(array)
+        if any(op == name for _, name in ELEMENTWISE):  # which may give any NaN
+            result = np.where((result != result) & (array != array), array, result)
+        assert_same(result, array)

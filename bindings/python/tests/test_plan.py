@@ -6,8 +6,8 @@ import pickle
 import numpy as np
 import pytest
 import restride
-from restride import Plan, _routines
-from support import assert_same, need, numbers
+from restride import Plan
+from support import assert_same, need, numbers, plans_made
 
 
 def take_plan(**options):
@@ -26,14 +26,49 @@ def test_a_plan_takes_new_data_by_position_or_name(device):
     assert f"device: {device.backend}" in plan.explain()
 
 
-def test_other_strides_are_planned_once_and_kept():
+def test_other_strides_are_planned_once():
     plan, i = take_plan(), np.array([4, 1])
     arrays = [numbers(5, 3), numbers(3, 5).T, numbers(5, 6)[::-1, ::2]]
     for _ in range(2):
-        _routines.routine_for.cache_clear()
+        before = plans_made()
         for x in arrays:
             assert_same(plan(x, i), x[i].T)
-    assert _routines.routine_for.cache_info().misses == 0
+    assert plans_made() == before
+
+
+def test_a_plan_outlives_the_cache():
+    plan = take_plan()
+    for n in range(300):
+        restride.evaluate("x  # passing through", x=numbers(n))
+    before = plans_made()
+    plan(numbers(5, 3), np.array([4, 1]))
+    assert plans_made() == before
+
+
+def test_one_plan_serves_every_integer_that_is_only_an_index():
+    x = numbers(9, 2)
+    plan, before = Plan("x[k]", x=x, k=0), plans_made()
+    for k in range(-9, 9):
+        assert_same(plan(x, k), x[k])
+    assert plans_made() == before
+    assert_same(plan(x, np.int64(3)), x[3])
+
+
+def test_an_integer_that_the_text_needs_as_a_constant_is_planned_by_value():
+    x = numbers(9, 2)
+    plan = Plan("roll(x, k, 0)[t : t + 3].reshape(s)", x=x, k=0, t=0, s=(6,))
+    for k, t, s in (1, 2, (6,)), (4, 2, (2, 3)), (1, 2, (6,)), (1, 5, (6,)):
+        assert_same(plan(x, k, t, s), np.roll(x, k, 0)[t : t + 3].reshape(s))
+
+
+def test_a_plan_takes_a_list_like_its_example():
+    parts = [numbers(2), numbers(3)]
+    plan = pickle.loads(pickle.dumps(Plan("concatenate(xs)", xs=parts)))
+    assert_same(plan(parts), np.concatenate(parts))
+    with pytest.raises(ValueError, match="xs has 3 arrays, but the plan is for 2"):
+        plan([*parts, parts[0]])
+    with pytest.raises(ValueError, match=r"xs has shape \(3,\)"):
+        plan(parts[::-1])
 
 
 def test_other_shapes_and_dtypes_are_refused():
@@ -84,9 +119,10 @@ def test_several_results():
 
 
 def test_a_plan_survives_pickling_with_its_options():
-    plan = take_plan(device="cpu", threads=1, unique_indices=True, valid_indices=True)
+    promises = {"unique_indices": True, "valid_indices": True, "any_order": True}
+    plan = take_plan(device="cpu", threads=1, workspace_budget=1 << 20, **promises)
     copy = pickle.loads(pickle.dumps(plan))
-    assert copy._program == plan._program
+    assert (copy._device, copy._options) == ("cpu", (19, 1, 1 << 20))
     assert_same(copy(numbers(5, 3), [4, 1]), numbers(5, 3)[[4, 1]].T)
 
 
@@ -105,15 +141,20 @@ def test_rearrange_agrees_with_einops(pattern, sizes):
     renamed = {name.replace("pattern", "k"): int(size) for name, size in sizes.items()}
     wanted = need("einops").repeat(x, pattern.replace("pattern", "k"), **renamed)
     assert_same(restride.rearrange(x, pattern, **sizes), wanted)
+    assert_same(restride.repeat(x, pattern, np.empty_like(wanted), **sizes), wanted)
     assert_same(restride.rearrange(list(x), pattern, **sizes), wanted)
     assert_same(restride.rearrange(restride.asarray(x), pattern, **sizes).evaluate(), wanted)
+
+
+def test_an_axis_may_be_called_out():
+    assert restride.rearrange(numbers(6), "(out k) -> k out", out=2).shape == (3, 2)
 
 
 def test_a_pattern_and_its_names_stay_text():
     x = numbers(2, 3)
     with pytest.raises(ValueError, match="rearrange"):
         restride.rearrange(x, "a b -> b a')[0] #")
-    with pytest.raises(ValueError, match="not a name"):
+    with pytest.raises(ValueError, match="is no axis"):
         restride.rearrange(x, "a b -> b a", **{"a=2)[0] #": 1})
     with pytest.raises(TypeError):
         restride.rearrange(x, "a b -> b a", a="2")

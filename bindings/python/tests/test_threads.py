@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import restride
-from support import assert_same, numbers, run_python
+from support import assert_same, need, numbers, run_python
 
 
 @pytest.fixture
@@ -61,6 +61,30 @@ def test_another_thread_runs_while_data_moves(switch_interval):
             break
     assert ran
     other.join()
+
+
+def test_the_number_of_threads_can_be_limited():
+    script = """
+        import os, numpy as np, pytest, restride, threadpoolctl
+
+        def threads_after_work():
+            restride.evaluate("x.T", x=np.zeros((2000, 2000)))
+            return len(os.listdir("/proc/self/task"))
+
+        most, idle = restride.get_num_threads(), len(os.listdir("/proc/self/task"))
+        (pool,) = [p for p in threadpoolctl.threadpool_info() if p["user_api"] == "restride"]
+        assert pool["num_threads"] == most
+        with threadpoolctl.threadpool_limits(1, "restride"):
+            assert (restride.get_num_threads(), threads_after_work()) == (1, idle)
+        restride.set_num_threads(1)
+        assert (restride.get_num_threads(), threads_after_work()) == (1, idle)
+        restride.set_num_threads(most)
+        assert most == 1 or threads_after_work() > idle
+        with pytest.raises(ValueError, match="at least 1"):
+            restride.set_num_threads(0)
+    """
+    need("threadpoolctl")
+    run_python(script)
 
 
 PROCESSES = """

@@ -1,5 +1,7 @@
 """PyTorch's tensors."""
 
+import pickle
+
 import numpy as np
 import pytest
 import restride
@@ -79,12 +81,88 @@ def test_the_default_device_does_not_move_results():
     assert_equal(got, x.T)
 
 
-def test_a_parameter_is_taken_only_where_no_gradient_is_wanted():
+def test_a_lazy_array_takes_a_parameter_only_where_no_gradient_is_wanted():
     x = torch.nn.Parameter(tensor(2, 3))
-    with pytest.raises(ValueError, match="x: .*gradient"):
-        evaluate("x.T", x=x)
+    lazy = restride.asarray(x).T
+    with pytest.raises(ValueError, match="gradient"):
+        lazy.evaluate()
     with torch.no_grad():
-        assert_equal(evaluate("x.T", x=x), x.T)
+        assert_equal(lazy.evaluate(), x.T)
+
+
+@pytest.mark.parametrize(
+    "call, spellings",
+    [
+        ("x.transpose(0, 1)", "np.transpose(x, (0, 1))|x.swapaxes(0, 1)"),
+        ("x.transpose(-2, -1)", "np.transpose(x, (-2, -1))|x.swapaxes(-2, -1)"),
+        ("x.repeat(2, 1)", "np.repeat(x, 2, 1)|np.tile(x, (2, 1))"),
+        ("x[0].repeat(2)", "np.repeat(x, 2)|np.tile(x, (2,))"),
+        ("x[0].repeat([1, 2, 3])", "np.repeat(x, [1, 2, 3])|np.tile(x, (1, 2, 3))"),
+        ("(x + 1).std()", "np.std(x, ...)|x.evaluate().std(...)"),
+        ("x.max(0)", "np.max(x, ...)|x.evaluate().max(...)"),
+    ],
+)
+def test_a_method_with_two_meanings_is_refused(call, spellings):
+    with pytest.raises(TypeError) as caught:
+        eval(call, {"x": restride.asarray(tensor(3, 3))})
+    assert all(spelling in str(caught.value) for spelling in spellings.split("|"))
+    eval(call, {"x": restride.asarray(numbers(3, 3))})
+
+
+def test_methods_with_one_meaning_stay():
+    t = tensor(2, 3)
+    x = restride.asarray(t)
+    assert_equal(x.transpose(1, 0).evaluate(), t.T)
+    assert_equal(x.repeat(2, axis=1).evaluate(), t.repeat_interleave(2, 1))
+    assert_equal(np.tile(x, (2, 1)).evaluate(), t.repeat(2, 1))
+    assert_equal(evaluate("x.transpose(0, 1)", x=t), t)
+
+
+@pytest.mark.parametrize("dtype", ["uint4", "int2", "bits16", "float8_e4m3fnuz", "complex32"])
+@pytest.mark.filterwarnings("ignore")
+def test_a_type_that_is_only_moved_keeps_its_name(dtype):
+    bits = torch.arange(8, dtype=torch.uint8)
+    x = bits.view(getattr(torch, dtype))
+    got = evaluate("x[::-1][::-1]", x=x)
+    assert got.dtype == x.dtype and torch.equal(got.view(torch.uint8), bits)
+    with pytest.raises(TypeError, match=f"uint8.* {dtype}"):
+        evaluate("concatenate([x, y])", x=x, y=bits)
+
+
+@pytest.mark.parametrize("name", ["bfloat16", "float8_e4m3fn", "float8_e5m2"])
+def test_conversions_give_torchs_own_bits(name):
+    x, dtype = torch.linspace(-200, 200, 999), getattr(torch, name)
+    wanted = (x * 0.37).to(dtype)
+    assert_equal(evaluate(f"(x * a).astype({name})", x=x, a=0.37), wanted)
+    assert_equal((restride.asarray(x) * 0.37).astype(dtype).evaluate(), wanted)
+    lazy = np.pad(restride.asarray(wanted)[:1].at[:].set([0.3]), 1, constant_values=-1.5)
+    assert_equal(lazy.evaluate(), torch.tensor([-1.5, 0.3, -1.5]).to(dtype))
+
+
+def test_arithmetic_with_numpys_arrays_gives_a_tensor():
+    x, mean = tensor(2, 3, dtype="uint8"), numbers(3)
+    wanted = torch.from_numpy(mean) - x
+    assert_equal(evaluate("mean - x", mean=mean, x=x), wanted)
+    assert_equal((mean - restride.asarray(x)).evaluate(), wanted)
+    assert_equal(evaluate("concatenate(xs, 1)", xs=x.split(1, 1)), x)
+
+
+def test_a_plan_leaves_its_examples_alone_and_pickles_their_library():
+    weight, x = torch.nn.Parameter(tensor(3)), tensor(3, dtype="bfloat16")
+    loss = (weight * x).sum()
+    plan = restride.Plan("x[::-1]", x=x, out=x)
+    plan.explain()
+    loss.backward()
+    copy = pickle.loads(pickle.dumps(plan))
+    assert copy.dtype == torch.bfloat16
+    assert_equal(copy(x), x.flip(0))
+
+
+def test_two_mappings_of_one_file_overlap(tmp_path):
+    numbers(300, 300).tofile(tmp_path / "x")
+    x, out = (torch.from_file(str(tmp_path / "x"), True, 90000).view(300, 300) for _ in range(2))
+    evaluate("x.T", x=x, out=out)
+    assert_same(out.numpy(), numbers(300, 300).T)
 
 
 def test_autograd_notices_that_a_saved_tensor_was_written():
@@ -100,7 +178,6 @@ def test_autograd_notices_that_a_saved_tensor_was_written():
 @pytest.mark.parametrize(
     "make, error, message",
     [
-        (lambda: torch.empty(3, device="meta"), TypeError, "x: .*on meta"),
         (lambda: tensor(3).to_sparse(), TypeError, "x: .*sparse"),
         (lambda: tensor(3, dtype="complex64").conj(), ValueError, "x: .*resolve_conj"),
         (lambda: tensor(3, dtype="complex64").conj().imag, ValueError, "x: .*resolve_neg"),
@@ -136,14 +213,15 @@ class Crops:
         return 4
 
     def __getitem__(self, k):
-        return self.plan(self.image, k)
+        return self.plan(self.image, k), restride.get_num_threads()
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_a_data_loaders_forked_workers_use_a_plan_that_ran_before():
+def test_a_data_loaders_forked_workers_use_one_thread_and_a_plan_that_ran_before():
     crops = Crops()
     crops[0]
     options = {"num_workers": 2, "multiprocessing_context": "fork", "timeout": 300}
     batches = torch.utils.data.DataLoader(crops, None, **options)
-    for k, crop in zip(range(4), batches, strict=True):
+    for k, (crop, threads) in zip(range(4), batches, strict=True):
+        assert threads == 1
         assert torch.equal(crop, crops.image[k : k + 900].T)
