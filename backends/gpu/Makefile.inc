@@ -68,6 +68,8 @@ libgpu_la_SOURCES = \
     backends/gpu/builder.c \
     backends/gpu/builder.h \
     backends/gpu/computes.c \
+    backends/gpu/formula.h \
+    backends/gpu/formulas.c \
     backends/gpu/jobs.h \
     backends/gpu/launches.h \
     backends/gpu/modules.c \

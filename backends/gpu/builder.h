@@ -132,9 +132,12 @@ bool rsti_gpu_cut_runs(struct builder *builder, const rst_box *box, struct shape
 bool rsti_gpu_tile_task(struct builder *builder, const rst_box *box, const struct shape *bytes,
                         struct task *task, struct choice *choice);
 
-/* computes.c */
+/* formulas.c */
 struct task rsti_gpu_compute_task(struct builder *builder, const rst_compute *compute,
                                   struct choice *choice);
+/* Makes the task of a box that adds or multiplies without repeats, or declines. */
+bool rsti_gpu_combining_task(struct builder *builder, const rst_move *move, struct task *task,
+                             struct choice *choice);
 
 /* scatters.c: adds the tasks of a record that combines, or whose order matters. */
 void rsti_gpu_add_scatter(struct builder *builder, const rst_move *move, struct choice *choice);

@@ -1,4 +1,5 @@
-/* The jobs of compute records: see compute.cl. */
+/* The jobs of formulas: their tiles, and how each array is reached. See compute.cl. */
+#include "formula.h"
 #include "tiling.h"
 
 enum {
@@ -10,20 +11,10 @@ enum {
     CORNERS_BYTES = (RST_PARAMS_MAX_OPERANDS + 2) * sizeof(uint64_t)
 };
 
-/* Sets of types. */
-enum {
-    FLOAT64_TYPES = 1 << RST_TYPE_F64 | 1 << RST_TYPE_C128,
-    FLOAT32_TYPES = 1 << RST_TYPE_BF16 | 1 << RST_TYPE_F32 | 1 << RST_TYPE_C64,
-    LONG_TYPES = 1 << RST_TYPE_I64 | 1 << RST_TYPE_U64 | 1 << RST_TYPE_C64 | FLOAT64_TYPES
-};
-
-/* One record on its way to a task. */
+/* One formula on its way to a task. */
 struct computing {
     struct builder *builder;
-    const rst_compute *record;
-    rst_instruction program[RST_PARAMS_MAX_INSTRUCTIONS];
-    uint32_t n_instructions;
-    uint32_t scalars[RST_PARAMS_MAX_OPERANDS]; /* the flags of those that are */
+    const struct formula *formula;
     struct shape shape;
     struct tiling tiling;
     struct shape tile;    /* the dimensions of one tile, with all their strides */
@@ -32,93 +23,15 @@ struct computing {
     struct task task;
 };
 
-/* An operand that strides alone do not describe. Its side's strides count positions. */
-static bool is_indexed(const rst_move *operand) {
-    return operand->record.kind == RST_RECORD_MAP || ((const rst_box *)operand)->n_lookups > 0;
-}
-
-static const rst_move *operand_of(const struct computing *computing, uint32_t k) {
-    return rst_operand(computing->builder->params, computing->record, k);
-}
-
-static bool is_uniform(const rst_move *operand) {
-    if (is_indexed(operand) || (operand->flags & RST_MOVE_POSITION))
-        return false;
-    for (uint32_t index = 0; index < operand->rank; index++)
-        if (rst_dims(&operand->record)[index].src_stride != 0)
-            return false;
-    return true;
-}
-
-/* How the kernel can round what an instruction loads, in place of the conversion after it. */
-static uint32_t rounding_after(const rst_instruction *load, const rst_instruction *end) {
-    const rst_instruction *next = load + 1;
-    if (next == end || next->action != RST_DO_CONVERT || !(FLOAT64_TYPES >> next->type & 1))
-        return 0;
-    if (next->result == RST_TYPE_F32 || next->result == RST_TYPE_C64)
-        return RSTI_ARRAY_TO_NEAREST;
-    return next->result >= RST_TYPE_F8_E4M3FN && next->result <= RST_TYPE_BF16 ? RSTI_ARRAY_TO_ODD
-                                                                               : 0;
-}
-
-static uint32_t scalar_flags(const struct computing *computing, uint32_t k) {
-    const rst_instruction *first = rst_instructions(computing->builder->params, computing->record);
-    const rst_instruction *end = first + computing->record->n_instructions;
-    if (!is_uniform(operand_of(computing, k)))
-        return 0;
-    uint32_t rounding = RSTI_ARRAY_TO_NEAREST | RSTI_ARRAY_TO_ODD;
-    for (const rst_instruction *load = first; load < end; load++)
-        if (load->action == RST_DO_LOAD && load->operand == k)
-            rounding &= rounding_after(load, end);
-    return rounding || operand_of(computing, k)->element_bytes <= sizeof(uint64_t)
-               ? RSTI_ARRAY_SCALAR | rounding
-               : 0;
-}
-
-/* Leaves float64 out of the program where only scalars have it, and are narrowed at once. */
-static void copy_program(struct computing *computing) {
-    const rst_compute *record = computing->record;
-    const rst_instruction *given = rst_instructions(computing->builder->params, record);
-    for (uint32_t k = 0; k < record->n_operands; k++)
-        computing->scalars[k] = scalar_flags(computing, k);
-    rst_instruction *next = computing->program;
-    for (uint32_t i = 0; i < record->n_instructions; i++) {
-        *next++ = given[i];
-        if (given[i].action != RST_DO_LOAD ||
-            computing->scalars[given[i].operand] <= RSTI_ARRAY_SCALAR)
-            continue;
-        uint32_t rounded = given[i].result == RST_TYPE_C128 ? RST_TYPE_C64 : RST_TYPE_F32;
-        next[-1].type = next[-1].result = rounded;
-        if (given[++i].result != rounded)
-            *next++ = (rst_instruction){RST_DO_CONVERT, rounded, given[i].result, 0};
-    }
-    computing->n_instructions = (uint32_t)(next - computing->program);
-}
-
-static void choose_kernel(struct computing *computing) {
-    uint32_t named = 0, computed = 0;
-    for (uint32_t i = 0; i < computing->n_instructions; i++) {
-        const rst_instruction *instruction = &computing->program[i];
-        uint32_t types = 1U << instruction->type | 1U << instruction->result;
-        named |= types;
-        if (instruction->action == RST_DO_CONVERT || instruction->action >= RST_DO_NEGATE)
-            computed |= types;
-    }
-    rsti_gpu_need_floats(computing->builder, computed & FLOAT64_TYPES, computed & FLOAT32_TYPES);
-    computing->task.kernel = computed & FLOAT64_TYPES ? KERNEL_COMPUTE_FLOAT64
-                             : named & LONG_TYPES     ? KERNEL_COMPUTE64
-                                                      : KERNEL_COMPUTE32;
-    computing->lanes = computing->task.kernel == KERNEL_COMPUTE32 ? 4 : 1;
-}
-
+/* The strides of an indexed operand count positions. */
 static void find_shape(struct computing *computing) {
-    const rst_move *move = &computing->record->move;
+    const rst_move *move = computing->formula->move;
     int64_t positions = 1;
     computing->shape.rank = 0;
     for (uint32_t index = move->rank; index-- > 0;) {
         struct dimension dimension = rsti_gpu_dimension(computing->builder, &move->record, index);
-        for (uint32_t k = 0; k < computing->record->n_operands; k++) {
-            const rst_move *operand = operand_of(computing, k);
+        for (uint32_t k = 0; k < computing->formula->n_operands; k++) {
+            const rst_move *operand = computing->formula->operands[k];
             dimension.strides[FIRST_OPERAND + k] =
                 is_indexed(operand) ? positions : rst_dims(&operand->record)[index].src_stride;
         }
@@ -131,19 +44,19 @@ static void find_shape(struct computing *computing) {
 static void choose_tile(struct computing *computing) {
     struct tiling *tiling = &computing->tiling;
     *tiling = (struct tiling){&computing->shape,
-                              .bytes[DESTINATION] = computing->record->move.element_bytes};
+                              .bytes[DESTINATION] = computing->formula->move->element_bytes};
     /* Half stays free on a small device, for the registers of maps. */
     uint64_t room = least(TILE_BYTES, computing->builder->limits.local_bytes / 2);
     room -= least(room, CORNERS_BYTES);
     uint64_t elements = MOST_ELEMENTS;
     uint32_t staged_bytes = 0;
-    for (uint32_t k = 0; k < computing->record->n_operands; k++) {
-        const rst_move *operand = operand_of(computing, k);
+    for (uint32_t k = 0; k < computing->formula->n_operands; k++) {
+        const rst_move *operand = computing->formula->operands[k];
         int side = FIRST_OPERAND + (int)k;
         uint32_t bytes = operand->element_bytes;
         if (is_indexed(operand) || (operand->flags & RST_MOVE_POSITION) ||
             room < BANK_ROW + (uint64_t)FEWEST_ELEMENTS / 4 * (staged_bytes + bytes) ||
-            computing->record->move.count < FEWEST_ELEMENTS ||
+            computing->formula->move->count < FEWEST_ELEMENTS ||
             !rsti_gpu_transposes(&computing->shape, side, bytes))
             continue;
         tiling->bytes[side] = bytes;
@@ -277,7 +190,7 @@ static void plan_staged(struct computing *computing, int side, rsti_array *array
 }
 
 static rsti_array plan_operand(struct computing *computing, uint32_t k) {
-    const rst_move *operand = operand_of(computing, k);
+    const rst_move *operand = computing->formula->operands[k];
     int side = FIRST_OPERAND + (int)k;
     rsti_array array = {.bytes = operand->element_bytes,
                         .flags = operand->flags & RST_MOVE_POSITION ? RSTI_ARRAY_POSITION : 0};
@@ -289,8 +202,8 @@ static rsti_array plan_operand(struct computing *computing, uint32_t k) {
     if (operand->flags & RST_MOVE_POSITION)
         return array;
     array.slot = ((const rst_box *)operand)->src_slot;
-    if (computing->scalars[k])
-        array.flags = computing->scalars[k];
+    if (computing->formula->scalars[k])
+        array.flags = computing->formula->scalars[k];
     else if (computing->tiling.bytes[side])
         plan_staged(computing, side, &array);
     else
@@ -313,24 +226,23 @@ static rsti_walk store_overlaps(struct computing *computing) {
     return (rsti_walk){rsti_gpu_store(computing->builder, axes, rank * sizeof *axes), rank};
 }
 
-struct task rsti_gpu_compute_task(struct builder *builder, const rst_compute *compute,
+struct task rsti_gpu_formula_task(struct builder *builder, const struct formula *formula,
                                   struct choice *choice) {
     struct computing computing;
     computing.builder = builder;
-    computing.record = compute;
-    computing.task = (struct task){.is_tiled = true};
-    copy_program(&computing);
-    choose_kernel(&computing);
+    computing.formula = formula;
+    computing.task = (struct task){.kernel = formula->kernel, .is_tiled = true};
+    computing.lanes = formula->kernel == KERNEL_COMPUTE32 ? 4 : 1;
     find_shape(&computing);
     choose_tile(&computing);
     uint64_t n_tiles = rsti_gpu_count_tiles(&computing.tiling);
     bool wide = rsti_gpu_is_wide(builder, n_tiles);
 
-    uint32_t n_operands = compute->n_operands;
+    uint32_t n_operands = formula->n_operands;
     rsti_array arrays[RST_PARAMS_MAX_OPERANDS + 1];
-    arrays[n_operands] = (rsti_array){.offset = compute->dst_offset,
-                                      .slot = compute->move.dst_slot,
-                                      .bytes = compute->move.element_bytes};
+    arrays[n_operands] = (rsti_array){.offset = formula->dst_offset,
+                                      .slot = formula->move->dst_slot,
+                                      .bytes = formula->move->element_bytes};
     plan_strided(&computing, DESTINATION, &arrays[n_operands]);
     for (uint32_t k = 0; k <= n_operands; k++) {
         int side = k < n_operands ? FIRST_OPERAND + (int)k : DESTINATION;
@@ -345,17 +257,17 @@ struct task rsti_gpu_compute_task(struct builder *builder, const rst_compute *co
     rsti_compute details = {
         .arrays = rsti_gpu_store(builder, arrays, (n_operands + 1) * sizeof *arrays),
         .n_operands = n_operands,
-        .n_instructions = computing.n_instructions,
+        .n_instructions = formula->n_instructions,
         .n_positions = count_positions(&computing.tile),
         .corners = task->local_bytes,
         .registers = task->local_bytes + CORNERS_BYTES,
     };
-    details.instructions = rsti_gpu_store(builder, computing.program,
-                                          computing.n_instructions * sizeof *computing.program);
+    details.instructions = rsti_gpu_store(builder, formula->program,
+                                          formula->n_instructions * sizeof *formula->program);
     details.overlaps = store_overlaps(&computing);
     task->local_bytes = details.registers;
     task->job = (rsti_job){.end = n_tiles,
-                           .record = link_to(builder, compute),
+                           .record = link_to(builder, formula->move),
                            .flags = wide ? RSTI_JOB_WIDE : 0,
                            .details = rsti_gpu_store(builder, &details, sizeof details)};
     return *task;

@@ -142,8 +142,10 @@ static struct choice add_record(struct builder *builder, const rst_record *recor
     } else if (record->kind == RST_RECORD_COMPUTE) {
         task = rsti_gpu_compute_task(builder, (const rst_compute *)record, &choice);
     } else if (move->combine != RST_COMBINE_SET || (move->flags & RST_MOVE_ORDERED)) {
-        rsti_gpu_add_scatter(builder, move, &choice);
-        return choice;
+        if (!rsti_gpu_combining_task(builder, move, &task, &choice)) {
+            rsti_gpu_add_scatter(builder, move, &choice);
+            return choice;
+        }
     } else if (record->kind == RST_RECORD_MAP) {
         task = rsti_gpu_map_task(builder, (const rst_map *)record, false);
     } else {

@@ -207,6 +207,15 @@ static void repeated_places_give_the_serial_result(void **state) {
     }
 }
 
+static void overlapping_tiles_add_each_element_once(void **state) {
+    (void)state;
+    const rst_dtype dtypes[] = {RST_U8, RST_I16, RST_I32, RST_U64};
+    for (size_t k = 0; k < 2 * COUNT_OF(dtypes); k++) {
+        compare("at(x)[...].add(v.T)", (struct array){dtypes[k / 2], 2, {203, 203}}, 203, k % 2);
+        assert_ran("1 through tiles");
+    }
+}
+
 static void atomics_lose_no_update(void **state) {
     (void)state;
     choose_indices(0, 4);
@@ -248,6 +257,10 @@ static void sums_and_products_round_once_and_keep_denormals(void **state) {
             struct array x = {floats[k], 1, {30000}};
             compare("at(x)[:].add(v)", x, 30000, 0);
             compare("at(x)[:].multiply(v)", x, 30000, 0);
+            assert_ran("compute");
+            compare("at(x)[:4000].add(v)", x, 4000, 0);
+            compare("at(x)[:4000].multiply(v)", x, 4000, 0);
+            assert_ran("combine");
         }
     }
 }
@@ -372,6 +385,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_fill_value_fills_whole_rows_of_any_element),
         cmocka_unit_test(the_first_of_many_bad_indices_is_reported_and_nothing_moves),
         cmocka_unit_test(repeated_places_give_the_serial_result),
+        cmocka_unit_test(overlapping_tiles_add_each_element_once),
         cmocka_unit_test(atomics_lose_no_update),
         cmocka_unit_test(sums_and_products_round_once_and_keep_denormals),
         cmocka_unit_test(repeated_floats_combine_in_row_major_order),

@@ -1,53 +1,33 @@
 #!/usr/bin/env bash
-# Prints the table of docs/gpu-kernels.md: what Intel's compiler makes of each kernel.
-# usage: listings.sh MODULE.spv...
+# Prints what Intel's compiler makes of each kernel, and fails if one spills or has private memory.
+# usage: [OCLOC=PROGRAM] listings.sh 'DEVICE...' MODULE.spv...
 set -euo pipefail
-devices=(pvc dg2 tgllp)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-# The bytes for each work-item in the widest global `load` or `store`. Newer devices spell out a
-# message's size. Older ones keep log2 of its number of words in bits 10 and 11 of its descriptor.
-widest() {
-    local bits count descriptor kind old=read
-    [[ $2 == load ]] || old='write'
-    {
-        sed -nE "s/.*$2\.ugm\.d(32|64)(x([0-9]))?\.a64.*/\1 \3/p" "$1" |
-            while read -r bits count; do echo $((bits * ${count:-1} / 8)); done
-        sed -nE "s/.* (0x[0-9A-F]{8}) .*a64 ([dq])word [a-z]+ $old.*/\1 \2/p" "$1" |
-            while read -r descriptor kind; do
-                [[ $kind == d ]] && bits=32 || bits=64
-                echo $((bits / 8 << (descriptor >> 10 & 3)))
-            done
-    } | sort -n | tail -n 1 | grep . || echo -
+field() {
+    sed -n "s|^//\.$1 *||p" "$2"
 }
 
-# KERNEL | SIMD width, instructions, widest load/store
-describe() {
-    local name simd count trouble=
-    name=$(sed -n 's|^//\.kernel ||p' "$1")
-    simd=$(sed -E 's/.*_simd([0-9]+).*/\1/' <<<"$1")
-    count=$(sed -n 's|^//\.instCount ||p' "$1")
-    if grep -qE '^//\.(spill size|private memory size) [1-9]' "$1"; then trouble=' (spills)'; fi
-    echo "$name|$simd, $count, $(widest "$1" load)/$(widest "$1" store)$trouble"
-}
-
-for device in "${devices[@]}"; do
-    for module; do
-        # Only pvc has float64.
-        [[ $module != *float64* || $device == pvc ]] || continue
+status=0
+printf '%-8s%-18s%6s%14s%18s\n' device kernel SIMD instructions 'spill + private'
+for device in $1; do
+    for module in "${@:2}"; do
+        [[ $module != *float64* || ! $device =~ ^(dg2|tgllp)$ ]] || continue
         dump=$(mktemp -d -p "$work")
-        IGC_ShaderDumpEnable=1 IGC_DumpToCustomDir=$dump ocloc compile -q -spirv_input \
-            -file "$module" -device "$device" --format zebin -out_dir "$dump" \
+        IGC_ShaderDumpEnable=1 IGC_DumpToCustomDir=$dump "${OCLOC:-ocloc}" compile -q -spirv_input \
+            -file "$module" -device "$device" -out_dir "$dump" \
             -options -ze-opt-greater-than-4GB-buffer-required >&2
+        # The compiler may try a kernel twice. Each try counts.
         for listing in "$dump"/*.asm; do
-            describe "$listing"
+            spilled=$(field 'spill size' "$listing")
+            private=$(field 'private memory size' "$listing")
+            memory=$((${spilled:-0} + ${private:-0}))
+            ((memory == 0)) || status=1
+            printf '%-8s%-18s%6s%14s%18s\n' "$device" "$(field kernel "$listing")" \
+                "$(sed -E 's/.*_simd([0-9]+).*/\1/' <<<"$listing")" \
+                "$(field instCount "$listing")" "$memory"
         done
-    done | LC_ALL=C sort -t '|' -k 1,1 >"$work/$device"
+    done
 done
-
-echo '| Kernel | pvc | dg2 | tgllp |'
-echo '|---|---|---|---|'
-export LC_ALL=C
-join -t '|' -a 1 -e - -o auto "$work/pvc" "$work/dg2" | join -t '|' -a 1 -e - -o auto - "$work/tgllp" |
-    sed 's/|/ | /g; s/.*/| & |/'
+exit $status

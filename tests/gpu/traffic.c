@@ -60,7 +60,7 @@ static const struct allowance {
     {"dequantise4", {0, 0, 2}},
     /* A work-item combines one number, and computes four, or one of 8 bytes. */
     {"scatter_add_f32", {0, 0, 4}},
-    {"accumulate_T", {4.6, 1.3, 8}},
+    {"accumulate_T", {0, 1.3, 9}},
     {"to_image", {0, 0, 9}},
     {"alpha_beta", {0, 1.3, 9}},
     {"antisymmetrise", {0, 0, 9}},
