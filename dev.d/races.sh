@@ -8,7 +8,7 @@ build=$builds/default
 quietly "$build/races-make.log" make_in default tests/conformance/suite tests/gpu/kernels \
     tests/gpu/restride-opencl.la tests/gpu/oclgrind.la
 
-# With few groups, each takes many blocks and so uses its local memory again.
+# A small device makes tiles of small arrays, and its compare-and-swaps lose.
 export RESTRIDE_PLUGIN_PATH=$build/tests/gpu/.libs:$build/plugins/.libs RIGGED_DEVICE=small
 export OCLGRIND_DATA_RACES=1 OCLGRIND_MAX_ERRORS=5 OCLGRIND_LOG=$build/races.log
 simulate() {

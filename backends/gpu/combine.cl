@@ -87,6 +87,26 @@ INLINE ulong2 load_parts(ulong address, uint bytes, bool swapped, bool is_comple
                     is_complex ? load_number(address + bytes, bytes, swapped) : 0);
 }
 
+INLINE ulong4 four_sources(global const rsti_entry *entries, place_t place) {
+    return (ulong4)(entries[0].from, entries[1].from, entries[2].from, entries[3].from) +
+           place.src_offset;
+}
+
+/* Takes in most of a long sum of aligned reals, with eight loads in flight and one instruction for
+ * each value. Returns the first key that is left, which has the same destination. */
+INLINE uint add_in_batches(global const rsti_entry *entries, uint n_keys, place_t place,
+                           real *total) {
+    uint key = place.key;
+    for (ulong row = entries[key].to; key + 8 < n_keys && entries[key + 8].to == row; key += 8) {
+        ulong4 a = four_sources(entries + key, place), b = four_sources(entries + key + 4, place);
+        if (any(((a | b) & (sizeof(real) - 1)) != 0))
+            break;
+        *total = *total + AT(real, a.x) + AT(real, a.y) + AT(real, a.z) + AT(real, a.w) +
+                 AT(real, b.x) + AT(real, b.y) + AT(real, b.z) + AT(real, b.w);
+    }
+    return key;
+}
+
 INLINE void combine_keys(context_t context, job_t job, place_t place) {
     global const rsti_entry *entries = SCRATCH(rsti_entry, job->src_offset);
     ulong row = entries[place.key].to;
@@ -100,9 +120,16 @@ INLINE void combine_keys(context_t context, job_t job, place_t place) {
     uint bytes = move->element_bytes >> (is_complex ? 1 : 0);
     uint n_keys = count_keys(context, job);
 
+    ulong2 total = load_parts(place.to, bytes, swapped, is_complex);
+    if (combine == RST_COMBINE_ADD && number == RST_NUMBER_FLOAT && bytes == sizeof(real) &&
+        !swapped) {
+        real sum = to_real(total.x, number, bytes);
+        place.key = add_in_batches(entries, n_keys, place, &sum);
+        total.x = from_real(sum, number, bytes);
+    }
+
     /* The next value and the entry after it are on their way while one value is taken in, so that
      * a long list does not wait for memory at every step. */
-    ulong2 total = load_parts(place.to, bytes, swapped, is_complex);
     ulong2 value = 0;
     rsti_entry next = entries[place.key];
     bool has_value = false;

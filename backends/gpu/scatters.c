@@ -23,6 +23,11 @@ struct method {
     enum kernel writer;
 };
 
+/* One work-item takes in all of a round's keys that share a destination. This keeps a launch far
+ * from a watchdog's limit when they all do. Atomics get no more, since all variants of a plan must
+ * need the same scratch memory. */
+enum { MOST_COMBINED_KEYS = 1 << 18 };
+
 /* Rounds are listed in the tables, so their number is bounded. */
 enum { MOST_ROUNDS = 1 << 16 };
 
@@ -153,10 +158,6 @@ static void add_round(struct builder *builder, struct task locate, rsti_job job,
     builder->round_keys += n_keys;
     builder->round_bytes += RSTI_COUNTER_BYTES + 2 * bytes;
     rsti_gpu_use_scratch(builder, start + builder->round_bytes);
-    if (builder->round_keys == builder->limits.round_keys) {
-        builder->round++;
-        builder->round_keys = builder->round_bytes = 0;
-    }
 }
 
 void rsti_gpu_add_scatter(struct builder *builder, const rst_move *move, struct choice *choice) {
@@ -176,8 +177,10 @@ void rsti_gpu_add_scatter(struct builder *builder, const rst_move *move, struct 
 
     uint64_t n_keys = locate.job.end;
     uint64_t row_length = rsti_gpu_count(builder, &row);
-    uint64_t count = add_span(0, least(n_keys, builder->limits.round_keys), (int64_t)row_length);
-    if (count > INT64_MAX || n_keys / builder->limits.round_keys > MOST_ROUNDS)
+    uint32_t room = builder->limits.round_keys;
+    uint64_t most_keys = move->combine == RST_COMBINE_SET ? room : least(room, MOST_COMBINED_KEYS);
+    uint64_t count = add_span(0, least(n_keys, most_keys), (int64_t)row_length);
+    if (count > INT64_MAX || n_keys / room > MOST_ROUNDS)
         rsti_gpu_refuse_size(builder);
     bool wide = rsti_gpu_is_wide(builder, count);
     rsti_job job = {.walk = rsti_gpu_store_walk(builder, &row, 1, wide),
@@ -196,7 +199,11 @@ void rsti_gpu_add_scatter(struct builder *builder, const rst_move *move, struct 
 
     for (uint64_t done = 0; done < n_keys && builder->status == RST_OK; done = locate.job.end) {
         locate.job.first = done;
-        locate.job.end = least(n_keys, done + builder->limits.round_keys - builder->round_keys);
+        locate.job.end = least(n_keys, done + least(most_keys, room - builder->round_keys));
         add_round(builder, locate, job, method);
+        if (locate.job.end < n_keys || builder->round_keys == room) {
+            builder->round++;
+            builder->round_keys = builder->round_bytes = 0;
+        }
     }
 }

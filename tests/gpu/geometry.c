@@ -250,6 +250,19 @@ static void a_scatters_scratch_follows_its_keys_and_is_bounded(void **state) {
     assert_in_range(submit_with(many, usual, 0).scratch_bytes, 1, 33 << 20);
 }
 
+static void a_million_updates_take_four_short_rounds_in_either_order(void **state) {
+    (void)state;
+    for (int any = 0; any < 2; any++) {
+        struct job job = {UNCHECKED("add"), RST_F32, {1000}, 1 << 20, true,
+                          .flags = any ? RST_PLAN_ANY_ORDER : 0};
+        struct submit submit = submit_with(job, usual, 0);
+        /* Each locates its keys, may try atomics, sorts in eight passes, and combines. */
+        assert_int_equal(submit.n_steps, 4 * (1 + any + 8 + 1));
+        assert_int_equal(submit.last.group_count * submit.last.group_size * RSTI_ITEM_POSITIONS,
+                         1 << 18);
+    }
+}
+
 static void atomics_serve_only_where_order_cannot_show(void **state) {
     (void)state;
     const char *add = UNCHECKED("add");
@@ -360,6 +373,7 @@ int main(void) {
         cmocka_unit_test(checks_come_first_and_their_fault_last),
         cmocka_unit_test(only_sizes_past_31_bits_take_64_bit_kernels),
         cmocka_unit_test(a_scatters_scratch_follows_its_keys_and_is_bounded),
+        cmocka_unit_test(a_million_updates_take_four_short_rounds_in_either_order),
         cmocka_unit_test(atomics_serve_only_where_order_cannot_show),
         cmocka_unit_test(launches_keep_within_small_limits),
         cmocka_unit_test(arithmetic_that_a_device_lacks_is_refused_by_name),

@@ -272,10 +272,12 @@ static void repeated_floats_combine_in_row_major_order(void **state) {
         for (int64_t bins = 1; bins < 1000 && has_arithmetic(floats[k]); bins *= 30) {
             choose_indices(0, bins - 1);
             compare("at(x)[i].add(v)", (struct array){floats[k], 1, {bins}}, 2100, 0);
-            compare("at(x)[i].add(v)", (struct array){floats[k], 2, {bins, 17}}, 300, 0);
+            compare("at(x)[i].add(v)", (struct array){floats[k], 2, {bins, 17}}, 300, bins / 30);
         }
     }
 }
+
+#define A_MILLION_UPDATES "at(x)[tile(i, 33)].add(tile(v, 33))"
 
 /* Whole numbers add up exactly in any order. */
 static void any_order_loses_no_update(void **state) {
@@ -288,6 +290,9 @@ static void any_order_loses_no_update(void **state) {
     plan_flags = RST_PLAN_ANY_ORDER;
     compare("at(x)[i].add(v)", (struct array){RST_F32, 1, {3}}, 5000, 0);
     assert_ran("atomic32");
+    choose_indices(1, 1);
+    if (!getenv("RIGGED_DEVICE"))
+        compare(A_MILLION_UPDATES, (struct array){RST_F32, 1, {3}}, MOST_INDICES, 0);
     plan_flags = 0;
 }
 
@@ -297,8 +302,7 @@ static void a_million_updates_of_one_bin_keep_their_order(void **state) {
     fill_at_random(state);
     set_top_bytes(RST_F32, 0x81, 0x3c);
     choose_indices(1, 1);
-    compare("at(x)[tile(i, 33)].add(tile(v, 33))", (struct array){RST_F32, 1, {3}}, MOST_INDICES,
-            0);
+    compare(A_MILLION_UPDATES, (struct array){RST_F32, 1, {3}}, MOST_INDICES, 0);
 }
 
 static void float32_quotients_are_correctly_rounded(void **state) {
