@@ -74,12 +74,12 @@ static void ask_plugin(rsti_plugin *plugin, const void *byte, rst_pointer_info *
     }
 }
 
-static rst_status judge_unreadable(const void *byte) {
+static rst_status judge_unreadable(const void *byte, bool must_exist) {
     rst_pointer_info info = {.kind = RST_MEMORY_PLAIN};
     for (rsti_plugin *plugin = rsti_plugins_found(); plugin && info.kind == RST_MEMORY_PLAIN;
          plugin = plugin->next)
         ask_plugin(plugin, byte, &info);
-    if (info.kind == RST_MEMORY_PLAIN)
+    if (info.kind == RST_MEMORY_PLAIN && must_exist)
         return rsti_fail(RST_ERROR_VALUE,
                          "is not memory that the host can read. Is it a GPU's? " WAY_OUT);
     if (info.kind != RST_MEMORY_DEVICE)
@@ -89,11 +89,15 @@ static rst_status judge_unreadable(const void *byte) {
                      info.device ? info.device->info.name : "a GPU");
 }
 
+rst_status rsti_refuse_device_memory(const void *pointer) {
+    return !has_driver() || is_readable(pointer) ? RST_OK : judge_unreadable(pointer, false);
+}
+
 rst_status rsti_require_host_memory(const void *byte) {
     const void **place = &seen[(uintptr_t)byte * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SEEN_BITS)];
     if (*place == byte)
         return RST_OK;
-    rst_status status = !has_driver() || is_readable(byte) ? RST_OK : judge_unreadable(byte);
+    rst_status status = !has_driver() || is_readable(byte) ? RST_OK : judge_unreadable(byte, true);
     if (status == RST_OK)
         *place = byte;
     return status;

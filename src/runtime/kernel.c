@@ -218,9 +218,11 @@ static rst_status check_pointers(const rst_queue *queue, const launch *work) {
         const rst_arg *arg = &work->args[k].arg;
         const void *pointer = arg->kind == RST_ARG_POINTER ? *(void *const *)arg->value : NULL;
         rst_memory kind;
-        rst_status status = pointer && rsti_allocation_find(pointer)
-                                ? rsti_memory_check(queue, pointer, 0, 0, &kind)
-                                : RST_OK;
+        rst_status status = RST_OK;
+        if (pointer && rsti_allocation_find(pointer))
+            status = rsti_memory_check(queue, pointer, 0, 0, &kind);
+        else if (pointer && queue->backend->execute)
+            status = rsti_refuse_device_memory(pointer);
         if (status != RST_OK)
             return rsti_fail(status, "kernel argument %zu %s", k, rst_last_error());
     }

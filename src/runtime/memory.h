@@ -31,6 +31,8 @@ rst_status rsti_memory_query(const rst_context *context, const void *pointer,
 /* Refuses a byte that is about to be taken for plain memory, if it is a GPU's that the program got
  * by itself. Starts no driver unless the host cannot read the byte. The message is as above. */
 rst_status rsti_require_host_memory(const void *byte);
+/* The same for a pointer that need not point to anything: it passes unless a driver knows it. */
+rst_status rsti_refuse_device_memory(const void *pointer);
 
 /* Whether those bytes lie within `bytes` bytes from `base`. */
 static inline bool rsti_lies_within(const void *pointer, int64_t low, int64_t high,

@@ -253,6 +253,25 @@ static void a_checked_gather_takes_three_appends_where_lists_keep_their_order(vo
     close_gpu(&gpu);
 }
 
+static void do_nothing(const rst_block *block, void *pointer) {
+    (void)block, (void)pointer;
+}
+
+static rst_status launch_on_the_cpu(void *pointer) {
+    rst_kernel_source source = {.size = sizeof source, .host = (void (*)(void))do_nothing};
+    rst_device *cpu = NULL;
+    rst_queue *queue = NULL;
+    rst_kernel *kernel = NULL;
+    assert_ok(rst_device_select("cpu", &cpu));
+    assert_ok(rst_queue_create(NULL, cpu, NULL, &queue));
+    assert_ok(rst_kernel_create(NULL, cpu, &source, &kernel));
+    rst_status status = rst_launch(queue, kernel, &(rst_nd_range){1, {1}, {0}}, 1,
+                                   &(rst_arg){RST_ARG_POINTER, &pointer, 0, NULL}, 0, NULL, NULL);
+    rst_kernel_release(kernel);
+    rst_queue_release(queue);
+    return status;
+}
+
 /* This one leaves a default context behind, so it comes last. */
 static void a_programs_own_device_pointer_is_refused_where_it_cannot_be_reached(void **state) {
     (void)state;
@@ -279,7 +298,9 @@ static void a_programs_own_device_pointer_is_refused_where_it_cannot_be_reached(
         rst_queue_release(other.queue);
     }
     assert_int_equal(peek(&gpu, own + 3), 33);
+    assert_refused(launch_on_the_cpu(own), RST_ERROR_VALUE, "argument 0 is device memory of Test");
     assert_ze(zeMemFree(native.context, own));
+    assert_ok(launch_on_the_cpu(own)); /* a kernel need not follow its pointers */
     assert_refused(rst_copy(NULL, &on_host, &on_gpu), RST_ERROR_VALUE, "the host can read");
     rst_queue_release(gpu.queue);
     rst_context_release(gpu.context);
