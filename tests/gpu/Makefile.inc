@@ -28,8 +28,7 @@ CLEANFILES += $(gpu_traced)
 
 unit_tests += tests/gpu/traffic
 tests_gpu_traffic_SOURCES = tests/gpu/traffic.c
-tests_gpu_traffic_CPPFLAGS = $(AM_CPPFLAGS) $(JSON_CFLAGS) \
-    -DBENCH_FOLDER='"$(abs_top_srcdir)/bench"'
+tests_gpu_traffic_CPPFLAGS = $(AM_CPPFLAGS) $(JSON_CFLAGS)
 tests_gpu_traffic_LDADD = $(gpu_traced) libgpu.la $(LDADD) $(JSON_LIBS) -lm
 tests_gpu_traffic_LDFLAGS = -export-dynamic
 endif

@@ -20,6 +20,7 @@ for device in $1; do
             -options -ze-opt-greater-than-4GB-buffer-required >&2
         # The compiler may try a kernel twice. Each try counts.
         for listing in "$dump"/*.asm; do
+            [[ $(field kernel "$listing") != Intel_Symbol_Table* ]] || continue
             spilled=$(field 'spill size' "$listing")
             private=$(field 'private memory size' "$listing")
             memory=$((${spilled:-0} + ${private:-0}))

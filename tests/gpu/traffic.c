@@ -10,6 +10,7 @@
 
 #include <dlfcn.h>
 #include <jansson.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/mman.h>
 
@@ -370,7 +371,10 @@ static struct figures allowed_for(const char *name) {
                             allowed.width ? allowed.width : usual.width};
 }
 
-static void replay_file(const char *path) {
+static void replay_file(const char *name_of_file) {
+    const char *sources = getenv("abs_top_srcdir");
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/bench/%s", sources ? sources : ".", name_of_file);
     json_error_t error;
     json_t *cases = json_load_file(path, 0, &error);
     if (!cases)
@@ -394,8 +398,8 @@ static void replay_file(const char *path) {
 
 static void each_case_fetches_little_in_wide_accesses_without_conflicts(void **state) {
     (void)state;
-    replay_file(BENCH_FOLDER "/cases.json");
-    replay_file(BENCH_FOLDER "/families.json");
+    replay_file("cases.json");
+    replay_file("families.json");
 }
 
 int main(void) {
