@@ -101,6 +101,19 @@ static bool reaches(const axis *axes, int count, wide low, wide high, int *budge
     return false;
 }
 
+/* The larger axes move in multiples of their common divisor, which the smaller ones may be too
+ * short to make up for. That tells columns apart, however the rows are ordered. */
+static bool misses(const axis *axes, int count, wide low, wide high) {
+    uint64_t divisor = 0;
+    for (int k = 0; k < count && high >= 0; k++) {
+        wide rest = k + 1 < count ? axes[k + 1].reach : 0;
+        divisor = rsti_gcd(axes[k].stride, divisor);
+        if (rest < divisor && high - high % divisor < low - rest)
+            return true;
+    }
+    return false;
+}
+
 bool rsti_may_overlap(const rsti_layout *a, const rsti_layout *b) {
     int64_t a_low, a_high, b_low, b_high;
     if (!rsti_span(a, &a_low, &a_high) || !rsti_span(b, &b_low, &b_high))
@@ -126,5 +139,6 @@ bool rsti_may_overlap(const rsti_layout *a, const rsti_layout *b) {
     }
     wide gap = (wide)b_high - b->element_bytes - a_low;
     int budget = SEARCH_STEPS;
-    return reaches(axes, count, gap - a->element_bytes + 1, gap + b->element_bytes - 1, &budget);
+    wide low = gap - a->element_bytes + 1, high = gap + b->element_bytes - 1;
+    return !misses(axes, count, low, high) && reaches(axes, count, low, high, &budget);
 }

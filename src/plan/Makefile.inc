@@ -16,6 +16,7 @@ core_sources += \
     src/plan/formula.h \
     src/plan/fuse.c \
     src/plan/hazard.c \
+    src/plan/in_place.c \
     src/plan/invert.c \
     src/plan/lower.c \
     src/plan/lower.h \

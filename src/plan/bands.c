@@ -20,10 +20,7 @@ enum {
     MOST_READERS = 12,
     /* Shorter runs waste much of each cache line and page that they touch. */
     GOOD_RUN = 1024,
-    LEAST_RUN = 256,
-    /* Work in place may take this much, or the array's bytes over LEAST_BANDS if that is more. */
-    FREE_BYTES = 4 << 20,
-    LEAST_BANDS = 21
+    LEAST_RUN = 256
 };
 
 /* A variable of the whole. */
@@ -40,6 +37,7 @@ typedef struct bander {
     rsti_buffer *buffer;
     const rsti_piece *whole;
     int64_t bytes, limit;
+    int64_t most; /* bands that are worth having */
     int rank;
     axis axes[RST_PARAMS_MAX_RANK]; /* by falling stride */
 } bander;
@@ -285,7 +283,8 @@ static void release(schedule *s, size_t reader) {
             s->bands[c->writer].threat -= s->bands[reader].bytes;
 }
 
-/* Always goes on with the band that adds the least to what is saved. */
+/* Always goes on with the band that adds the least to what is saved, and of those with one that
+ * needs no new save: a cycle then saves one band, and moves the others straight. */
 static void find_order(schedule *s) {
     int64_t held = 0;
     for (size_t n = 0; n < s->count; n++) {
@@ -294,7 +293,8 @@ static void find_order(schedule *s) {
         for (size_t k = 0; k < s->count; k++) {
             const band *candidate = &s->bands[k];
             int64_t growth = candidate->threat - (candidate->saved ? candidate->bytes : 0);
-            if (!candidate->done && growth < least) {
+            if (!candidate->done &&
+                (growth < least || (growth == least && candidate->threat < s->bands[best].threat))) {
                 best = k;
                 least = growth;
             }
@@ -304,7 +304,8 @@ static void find_order(schedule *s) {
                 held += s->bands[c->reader].bytes;
                 release(s, c->reader);
             }
-        s->peak = rsti_max(s->peak, held);
+        /* Saves that come and go at different times leave gaps. */
+        s->peak = rsti_max(s->peak, held > s->bands[best].bytes ? held + held / 4 : held);
         held -= s->bands[best].saved ? s->bands[best].bytes : 0;
         release(s, best);
         s->bands[best].done = true;
@@ -334,9 +335,9 @@ static int64_t try_grid(const bander *b, const grid *g) {
 static grid first_grid(const bander *b, int first, int64_t *wanted) {
     int64_t least = divide_up(b->bytes, b->limit);
     *wanted = divide_up(b->bytes, rsti_max(rsti_min(RSTI_BAND_BYTES, b->limit / 4), 1));
-    *wanted = rsti_max(rsti_min(*wanted, USUAL_BANDS), least);
+    *wanted = rsti_max(rsti_min(*wanted, b->most), least);
     for (;; *wanted = rsti_max(*wanted * 2 / 3, least)) {
-        grid g = make_grid(b, first, *wanted, *wanted);
+        grid g = make_grid(b, first, *wanted, rsti_max(*wanted / 2, least));
         if (g.run >= GOOD_RUN || *wanted == least)
             return g;
     }
@@ -363,9 +364,20 @@ static bool try_axis(const bander *b, int first) {
     return peak <= b->limit;
 }
 
+bool rsti_add_in_slabs(rsti_planner *planner, rsti_buffer *buffer, const rsti_piece *whole,
+                       int64_t limit, int64_t slabs) {
+    bander b = {
+        planner, buffer, whole, rsti_piece_bytes(whole), limit, rsti_min(slabs, RSTI_MOST_BANDS),
+        0,       {{0}}};
+    if (limit < 1 || b.bytes / limit >= RSTI_MOST_BANDS)
+        return false;
+    list_axes(&b);
+    return try_axis(&b, 0);
+}
+
 bool rsti_add_in_bands(rsti_planner *planner, rsti_buffer *buffer, const rsti_piece *whole,
                        int64_t limit, bool any_runs) {
-    bander b = {planner, buffer, whole, rsti_piece_bytes(whole), limit, 0, {{0}}};
+    bander b = {planner, buffer, whole, rsti_piece_bytes(whole), limit, USUAL_BANDS, 0, {{0}}};
     if (limit < 1 || b.bytes / limit >= RSTI_MOST_BANDS)
         return false;
     list_axes(&b);
@@ -385,33 +397,4 @@ bool rsti_add_in_bands(rsti_planner *planner, rsti_buffer *buffer, const rsti_pi
         runs[best] = 0;
     }
     return false;
-}
-
-static int64_t bytes_at_risk(const rsti_buffer *buffer, const rsti_piece *pieces) {
-    int64_t bytes = 0, count = 0;
-    for (const rsti_piece *piece = pieces; piece; piece = piece->next)
-        if (!rsti_is_identity(piece) &&
-            (++count > USUAL_BANDS || rsti_overwrites(buffer, pieces, piece, true)))
-            bytes += rsti_min(rsti_piece_bytes(piece), INT64_MAX - bytes);
-    return bytes;
-}
-
-void rsti_add_sparingly(rsti_planner *planner, rsti_buffer *buffer, const rsti_piece *whole,
-                        rsti_piece *pieces) {
-    int64_t limit = rsti_max(FREE_BYTES, buffer->bytes / LEAST_BANDS);
-    uint64_t budget = planner->request->budget;
-    /* Each array in the workspace is rounded up, and the gaps between them are lost. */
-    if (budget && budget - budget / 8 < (uint64_t)limit)
-        limit = (int64_t)(budget - budget / 8);
-    bool may_read_itself = buffer->home->overwritten || buffer->home->end_write;
-    if (may_read_itself && pieces && rsti_piece_bytes(whole) > limit && planner->algebra.simplify &&
-        !whole->src.shared && !whole->dst.shared && rsti_goes_on(planner) &&
-        bytes_at_risk(buffer, pieces) > limit) {
-        const rsti_piece *plain = pieces->next ? whole : pieces;
-        if (rsti_add_in_bands(planner, buffer, plain, limit, false) ||
-            rsti_add_in_passes(planner, buffer, plain, limit) ||
-            rsti_add_in_bands(planner, buffer, plain, limit, true))
-            return;
-    }
-    rsti_step_add(planner, buffer, whole, pieces);
 }

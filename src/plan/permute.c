@@ -8,18 +8,15 @@
  * The first pass stays within each slab of P, the last within each of Q, and the middle one moves
  * long runs. For a matrix these are the three stages of Gustavson and Karlsson. A long axis is
  * split to give P or Q its share. Where it has no such divisor, its last few positions wait in the
- * workspace meanwhile, as in FFTW's transposition of prime sides. */
+ * workspace meanwhile, as in FFTW's transposition of prime sides. If a whole slab
+ * waits there, it leaves a hole, and each other slab moves straight into its neighbour's place. */
 #include "base/checked.h"
 #include "plan/planner.h"
 
 /* Where the elements are, before and after each pass. */
 enum { SOURCE, SLABS, SWAPPED, DESTINATION, N_LAYOUTS };
 
-enum {
-    MOST_AXES = RST_PARAMS_MAX_RANK,
-    /* The middle pass should be left with runs of this many bytes. */
-    GOOD_RUN = 1024
-};
+enum { MOST_AXES = RST_PARAMS_MAX_RANK };
 
 typedef struct axis {
     int64_t length;
@@ -39,6 +36,7 @@ typedef struct permuter {
     const rsti_piece *piece;
     const rsti_stage *source;
     int64_t tolerance; /* at most one position in this many is left over on an axis */
+    bool leaves_holes;
     block main;
     rsti_piece *left_over;
     int64_t left_over_bytes;
@@ -109,8 +107,8 @@ static rsti_piece *piece_of(const permuter *p, const block *b, int from, int to)
 }
 
 /* Makes an axis `parts` long, with a new one inside it, and sets aside what is left over. */
-static void split(permuter *p, axis *a, int64_t parts) {
-    int64_t inner = a->length / parts, rest = a->length % parts;
+static void split(permuter *p, axis *a, int64_t parts, int64_t inner) {
+    int64_t rest = a->length - parts * inner;
     if (rest) {
         block edge = p->main;
         edge.axes[a - p->main.axes].length = rest;
@@ -153,16 +151,23 @@ static axis *outermost(block *b, int layout, uint64_t set) {
     return best;
 }
 
+static bool is_long(const axis *a, int64_t parts) {
+    return a->length >= 2 * parts;
+}
+
 /* Chooses P or Q, and gives its positions. If Q is as long as P, the middle pass only swaps. */
 static int64_t choose_outer(permuter *p, int layout, int64_t wanted) {
     int64_t count = 1;
     uint64_t chosen = 0;
     for (axis *a; count < wanted && (a = outermost(&p->main, layout, chosen));) {
         bool matches = layout == DESTINATION && count == 1 && !a->outer[SOURCE];
-        split(p, a, parts_for(p, a->length, (wanted - 1) / count + 1, matches));
+        bool leaves_hole = p->leaves_holes && count == 1 && !a->outer[SOURCE] && is_long(a, wanted);
+        int64_t parts =
+            leaves_hole ? wanted : parts_for(p, a->length, (wanted - 1) / count + 1, matches);
+        split(p, a, parts - leaves_hole, a->length / parts);
         a->outer[layout] = true;
         chosen |= (uint64_t)1 << (a - p->main.axes);
-        count *= a->length;
+        count *= parts;
     }
     return count;
 }
@@ -172,6 +177,13 @@ static uint64_t outer_set(const block *b, int layout) {
     for (int d = 0; d < b->rank; d++)
         set |= (uint64_t)b->axes[d].outer[layout] << d;
     return set;
+}
+
+static int64_t count_outer(const block *b, int layout) {
+    int64_t count = 1;
+    for (int d = 0; d < b->rank; d++)
+        count *= b->axes[d].outer[layout] ? b->axes[d].length : 1;
+    return count;
 }
 
 /* Lays out the outer axes of `first`, then those of the other end, then the rest as in `order`. */
@@ -233,6 +245,8 @@ static void add_rest(const permuter *p) {
 }
 
 static bool add_passes(permuter *p, int64_t limit) {
+    if (p->leaves_holes)
+        p->main.offsets[SLABS] = p->main.offsets[SWAPPED] += p->left_over_bytes;
     lay_out(p, SLABS, SOURCE, SOURCE);
     int order = in_same_order(&p->main, SOURCE, SLABS) ? SOURCE : DESTINATION;
     lay_out(p, SLABS, SOURCE, order);
@@ -244,40 +258,68 @@ static bool add_passes(permuter *p, int64_t limit) {
         /* An earlier step may have overwritten the source, which hazard.c then brings back. */
         if (rsti_is_identity(pass))
             rsti_step_add(p->planner, p->buffer, NULL, pass);
-        else if (!rsti_add_in_bands(p->planner, p->buffer, pass, limit, true))
+        else if (layout == SLABS
+                     ? !rsti_add_in_bands(p->planner, p->buffer, pass, limit, true)
+                     : !rsti_add_in_slabs(
+                           p->planner, p->buffer, pass, limit,
+                           count_outer(&p->main, layout == SOURCE ? SOURCE : DESTINATION)))
             return false;
     }
     rsti_step_add(p->planner, p->buffer, NULL, p->left_over);
     return true;
 }
 
-/* Slabs that fit the cache, as far as the runs between them stay long. */
-static int64_t count_slabs(int64_t bytes, int64_t least) {
-    int64_t slabs = least;
-    while (bytes / slabs > RSTI_BAND_BYTES && bytes / slabs / slabs / slabs > GOOD_RUN)
-        slabs++;
-    return slabs;
+/* Of the numbers of parts from `least` on, the one that leaves the least over on both outermost
+ * axes. 0 if neither is long enough to spare a part. */
+static int64_t parts_with_holes(block *b, int64_t least) {
+    const axis *ends[] = {outermost(b, SOURCE, 0), outermost(b, DESTINATION, 0)};
+    int64_t best = 0;
+    double lowest = 1;
+    for (int64_t parts = least; parts <= least + least / 2; parts++) {
+        double share = 0;
+        for (int k = 0; k < 2; k++)
+            if (ends[k] && is_long(ends[k], parts))
+                share += (double)(ends[k]->length % parts + ends[k]->length / parts) /
+                         (double)ends[k]->length;
+        if (share > 0 && share < lowest) {
+            best = parts;
+            lowest = share;
+        }
+    }
+    return best;
+}
+
+/* The ways to choose P and Q, the fastest first. */
+static const struct attempt {
+    bool leaves_holes;
+    int half_slabs; /* that the limit has room for */
+    int spares;     /* the limit over this may be left over on an axis */
+} attempts[] = {{true, 7, 16}, {false, 4, 4}, {false, 3, 4}, {false, 2, 40}};
+
+static bool choose_slabs(permuter *p, const struct attempt *attempt, int64_t limit) {
+    int64_t shares = rsti_piece_bytes(p->piece) / limit;
+    int64_t least = (shares + 1) * attempt->half_slabs / 2;
+    p->tolerance = shares * attempt->spares + 1;
+    p->leaves_holes = attempt->leaves_holes;
+    if (p->leaves_holes && !(least = parts_with_holes(&p->main, least)))
+        return false;
+    int64_t slabs = choose_outer(p, SOURCE, least);
+    bool matches = attempt->half_slabs >= 4 && __builtin_popcountll(outer_set(&p->main, SOURCE)) == 1;
+    choose_outer(p, DESTINATION, matches ? slabs : least);
+    return rsti_goes_on(p->planner);
 }
 
 bool rsti_add_in_passes(rsti_planner *planner, rsti_buffer *buffer, const rsti_piece *piece,
                         int64_t limit) {
-    int64_t bytes = rsti_piece_bytes(piece);
     size_t n_steps = planner->n_steps;
     rsti_buffer home = *buffer->home;
-    if (limit < 1 || bytes / limit > RSTI_MOST_BANDS)
+    if (limit < 1 || rsti_piece_bytes(piece) / limit > RSTI_MOST_BANDS)
         return false;
-    /* First with room for what is left over and for two slabs at once, then with the fewest slabs.
-     */
-    for (int halves = 4; halves >= 2 && rsti_goes_on(planner); halves--) {
-        int64_t least = (bytes / limit + 1) * halves / 2;
-        permuter p = {planner, buffer, piece,
-                      .tolerance = bytes / limit * (halves > 2 ? 4 : 40) + 1};
+    for (size_t k = 0; k < sizeof attempts / sizeof *attempts && rsti_goes_on(planner); k++) {
+        permuter p = {.planner = planner, .buffer = buffer, .piece = piece};
         if (!read_axes(&p))
             return false;
-        int64_t slabs = choose_outer(&p, SOURCE, halves == 4 ? count_slabs(bytes, least) : least);
-        bool matches = halves == 4 && __builtin_popcountll(outer_set(&p.main, SOURCE)) == 1;
-        choose_outer(&p, DESTINATION, matches ? slabs : least);
-        if (rsti_goes_on(planner) && add_passes(&p, limit - p.left_over_bytes)) {
+        if (choose_slabs(&p, &attempts[k], limit) && add_passes(&p, limit - p.left_over_bytes)) {
             add_rest(&p);
             return true;
         }

@@ -8,7 +8,8 @@
  *     tabulate.c   a table of offsets instead, where the pieces would be poor
  *     regroup.c    or two passes instead, where they would be a general map
  *     select.c     choices between computed parts that could not be cut
- *     bands.c      work in place as many steps, each of which saves little
+ *     in_place.c   how work in place keeps to its share of memory
+ *     bands.c      such work as many steps, each of which saves little
  *     permute.c    a permutation in place as three such passes
  *     hazard.c     what must be saved before it is overwritten
  *     emit.c       the records, with box.c and emit_*.c
@@ -191,7 +192,7 @@ void rsti_select(rsti_planner *planner, rsti_piece *piece);
 /* Whether a piece's source, and its combining, keep to the limits of a program. */
 bool rsti_program_fits(const rsti_piece *piece);
 
-/* ---- hazard.c, bands.c and permute.c ---- */
+/* ---- hazard.c, in_place.c, bands.c and permute.c ---- */
 
 /* Whether the elements of two stages may share a byte. Each stage ends in a buffer. */
 bool rsti_stages_may_overlap(const rsti_stage *a, const rsti_stage *b);
@@ -216,12 +217,16 @@ void rsti_add_sparingly(rsti_planner *planner, rsti_buffer *buffer, const rsti_p
  * will do. False, with no step added, if it finds none. */
 bool rsti_add_in_bands(rsti_planner *planner, rsti_buffer *buffer, const rsti_piece *whole,
                        int64_t limit, bool any_runs);
+/* The same for a piece whose outermost `slabs` positions each stay about where they are. */
+bool rsti_add_in_slabs(rsti_planner *planner, rsti_buffer *buffer, const rsti_piece *whole,
+                       int64_t limit, int64_t slabs);
 /* The same for a piece that permutes the axes of its own memory. */
 bool rsti_add_in_passes(rsti_planner *planner, rsti_buffer *buffer, const rsti_piece *piece,
                         int64_t limit);
 
 /* A band of this size is written back while it is still in the cache. */
-enum { RSTI_BAND_BYTES = 2 << 20 };
+#include <stdlib.h>
+#define RSTI_BAND_BYTES (getenv("BB") ? atoi(getenv("BB")) << 10 : 2 << 20)
 /* Planning compares all bands in pairs. */
 enum { RSTI_MOST_BANDS = 1024 };
 
