@@ -18,6 +18,8 @@ typedef struct conversion {
     const char **expressions; /* for each array; NULL if no rule matches it */
     output_array **targets;
     outputs set;
+    output *file;
+    const char *name; /* after the colon of -o */
     engine machine;
 } conversion;
 
@@ -32,12 +34,17 @@ static bool matches(const char *glob, const stored_array *array, bool *is_match)
     return true;
 }
 
+/* Within its format, a link stays a link. */
+static bool is_written(const conversion *c, size_t index) {
+    return !c->source.arrays[index]->is_link || c->file->format != c->source.format || c->name;
+}
+
 static bool apply_rule(conversion *c, const char *rule) {
     char *glob = strndup(rule, strcspn(rule, "="));
     bool ok = glob || memory_failure(), has_match = false, has_own = false;
     for (size_t i = 0; ok && i < c->source.n_arrays; i++) {
         bool is_match = false;
-        ok = matches(glob, c->source.arrays[i], &is_match);
+        ok = !is_written(c, i) || matches(glob, c->source.arrays[i], &is_match);
         has_match |= is_match;
         if (is_match && !c->expressions[i]) {
             c->expressions[i] = strchr(rule, '=') + 1;
@@ -109,22 +116,28 @@ static bool add_arrays_of(conversion *c, const array_file *from, output *file, c
     if (ok && !name)
         file->source = from;
     for (size_t i = 0; ok && i < c->source.n_arrays; i++)
-        if (from == &c->source || c->source.arrays[i]->file == from)
+        if (is_written(c, i) && (from == &c->source || c->source.arrays[i]->file == from))
             ok = add_array(c, i, file, name);
     return ok;
 }
 
-static bool add_outputs(conversion *c) {
+static bool choose_output(conversion *c) {
     const array_file *source = &c->source;
-    const char *name;
-    output *file = outputs_note_input(&c->set, source->arrays[0])
-                       ? outputs_file(&c->set, c->line->outputs[0], &name)
-                       : NULL;
-    if (!file)
+    if (!outputs_note_input(&c->set, source->arrays[0]) ||
+        !(c->file = outputs_file(&c->set, c->line->outputs[0], &c->name)))
         return false;
-    if (source->n_arrays > 1 && (name || !file->format->default_name))
+    if (source->n_arrays > 1 && (c->name || !c->file->format->default_name))
         return failure("%s takes one array, and %s has %zu: pick one with 'restride run'",
                        c->line->outputs[0], source->path, source->n_arrays);
+    return source->format != &npy_file_format || !npy_has_more(source) ||
+           failure("%s: more arrays were saved after its first, and have no names: save them with "
+                   "np.savez, or take only the first with 'restride run'", source->path);
+}
+
+static bool add_outputs(conversion *c) {
+    const array_file *source = &c->source;
+    output *file = c->file;
+    const char *name = c->name;
     if (file->format != &index_format)
         return add_arrays_of(c, source, file, name);
     file->source = source;
@@ -157,20 +170,20 @@ static bool convert(conversion *c) {
     size_t count = c->source.n_arrays;
     c->expressions = calloc(count, sizeof *c->expressions);
     c->targets = calloc(count, sizeof *c->targets);
-    bool ok = (c->expressions && c->targets) || memory_failure();
+    bool ok = ((c->expressions && c->targets) || memory_failure()) && choose_output(c);
     for (size_t k = 0; ok && k < c->line->n_rules; k++)
         ok = apply_rule(c, c->line->rules[k]);
     ok = ok && add_outputs(c) && engine_open(&c->machine, c->line, &c->set.scratch) &&
          outputs_start(&c->set);
     for (size_t i = 0; ok && i < count; i++)
-        ok = write_array(c, i);
+        ok = !is_written(c, i) || write_array(c, i);
     return ok && outputs_commit(&c->set, c->machine.memory);
 }
 
 bool command_convert(const options *line) {
     if (line->n_outputs > 1)
         return usage_failure("convert takes one -o");
-    conversion c = {.line = line, .set.fortran_order = line->fortran_order};
+    conversion c = {.line = line, .set = {.fortran_order = line->fortran_order, .is_order_given = line->given & OPTION_ORDER}};
     const char *name;
     bool ok = array_file_open_argument(&c.source, line->expression, &name);
     if (ok && name)

@@ -76,17 +76,27 @@ static bool read_number(input *number, const char *value) {
     return npy_type_from_dtype(dtype, &number->header.type);
 }
 
+static bool read_item(input *list, literal *text) {
+    input_value *item = append(&list->listed, &list->n_listed, sizeof *item);
+    if (item && list->header.type.dtype == RST_F64) {
+        char *end;
+        item->real = strtod(text->at, &end);
+        bool is_read = end > text->at;
+        text->at = end;
+        return is_read || literal_unexpected(text, "a number");
+    }
+    bool is_negative = literal_accept(text, "-");
+    if (!item || !literal_count(text, &item->integer))
+        return false;
+    item->integer = is_negative ? -item->integer : item->integer;
+    return true;
+}
+
 /* The first list at each depth gives the length of the others. */
 static bool read_items(input *list, literal *text, int depth) {
     npy_header *header = &list->header;
-    if (depth == header->rank) {
-        bool is_negative = literal_accept(text, "-");
-        int64_t *item = append(&list->listed, &list->n_listed, sizeof *item);
-        if (!item || !literal_count(text, item))
-            return false;
-        *item = is_negative ? -*item : *item;
-        return true;
-    }
+    if (depth == header->rank)
+        return read_item(list, text);
     int64_t count = 0;
     bool ok = literal_expect(text, "[");
     for (; ok && !literal_accept(text, "]"); count++)
@@ -101,9 +111,10 @@ static bool read_list(input *list, const char *value) {
     for (literal start = text; list->header.rank < RST_MAX_RANK && literal_accept(&start, "[");)
         list->header.shape[list->header.rank++] = -1;
     list->source = INPUT_NUMBER;
-    return read_items(list, &text, 0) &&
-           (!literal_peek(&text) || literal_unexpected(&text, "nothing more")) &&
-           npy_type_from_dtype(RST_I64, &list->header.type);
+    bool has_reals = strpbrk(value, ".eEnN"); /* 0.5, 1e3, inf, nan */
+    return npy_type_from_dtype(has_reals ? RST_F64 : RST_I64, &list->header.type) &&
+           read_items(list, &text, 0) &&
+           (!literal_peek(&text) || literal_unexpected(&text, "nothing more"));
 }
 
 static bool take_stored(input *array, const stored_array *stored) {
@@ -157,6 +168,6 @@ void input_close(input *array) {
 rst_expr *input_define_number(const input *number, rst_graph *graph) {
     const npy_header *header = &number->header;
     rst_expr *constant = rst_constant(graph, header->type.dtype, header->rank, header->shape,
-                                      header->rank ? (void *)number->listed : &number->number);
+                                      header->rank ? number->listed : &number->number);
     return rst_define(header->rank ? constant : rst_weak(constant), number->name);
 }

@@ -7,11 +7,18 @@
 
 typedef enum input_source {
     INPUT_FILE,
-    INPUT_NUMBER,     /* 3, -0.5, True; or a list of integers, [3, 0] */
+    INPUT_NUMBER,     /* 3, -0.5, True; or a list, [3, 0] */
     INPUT_ANY,        /* float32[2,3] */
     INPUT_BELOW,      /* int64[8]<100 */
     INPUT_PERMUTATION /* int64[8]:permutation */
 } input_source;
+
+typedef union input_value {
+    bool truth;
+    int64_t integer;
+    uint64_t large;
+    double real;
+} input_value;
 
 typedef struct input {
     char *name;
@@ -22,13 +29,7 @@ typedef struct input {
     const stored_array *stored; /* INPUT_FILE's */
     int64_t bound;              /* made-up integers are below it */
     size_t n_listed;
-    int64_t *listed;
-    union {
-        bool truth;
-        int64_t integer;
-        uint64_t large;
-        double real;
-    } number; /* of the header's dtype */
+    input_value *listed, number; /* of the header's dtype */
 } input;
 
 /* A file that has the whole value for its name comes first. A description counts only if

@@ -146,10 +146,14 @@ bool output_file_open(output_file *file, const char *path, int64_t bytes, output
            place_reserve(output_file_place(file), bytes);
 }
 
+const char *output_file_link(const output_file *file, char link[DRAFT_LINK_BYTES]) {
+    snprintf(link, DRAFT_LINK_BYTES, "/proc/self/fd/%d", file->descriptor);
+    return file->has_name ? file->draft : link;
+}
+
 static bool finish_draft(output_file *file) {
-    char link[sizeof "/proc/self/fd/2147483647"];
-    snprintf(link, sizeof link, "/proc/self/fd/%d", file->descriptor);
-    if (!file->has_name && linkat(AT_FDCWD, link, AT_FDCWD, file->draft, AT_SYMLINK_FOLLOW) != 0)
+    char link[DRAFT_LINK_BYTES];
+    if (!file->has_name && linkat(AT_FDCWD, output_file_link(file, link), AT_FDCWD, file->draft, AT_SYMLINK_FOLLOW) != 0)
         return cannot_write(file);
     file->has_name = true;
     int descriptor = file->descriptor;

@@ -39,6 +39,10 @@ static inline place output_file_place(const output_file *file) {
     return (place){file->path, file->descriptor, 0};
 }
 
+/* A path by which this process can open the draft, even if that has no name. */
+enum { DRAFT_LINK_BYTES = sizeof "/proc/self/fd/2147483647" };
+const char *output_file_link(const output_file *file, char link[DRAFT_LINK_BYTES]);
+
 /* Puts the drafts in place. None moves until all are complete, and signals wait until all have. */
 bool output_files_commit(size_t count, output_file *files);
 

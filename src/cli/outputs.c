@@ -27,11 +27,11 @@ static bool find_raw_input(const outputs *set, output *file, const struct stat *
         const stored_array *input = set->inputs[i], *other = file->raw_input;
         if (!is_same_file(&input->file->seen, old))
             continue;
-        if (input->file->format != &raw_format && file->format == &raw_format)
-            return failure("its name says raw, but it is an input in %s format: write under "
+        if (file->format && !file->format->default_name && file->format != input->file->format)
+            return failure("its name says %s, but it is an input in %s format: write under "
                            "another name",
-                           input->file->format->name);
-        if (input->file->format != &raw_format)
+                           file->format->name, input->file->format->name);
+        if (input->file->format != &raw_format || (file->format && file->format != &raw_format))
             continue;
         if (other && (other->header.data_offset != input->header.data_offset ||
                       other->header.data_bytes != input->header.data_bytes))
@@ -56,6 +56,8 @@ static bool open_old(const outputs *set, output *file) {
     const format *found = file->old.format;
     if (!file->format && found)
         file->format = found;
+    if (file->format && !format_is_built(file->format))
+        return false;
     if (file->format && file->format->default_name && !(is_open && found == file->format)) {
         if (is_open)
             failure("it is %s, not %s", found->name, file->format->name);
@@ -171,7 +173,12 @@ output_array *outputs_add(outputs *set, output *file, const char *name, const np
         return NULL;
     npy_header *header = &array->header;
     header->rank = rank;
-    header->fortran_order = set->fortran_order && file->format->has_fortran_order && rank > 1;
+    /* Nothing in a raw file says how a part is stored, so its readers expect it as it was. */
+    const npy_header *part = output_is_part(file) ? &file->raw_input->header : NULL;
+    bool fortran_order = part && !set->is_order_given ? part->fortran_order : set->fortran_order;
+    header->fortran_order = fortran_order && file->format->has_fortran_order && rank > 1;
+    if (part && (part->type.dtype ^ type->dtype) == RST_SWAPPED)
+        type = &part->type;
     for (int d = 0; d < rank; d++)
         header->shape[d] = shape[d];
     bool (*accept)(output_array *) = file->format->methods->accept;
@@ -185,7 +192,7 @@ output_array *outputs_add_copy(outputs *set, output *file, const char *name,
     const npy_header *header = &original->header;
     bool is_reordered = set->fortran_order && file->format->has_fortran_order &&
                         !header->fortran_order && header->rank > 1 && !original->refusal;
-    bool is_carried = file->format == original->file->format && file->format->default_name &&
+    bool is_carried = file->source && file->format == original->file->format && file->format->default_name &&
                       !is_reordered && name && strcmp(name, original->name) == 0;
     if (!is_carried && original->refusal) {
         failure("%s", original->refusal);
@@ -239,8 +246,7 @@ static bool check_room(const outputs *set) {
 
 static bool open_draft(outputs *set, output *file) {
     output_file *draft = file->draft = &set->drafts[set->n_drafts++];
-    if (!output_file_open(draft, file->path, 0,
-                          file->format->opens_by_name ? DRAFT_NAMED : set->kind))
+    if (!output_file_open(draft, file->path, 0, set->kind))
         return false;
     draft->is_update = file->format->default_name || file->raw_input;
     if (file->old.format)

@@ -124,6 +124,11 @@ bool is_unchanged(const struct stat *before, const struct stat *after) {
            before->st_mtim.tv_nsec == after->st_mtim.tv_nsec;
 }
 
+bool changed_failure(const struct stat *before, const struct stat *after) {
+    return failure("it was %s while it was being read",
+                   after->st_size < before->st_size ? "truncated" : "changed");
+}
+
 void allow_many_files(void) {
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < files.rlim_max) {

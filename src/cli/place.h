@@ -38,6 +38,8 @@ int64_t runs_offset(const rsti_runs *runs, int64_t index);
 bool is_same_file(const struct stat *a, const struct stat *b);
 /* The same file, and nobody has written to it in between. */
 bool is_unchanged(const struct stat *before, const struct stat *after);
+/* Says what happened to an input that is not. */
+bool changed_failure(const struct stat *before, const struct stat *after);
 
 /* Raises the soft limit on open files to the hard one. */
 void allow_many_files(void);

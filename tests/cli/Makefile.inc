@@ -4,6 +4,11 @@ tests_cli_memory_SOURCES = tests/cli/memory.c src/cli/engine/memory.c
 tests_cli_npy_LDADD = libcli.la $(public_ldadd)
 tests_cli_output_file_LDADD = libcli.la $(public_ldadd)
 
+## Its own format.c, which comes before libcli's, has none of the optional libraries.
+unit_tests += tests/cli/bare
+tests_cli_bare_SOURCES = tests/cli/bare.c src/cli/formats/format.c
+tests_cli_bare_LDADD = libcli.la $(public_ldadd)
+
 unit_tests += tests/plan/pieces
 tests_plan_pieces_LDADD = libcli.la tests/oracle/libinterpreter.la $(public_ldadd)
 

@@ -166,6 +166,18 @@ test_outputs_are_compared_with_the_free_space_before_they_take_any() {
     says '1200000 bytes are needed, and 1048576 are free'
 }
 
+test_a_full_disk_is_found_at_once_in_every_format() {
+    letters
+    for kind in npz h5 safetensors; do
+        restride run 'tile(x, 100000)' x=x.npy -o "old.$kind" || continue # each is optional
+        on_small_disk "! restride run 'tile(x, 100000000)' x=../x.npy -o out.$kind"
+        says '600000000 bytes are needed'
+        on_small_disk "cp ../old.$kind . && ! restride run x x=../x.npy -o old.$kind:more &&
+            cmp old.$kind .. && rm old.$kind"
+        says "old.$kind" 'bytes are needed'
+    done
+}
+
 test_a_transposition_in_two_passes_needs_room_only_for_its_output() {
     seq -w 0 99999 >x.raw
     restride run x.T 'x=x.raw:u1[600,1000]' -o whole.raw

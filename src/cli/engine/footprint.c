@@ -20,7 +20,7 @@ typedef struct finder {
     footprint *found;
     size_t most_ranges;
     bool has_failed;
-    double run_cost, estimate;
+    double run_cost, *costs;
 } finder;
 
 /* The input that a slot is, if that has data to be read. Otherwise SIZE_MAX. */
@@ -288,17 +288,31 @@ bool footprint_find(footprint *found, const job *work, const void *params, char 
 
 static bool visit_estimate(void *user, const reach *found) {
     finder *f = user;
+    size_t index = input_of(f, found->slot);
     rsti_runs runs;
     join_runs(&found->where.layout, &runs);
-    if (input_of(f, found->slot) != SIZE_MAX)
-        f->estimate += (double)runs_count(&runs) * ((double)runs.run_bytes + f->run_cost);
-    return true;
+    if (index != SIZE_MAX)
+        f->costs[index] += (double)runs_count(&runs) * ((double)runs.run_bytes + f->run_cost);
+    return visit_use(user, found);
 }
 
+/* The runs of many small boxes may join, so an input costs no more than its hull. */
 double footprint_estimate(const job *work, const void *params, char *const *loaded,
                           int64_t run_cost) {
-    finder f = {.work = work, .loaded = loaded, .run_cost = (double)run_cost};
-    return reach_visit(params, visit_estimate, &f) ? f.estimate : INFINITY;
+    finder f = {.work = work,
+                .loaded = loaded,
+                .run_cost = (double)run_cost,
+                .uses = calloc(work->n_inputs + 1, sizeof *f.uses),
+                .costs = calloc(work->n_inputs + 1, sizeof *f.costs)};
+    bool ok = f.uses && f.costs && reach_visit(params, visit_estimate, &f);
+    double total = ok ? 0 : INFINITY;
+    for (size_t i = 0; ok && i < work->n_inputs; i++) {
+        double hull = (double)(f.uses[i].high - f.uses[i].low) + f.run_cost;
+        total += hull < f.costs[i] ? hull : f.costs[i];
+    }
+    free(f.costs);
+    free(f.uses);
+    return total;
 }
 
 void footprint_free(footprint *found) {

@@ -30,7 +30,7 @@ typedef struct footprint {
  * what its indices pick. */
 bool footprint_find(footprint *found, const job *work, const void *params, char *const *loaded,
                     int64_t limit);
-/* The bytes that it would find at most, plus `run_cost` for each range, in a time that does not
+/* About the bytes that it would find, plus `run_cost` for each range, in a time that does not
  * grow with them. */
 double footprint_estimate(const job *work, const void *params, char *const *loaded,
                           int64_t run_cost);

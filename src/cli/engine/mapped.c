@@ -135,13 +135,14 @@ bool run_mapped(const task *whole, const rst_output *stored) {
     rst_plan_options choices = {.size = sizeof choices,
                                 .flags = RST_PLAN_NO_OVERLAP,
                                 .threads = engine_threads(machine->memory),
-                                .workspace_budget =
-                                    machine->is_bound_given ? (uint64_t)machine->memory : 0};
+                                .workspace_budget = (uint64_t)machine->memory};
     rst_plan *plan = NULL;
     rst_status status =
         rst_plan_create(NULL, machine->device, whole->work->n_outputs, stored, &choices, &plan);
-    bool ok = status == RST_ERROR_LIMIT && machine->is_bound_given
-                  ? failure("--memory is too small for this expression: %s", rst_last_error())
+    bool ok = status == RST_ERROR_LIMIT
+                  ? failure("--memory%s is too small for this expression: %s",
+                            machine->is_bound_given ? "" : ", by default half of what is free,",
+                            rst_last_error())
                   : succeeded(status);
     ok = ok && ((maps && buffers) || memory_failure()) && map_all(whole, maps, buffers) &&
          run_watched(whole, plan, maps, buffers);

@@ -215,7 +215,7 @@ static bool has_packed_data(const tiling *cut) {
     bool found = false;
     for (size_t i = 0; i < whole->work->n_inputs; i++)
         found |= whole->sources[i].descriptor >= 0 && !cut->loaded[i] &&
-                 whole->work->inputs[i].header.data_offset < 0;
+                 whole->sources[i].descriptor != whole->work->inputs[i].stored->file->descriptor;
     for (size_t k = 0; k < cut->count; k++)
         found |= tiling_target(cut, k)->is_spooled;
     return found;

@@ -141,9 +141,8 @@ bool array_file_is_unchanged(const array_file *file) {
             return false;
     if (fstat(file->descriptor, &now) != 0)
         return failure("%s: %s", file->path, strerror(errno));
-    return is_unchanged(&file->seen, &now) ||
-           failure("%s: it was %s while it was being read", file->path,
-                   now.st_size < file->seen.st_size ? "truncated" : "changed");
+    return is_unchanged(&file->seen, &now) || changed_failure(&file->seen, &now) ||
+           failure_in(file->path);
 }
 
 /* ---- Its arrays ---- */

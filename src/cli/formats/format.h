@@ -19,6 +19,7 @@ typedef struct stored_array {
     npy_header header;
     char *refusal; /* why it can only be copied as it is, within its format; usually NULL */
     int64_t entry; /* its number in an archive */
+    bool is_link;  /* another name for an array, in this file or another */
 } stored_array;
 
 /* A piece of metadata that is text. */
@@ -75,7 +76,8 @@ typedef struct format_methods {
     /* Adds the arrays and the notes. If there is an array called `wanted`, it may add only that. */
     bool (*open)(array_file *file, const char *wanted);
     void (*close)(array_file *file);
-    /* Writes at least that part to a dense copy in the intermediate file, in about `memory`. */
+    /* Gives a dense copy of at least that part, in about `memory`. What is packed goes to the
+     * intermediate file. */
     bool (*decode)(const stored_array *array, const array_part *part, int64_t memory, scratch *file,
                    place *copy);
     /* Whether it can hold the array. It may change the type to the other byte order. */
@@ -91,7 +93,6 @@ struct format {
     const char *default_name; /* of an array; NULL if the format holds just one */
     const char *root;         /* what names are shown to start with, and may start with */
     bool has_fortran_order;
-    bool opens_by_name;            /* so its draft needs one */
     const char *option;            /* of configure */
     const format_methods *methods; /* NULL in a build without that option */
 };
@@ -115,6 +116,8 @@ const char *format_bare_name(const format *kind, const char *name);
 bool is_utf8_name(const char *name);
 /* Whether a .npy file can hold it. */
 bool npy_accept(output_array *array);
+/* Whether np.save() was called again on an open .npy file. */
+bool npy_has_more(const array_file *file);
 
 /* Reads a raw array's description, such as >f8[512,256]:order=F:offset=4. */
 bool raw_open(array_file *file, const char *description);
@@ -125,6 +128,11 @@ bool raw_read_shape(literal *text, npy_header *header);
 /* A json_t, to be released; NULL after a failure. */
 enum { LONGEST_JSON = 32 << 20 };
 void *json_read(place from, int64_t bytes);
+
+/* Whether it overwrites a raw input that is only a part of its file. */
+static inline bool output_is_part(const output *file) {
+    return file->raw_input && file->raw_input->header.data_bytes < file->raw_input->file->seen.st_size;
+}
 
 output_array *output_find(const output *file, const char *name);
 /* For tsearch(), on structs that start with their name. */

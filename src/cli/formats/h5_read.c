@@ -5,6 +5,8 @@
 #include "cli/progress.h"
 #include "plan/pieces.h"
 
+#include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -102,11 +104,10 @@ bool h5_describe(hid_t dataset, npy_header *header) {
 }
 
 /* A path may lead through an external link, to a dataset in another file. */
-static bool is_in_file(hid_t dataset, const array_file *file) {
-    char path[4096];
+static struct stat home_of(hid_t dataset) {
+    char path[PATH_MAX];
     struct stat home;
-    return H5Fget_name(dataset, path, sizeof path) > 0 && stat(path, &home) == 0 &&
-           is_same_file(&home, &file->seen);
+    return H5Fget_name(dataset, path, sizeof path) > 0 && stat(path, &home) == 0 ? home : (struct stat){0};
 }
 
 bool h5_is_bare_dimension(hid_t dataset) {
@@ -117,16 +118,18 @@ bool h5_is_bare_dimension(hid_t dataset) {
     return is_dimension;
 }
 
-static bool add_dataset(array_file *file, hid_t dataset, const char *name) {
+static bool add_dataset(array_file *file, hid_t dataset, const char *name, bool is_link) {
     if (h5_is_bare_dimension(dataset))
         return true;
     stored_array *array = array_file_add(file, name, strlen(name));
     if (!array)
         return false;
+    array->is_link = is_link;
     npy_header *header = &array->header;
     if (!h5_describe(dataset, header))
         return stored_array_refuse(array);
-    if (!is_in_file(dataset, file))
+    struct stat home = home_of(dataset);
+    if (!is_same_file(&home, &file->seen))
         header->data_offset = -1;
     if (header->data_offset >= 0 && header->data_bytes > file->seen.st_size - header->data_offset)
         return failure("truncated: the data of /%s lie outside it", name);
@@ -145,11 +148,13 @@ static bool add_all(array_file *file) {
     h5_tree tree;
     bool ok = h5_tree_read(&tree, h5_file_of(file));
     for (size_t k = 0; ok && k < tree.count; k++) {
-        if (tree.links[k]->kind != H5_DATASET)
+        const h5_link *link = tree.links[k];
+        bool is_link = link->kind >= H5_ALIAS;
+        if (link->kind != H5_DATASET && !is_link)
             continue;
-        hid_t dataset = H5Dopen2(tree.file, tree.links[k]->path, H5P_DEFAULT);
-        ok = h5_did(dataset, "open a dataset") &&
-             add_dataset(file, dataset, tree.links[k]->path + 1);
+        hid_t dataset = H5Dopen2(tree.file, link->path, H5P_DEFAULT);
+        ok = dataset >= 0 ? add_dataset(file, dataset, link->path + 1, is_link)
+                          : is_link || h5_did(dataset, "open a dataset");
         h5_close(dataset);
     }
     h5_tree_free(&tree);
@@ -167,7 +172,7 @@ bool h5_open(array_file *file, const char *wanted) {
     bool ok = h5_did(*handle, "open it as HDF5");
     h5_close(access);
     hid_t dataset = ok && wanted ? H5Dopen2(*handle, wanted, H5P_DEFAULT) : H5I_INVALID_HID;
-    ok = ok && (dataset < 0 || add_dataset(file, dataset, wanted)) &&
+    ok = ok && (dataset < 0 || add_dataset(file, dataset, wanted, false)) &&
          (file->n_arrays || add_all(file));
     h5_close(dataset);
     return ok;
@@ -189,24 +194,39 @@ typedef struct slabs {
     int64_t bytes, slab_bytes;
 } slabs;
 
-static void cut_slabs(slabs *cut, hid_t dataset, int64_t memory) {
+/* libhdf5 reaches into a large chunk that has no filter. One that has is held whole: packed,
+ * unpacked, and in the slab. */
+static bool find_chunk(slabs *cut, hid_t dataset, int64_t memory) {
+    enum { COPIES = 3, SMALL_CHUNK = 4 << 20 };
     const npy_header *header = cut->header;
-    hsize_t chunk[H5S_MAX_RANK];
+    hsize_t chunk[H5S_MAX_RANK], bytes = (hsize_t)header->type.item_bytes;
     hid_t made_with = H5Dget_create_plist(dataset);
     bool is_chunked = H5Pget_chunk(made_with, H5S_MAX_RANK, chunk) == header->rank;
+    bool is_packed = H5Pget_nfilters(made_with) > 0;
     h5_close(made_with);
+    for (int d = 0; is_chunked && d < header->rank; d++)
+        bytes *= chunk[d];
+    bool fits = bytes <= (hsize_t)rsti_max(memory / COPIES, SMALL_CHUNK);
+    for (int d = 0; d < header->rank; d++)
+        cut->chunk[d] = is_chunked && fits ? rsti_min(rsti_max((int64_t)chunk[d], 1), header->shape[d]) : 1;
+    return fits || !is_packed ||
+           failure("each of its compressed chunks takes %" PRIu64 " MiB to unpack or pack: give a larger --memory",
+                   (uint64_t)(COPIES * bytes >> 20));
+}
+
+static void cut_slabs(slabs *cut, int64_t memory) {
+    const npy_header *header = cut->header;
     rsti_side side = {.element_bytes = header->type.item_bytes};
     cut->bytes = cut->slab_bytes = header->type.item_bytes;
     cut->grid.rank = header->rank;
     for (int d = 0; d < header->rank; d++) {
         int64_t length = header->shape[d], *begin = &cut->part.begin[d], *end = &cut->part.end[d];
-        int64_t step = is_chunked ? rsti_min(rsti_max((int64_t)chunk[d], 1), length) : 1;
+        int64_t step = cut->chunk[d];
         if (header->strides[d] * length <= SHORTEST_RUN) {
             *begin = 0;
             *end = length;
         }
         *begin -= *begin % step;
-        cut->chunk[d] = step;
         cut->grid.extents[d] = (*end - *begin - 1) / step + 1;
         *end += rsti_min(rsti_floor_mod(-*end, step), length - *end);
         cut->bytes *= *end - *begin;
@@ -269,17 +289,23 @@ bool h5_decode(const stored_array *array, const array_part *part, int64_t memory
     if (!h5_did(dataset, "open it"))
         return false;
     slabs cut = {.header = &array->header, .part = *part};
-    cut_slabs(&cut, dataset, memory);
+    struct stat before = home_of(dataset);
+    bool ok = find_chunk(&cut, dataset, memory);
+    cut_slabs(&cut, memory);
     progress_expect(cut.bytes);
-    bool ok = scratch_take(file, array->header.data_bytes, cut.bytes, copy) &&
+    ok = ok && scratch_take(file, array->header.data_bytes, cut.bytes, copy) &&
               move_slabs(&cut, dataset, *copy, false);
+    /* libhdf5 reads zeros beyond the end of a file, which may be another than the input. */
+    struct stat after = home_of(dataset);
     h5_close(dataset);
-    return ok;
+    return (is_unchanged(&before, &after) || changed_failure(&before, &after)) && ok;
 }
 
 bool h5_encode(hid_t dataset, const npy_header *header, int64_t memory, place copy) {
     slabs cut = {.header = header};
     memcpy(cut.part.end, header->shape, sizeof cut.part.end);
-    cut_slabs(&cut, dataset, memory);
+    if (!find_chunk(&cut, dataset, memory))
+        return false;
+    cut_slabs(&cut, memory);
     return move_slabs(&cut, dataset, copy, true);
 }

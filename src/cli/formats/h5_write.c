@@ -76,7 +76,7 @@ static bool has_same_shape(const npy_header *a, const npy_header *b) {
 
 /* Opens the dataset that an array comes from or replaces, if it lends the new one its form. */
 static hid_t open_model(const stored_array *model, const output_array *array) {
-    if (!model || model->file->format != &hdf5_format || model->refusal ||
+    if (!model || model->file->format != &hdf5_format || model->refusal || model->is_link ||
         !has_same_shape(&model->header, &array->header))
         return H5I_INVALID_HID;
     hid_t dataset = H5Dopen2(h5_file_of(model->file), model->name, H5P_DEFAULT);
@@ -115,6 +115,16 @@ static bool is_lossless(hid_t dataset) {
     return has_no_others;
 }
 
+/* It is converted to the new type, where libhdf5 can. */
+static void copy_fill_value(hid_t to, hid_t from, hid_t type) {
+    H5D_fill_value_t kind = H5D_FILL_VALUE_UNDEFINED;
+    void *value = calloc(1, H5Tget_size(type));
+    H5Pfill_value_defined(from, &kind);
+    if (value && kind == H5D_FILL_VALUE_USER_DEFINED && H5Pget_fill_value(from, type, value) >= 0)
+        H5Pset_fill_value(to, type, value);
+    free(value);
+}
+
 static hid_t create_dataset(const writer *w, const output_array *array, hid_t model) {
     const npy_header *header = &array->header;
     hsize_t shape[RST_MAX_RANK];
@@ -127,6 +137,8 @@ static hid_t create_dataset(const writer *w, const output_array *array, hid_t mo
     hid_t type = h5_make_type(&header->type);
     H5Pset_attr_creation_order(storage, ORDERED);
     H5Pset_obj_track_times(storage, false);
+    if (like >= 0)
+        copy_fill_value(storage, like, type);
     if (is_chunked) {
         copy_storage(storage, like);
     } else {
@@ -160,7 +172,18 @@ static hid_t open_for_data(writer *w, const output_array *array) {
     return dataset;
 }
 
+/* NetCDF's library skips a variable of another type, or crashes on it. */
+static bool suits_netcdf(const npy_type *type) {
+    static const char *const lacking[] = {"<f2'", ">f2'", "<f16'", ">f16'", "<c32'", ">c32'"};
+    bool suits = strncmp(type->descr, "'|V", 3) != 0;
+    for (size_t i = 0; i < sizeof lacking / sizeof *lacking; i++)
+        suits &= !strstr(type->descr, lacking[i]);
+    return suits || failure("NetCDF cannot hold the dtype %s: write .h5, or convert it with .astype", type->descr);
+}
+
 static bool add_array(writer *w, output_array *array) {
+    if (has_extension(w->file->path, strlen(w->file->path), ".nc .nc4 ") && !suits_netcdf(&array->header.type))
+        return false;
     hid_t dataset = make_groups(w, array->name, false) ? open_for_data(w, array) : H5I_INVALID_HID;
     npy_header stored = {0};
     int64_t bytes = array->header.data_bytes;
@@ -280,8 +303,12 @@ static bool open_draft(const output *file, bool is_new, hid_t *draft) {
     H5Pset_attr_creation_order(creation, ORDERED);
     H5Pset_obj_track_times(creation, false);
     H5Pset_userblock(creation, (hsize_t)user_block_bytes(file->source));
-    *draft = is_new ? H5Fcreate(file->draft->draft, H5F_ACC_TRUNC, creation, access)
-                    : H5Fopen(file->draft->draft, H5F_ACC_RDWR, access);
+    /* The default driver resolves a link to a real path, which a nameless draft lacks. */
+    H5Pset_fapl_stdio(access);
+    char link[DRAFT_LINK_BYTES];
+    const char *path = output_file_link(file->draft, link);
+    *draft = is_new ? H5Fcreate(path, H5F_ACC_TRUNC, creation, access)
+                    : H5Fopen(path, H5F_ACC_RDWR, access);
     bool ok = h5_did(*draft, "write it");
     h5_close(creation);
     h5_close(access);

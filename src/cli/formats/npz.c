@@ -18,6 +18,7 @@ typedef struct range {
     place start;
     int64_t bytes, read_at, write_at;
     zip_error_t error;
+    zip_t *archive; /* that was opened on it, if any */
 } range;
 
 static zip_int64_t io_error(range *part) {
@@ -77,31 +78,49 @@ static zip_int64_t serve_range(void *user, void *data, zip_uint64_t length, zip_
     }
 }
 
-static zip_source_t *source_of(place start, int64_t bytes) {
-    range *part = malloc(sizeof *part);
-    if (!part)
+static zip_source_t *source_of(place start, int64_t bytes, range **part) {
+    if (!(*part = malloc(sizeof **part)))
         return NULL;
-    *part = (range){.start = start, .bytes = bytes};
-    zip_error_init(&part->error);
-    zip_source_t *source = zip_source_function_create(serve_range, part, NULL);
+    **part = (range){.start = start, .bytes = bytes};
+    zip_error_init(&(*part)->error);
+    zip_source_t *source = zip_source_function_create(serve_range, *part, NULL);
     if (!source)
-        free(part);
+        free(*part);
     return source;
 }
 
-static zip_t *open_archive(place start, int64_t bytes, int flags) {
+/* The archive owns the range. NULL after a failure. */
+static range *open_archive(place start, int64_t bytes, int flags) {
     zip_error_t error;
     zip_error_init_with_code(&error, ZIP_ER_MEMORY);
-    zip_source_t *source = source_of(start, bytes);
+    range *whole;
+    zip_source_t *source = source_of(start, bytes, &whole);
     zip_t *archive = source ? zip_open_from_source(source, flags, &error) : NULL;
-    if (!archive) {
+    if (archive) {
+        whole->archive = archive;
+    } else {
         failure("cannot open it as a zip archive%s: %s",
                 zip_error_code_zip(&error) == ZIP_ER_NOZIP ? ", so it may be truncated" : "",
                 zip_error_strerror(&error));
         zip_source_free(source);
     }
     zip_error_fini(&error);
-    return archive;
+    return archive ? whole : NULL;
+}
+
+static zip_t *archive_of(const array_file *file) {
+    return ((const range *)file->handle)->archive;
+}
+
+static zip_stat_t about_entry(const array_file *file, int64_t entry) {
+    zip_stat_t about;
+    zip_stat_init(&about);
+    zip_stat_index(archive_of(file), (zip_uint64_t)entry, 0, &about);
+    return about;
+}
+
+static bool is_compressed(const stored_array *array) {
+    return about_entry(array->file, array->entry).comp_method != ZIP_CM_STORE;
 }
 
 /* ---- Reading ---- */
@@ -121,7 +140,7 @@ static bool read_exactly(zip_file_t *entry, void *data, int64_t bytes) {
 
 /* Leaves the entry open at its data. Close it whatever the result. */
 static bool open_entry(const stored_array *array, zip_file_t **entry, npy_header *header) {
-    zip_t *archive = array->file->handle;
+    zip_t *archive = archive_of(array->file);
     zip_stat_t about;
     *header = (npy_header){0};
     *entry = zip_fopen_index(archive, (zip_uint64_t)array->entry, 0);
@@ -152,8 +171,9 @@ static bool describe(stored_array *array) {
 }
 
 static bool npz_open(array_file *file, const char *wanted) {
-    zip_t *archive = file->handle =
+    file->handle =
         open_archive((place){file->path, file->descriptor, 0}, file->seen.st_size, ZIP_RDONLY);
+    zip_t *archive = file->handle ? archive_of(file) : NULL;
     bool ok = archive != NULL;
     for (zip_int64_t k = 0; ok && k < zip_get_num_entries(archive, 0); k++) {
         const char *name = zip_get_name(archive, (zip_uint64_t)k, 0);
@@ -173,10 +193,11 @@ static bool npz_open(array_file *file, const char *wanted) {
 }
 
 static void npz_close(array_file *file) {
-    zip_discard(file->handle);
+    zip_discard(archive_of(file));
 }
 
-/* The CRC is of the whole entry, so all of it is read, to its very end. */
+/* The CRC is of the whole entry, so all of it is read, to its very end. One that is not compressed
+ * is then used where it lies, which shows only in what libzip reads. */
 static bool npz_decode(const stored_array *array, const array_part *part, int64_t memory,
                        scratch *file, place *copy) {
     (void)part, (void)memory;
@@ -184,14 +205,20 @@ static bool npz_decode(const stored_array *array, const array_part *part, int64_
     char *buffer = malloc(BUFFER_BYTES);
     zip_file_t *entry;
     npy_header again;
-    bool ok = open_entry(array, &entry, &again) && (buffer || memory_failure()) &&
-              scratch_take(file, bytes, bytes, copy);
+    const range *whole = array->file->handle;
+    bool is_packed = is_compressed(array);
+    bool ok = open_entry(array, &entry, &again) && (buffer || memory_failure());
+    *copy = place_after(whole->start, whole->read_at);
+    ok = ok && (!is_packed || scratch_take(file, bytes, bytes, copy));
     progress_expect(bytes);
     for (int64_t done = 0; ok && done < bytes; done += BUFFER_BYTES) {
         int64_t count = rsti_min(BUFFER_BYTES, bytes - done);
         ok = read_exactly(entry, buffer, count) &&
-             place_write(place_after(*copy, done), buffer, count);
+             (!is_packed || place_write(place_after(*copy, done), buffer, count));
+        progress_add(is_packed ? 0 : count);
     }
+    ok = ok && (is_packed || whole->read_at - copy->offset == bytes ||
+                failure("cannot find its data in the archive"));
     for (zip_int64_t got = 1; ok && got > 0;)
         ok = (got = zip_fread(entry, buffer, BUFFER_BYTES)) >= 0 ||
              failure("cannot unpack it: %s", zip_file_strerror(entry));
@@ -208,9 +235,24 @@ static bool npz_accept(output_array *array) {
     return npy_accept(array) && is_utf8_name(array->name);
 }
 
-/* Each new entry is made whole in the intermediate file, where libzip reads it. */
+/* It is if the array that it comes from or replaces was. */
+static bool will_be_compressed(const output *file, const output_array *array) {
+    const stored_array *like = array->original;
+    if (!like || like->file->format != &npz_format)
+        like = array_file_find(&file->old, array->name);
+    return like && is_compressed(like);
+}
+
+/* Each new entry is made whole in the intermediate file, where libzip reads it. So it needs room
+ * there, and in the draft. */
 static bool npz_start(output *file) {
-    bool ok = true;
+    int64_t least = 0;
+    for (size_t k = 0; k < file->n_arrays; k++) {
+        const output_array *array = file->arrays[k];
+        for (int copies = array->is_carried ? 0 : 2 - will_be_compressed(file, array); copies--;)
+            least += rsti_min(array->header.data_bytes, INT64_MAX - least);
+    }
+    bool ok = place_has_room(output_file_place(file->draft), least);
     for (size_t k = 0; ok && k < file->n_arrays; k++) {
         output_array *array = file->arrays[k];
         npy_header *header = &array->header;
@@ -245,21 +287,14 @@ static bool add_entry(builder *made, const char *name, zip_source_t *source, zip
            failure("cannot add '%s': %s", name, zip_strerror(made->archive));
 }
 
-static zip_stat_t about_entry(const array_file *file, int64_t entry) {
-    zip_stat_t about;
-    zip_stat_init(&about);
-    zip_stat_index(file->handle, (zip_uint64_t)entry, 0, &about);
-    return about;
-}
-
 static bool carry_entry(builder *made, const array_file *from, int64_t entry, const char *name) {
     zip_stat_t about = about_entry(from, entry);
 #if LIBZIP_VERSION_MAJOR > 1 || LIBZIP_VERSION_MINOR >= 10
-    zip_source_t *source = zip_source_zip_file(made->archive, from->handle, (zip_uint64_t)entry,
+    zip_source_t *source = zip_source_zip_file(made->archive, archive_of(from), (zip_uint64_t)entry,
                                                ZIP_FL_COMPRESSED, 0, -1, NULL);
 #else
     zip_source_t *source =
-        zip_source_zip(made->archive, from->handle, (zip_uint64_t)entry, 0, 0, -1);
+        zip_source_zip(made->archive, archive_of(from), (zip_uint64_t)entry, 0, 0, -1);
 #endif
     if (about.comp_size <= (zip_uint64_t)from->seen.st_size)
         made->bytes += (int64_t)about.comp_size;
@@ -267,18 +302,14 @@ static bool carry_entry(builder *made, const array_file *from, int64_t entry, co
                      about.comp_method == ZIP_CM_STORE ? ZIP_CM_STORE : ZIP_CM_DEFAULT);
 }
 
-/* It is compressed if the array that it comes from or replaces was. */
 static bool add_array(builder *made, const output *file, const output_array *array,
                       const char *name) {
-    const stored_array *like = array->original;
     if (array->is_carried)
-        return carry_entry(made, like->file, like->entry, name);
-    if (!like || like->file->format != &npz_format)
-        like = array_file_find(&file->old, array->name);
-    bool is_packed = like && about_entry(like->file, like->entry).comp_method != ZIP_CM_STORE;
+        return carry_entry(made, array->original->file, array->original->entry, name);
+    bool is_packed = will_be_compressed(file, array);
     int64_t before = array->header.data_offset, bytes = before + array->header.data_bytes;
     made->bytes += is_packed ? 0 : bytes;
-    return add_entry(made, name, source_of(place_after(array->data, -before), bytes),
+    return add_entry(made, name, source_of(place_after(array->data, -before), bytes, &(range *){NULL}),
                      is_packed ? ZIP_CM_DEFLATE : ZIP_CM_STORE);
 }
 
@@ -287,12 +318,12 @@ static bool add_entries_of(builder *made, const output *file, const array_file *
     if (!from || from->format != &npz_format)
         return true;
     int length = 0;
-    const char *comment = zip_get_archive_comment(from->handle, &length, 0);
+    const char *comment = zip_get_archive_comment(archive_of(from), &length, 0);
     bool ok = !length ||
               zip_set_archive_comment(made->archive, comment, (zip_uint16_t)length) == 0 ||
               failure("cannot keep its comment: %s", zip_strerror(made->archive));
-    for (zip_int64_t k = 0; ok && k < zip_get_num_entries(from->handle, 0); k++) {
-        const char *name = zip_get_name(from->handle, (zip_uint64_t)k, 0);
+    for (zip_int64_t k = 0; ok && k < zip_get_num_entries(archive_of(from), 0); k++) {
+        const char *name = zip_get_name(archive_of(from), (zip_uint64_t)k, 0);
         bool is_array = name_length(name) >= 0;
         if (from != &file->old && (is_array || zip_name_locate(made->archive, name, 0) >= 0))
             continue;
@@ -309,7 +340,8 @@ static bool add_entries_of(builder *made, const output *file, const array_file *
 static bool npz_finish(output *file, int64_t memory) {
     (void)memory;
     place draft = output_file_place(file->draft);
-    builder made = {open_archive(draft, 0, ZIP_CREATE | ZIP_TRUNCATE), 0};
+    const range *whole = open_archive(draft, 0, ZIP_CREATE | ZIP_TRUNCATE);
+    builder made = {whole ? whole->archive : NULL, 0};
     bool ok = made.archive && add_entries_of(&made, file, &file->old);
     for (size_t k = 0; ok && k < file->n_arrays; k++) {
         char *name;

@@ -32,8 +32,21 @@ static bool open_shard(array_file *file, const json_t *map, const char *name) {
         const char *home = json_string_value(json_object_get(map, shard->arrays[i]->name));
         ok = (home && strcmp(home, name) != 0) || array_file_list(file, shard->arrays[i]);
     }
-    for (size_t i = 0; ok && file->n_shards == 1 && i < shard->n_notes; i++)
-        ok = array_file_add_note(file, shard->notes[i].key, shard->notes[i].value);
+    return ok;
+}
+
+/* Where shards differ on a key, the first counts. */
+static bool gather_notes(array_file *file) {
+    json_t *seen = json_object();
+    bool ok = true;
+    for (array_file **shard = file->shards; ok && shard < file->shards + file->n_shards; shard++)
+        for (size_t i = 0; ok && i < (*shard)->n_notes; i++) {
+            const note *own = &(*shard)->notes[i];
+            ok = json_object_get(seen, own->key) ||
+                 ((json_object_set_new(seen, own->key, json_null()) == 0 || memory_failure()) &&
+                  array_file_add_note(file, own->key, own->value));
+        }
+    json_decref(seen);
     return ok;
 }
 
@@ -57,9 +70,10 @@ static bool open_shards(array_file *file, json_t *map, const char *wanted, json_
         if (!array_file_find(file, tensor))
             return failure("it says that %s holds '%s', which is not there", shard, tensor);
     }
-    if (file->n_shards)
-        qsort(file->shards, file->n_shards, sizeof *file->shards, compare_shards);
-    return true;
+    if (!file->n_shards)
+        return true;
+    qsort(file->shards, file->n_shards, sizeof *file->shards, compare_shards);
+    return gather_notes(file);
 }
 
 static bool index_open(array_file *file, const char *wanted) {

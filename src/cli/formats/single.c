@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* gfortran and Intel's compiler cut a longer record into parts, with markers in between. */
 #define LONGEST_SUBRECORD 2147483639
@@ -35,6 +36,13 @@ static bool npy_open(array_file *file, const char *wanted) {
               npy_parse(text, bytes, size, &array->header);
     free(text);
     return ok;
+}
+
+bool npy_has_more(const array_file *file) {
+    const npy_header *first = &file->arrays[0]->header;
+    char start[sizeof "NUMPY"];
+    return pread(file->descriptor, start, sizeof start, first->data_offset + first->data_bytes) == sizeof start &&
+           memcmp(start, "\x93NUMPY", sizeof start) == 0;
 }
 
 bool npy_accept(output_array *array) {
@@ -132,7 +140,7 @@ static bool raw_start(output *file) {
     const stored_array *old = file->raw_input;
     int64_t bytes = array->header.data_bytes;
     place draft = array->data = output_file_place(file->draft);
-    if (!old || old->header.data_bytes == old->file->seen.st_size)
+    if (!output_is_part(file))
         return place_reserve(draft, bytes);
     if (bytes != old->header.data_bytes)
         return failure("the input is only a part of this file, and a result of another size "

@@ -109,6 +109,14 @@ def test_a_name_may_be_left_out_where_there_is_one_array(kind):
 
 
 @CONTAINERS
+@pytest.mark.parametrize("name", ["w", "other"])
+def test_convert_gives_an_only_array_any_name(kind, name):
+    save(f"f.{kind}", {"w": sample("i4", 2, 3)})
+    restride("convert", f"f.{kind}", "-o", f"g.{kind}:{name}")
+    same_arrays(load(f"g.{kind}"), {name: sample("i4", 2, 3)})
+
+
+@CONTAINERS
 def test_a_wrong_name_lists_the_nearest(kind):
     save(
         f"f.{kind}",
@@ -287,7 +295,7 @@ def test_a_sharded_checkpoint_is_read_merged_and_written():
     shards = {"a": "one.safetensors", "b": "two.safetensors", "c": "one.safetensors"}
     for shard in set(shards.values()):
         held = {name: arrays[name] for name in arrays if shards[name] == shard}
-        safetensors.numpy.save_file(held, f"in/{shard}", {"format": "pt"})
+        safetensors.numpy.save_file(held, f"in/{shard}", {"format": "pt", shard[:3]: "k"})
     index = Path("in/model.safetensors.index.json")
     text = json.dumps({"metadata": {"total_size": 72, "k": 1}, "weight_map": shards}, indent=1)
     index.write_text("\ufeff" + text, newline="\r\n")
@@ -297,7 +305,7 @@ def test_a_sharded_checkpoint_is_read_merged_and_written():
     same(np.load("b.npy"), arrays["b"])
     restride("convert", index, "-o", "all.safetensors", "--map", "b=x[0]")
     same_arrays(load("all.safetensors"), wanted)
-    assert safe_open("all.safetensors", "np").metadata() == {"format": "pt"}
+    assert safe_open("all.safetensors", "np").metadata() == {"format": "pt", "one": "k", "two": "k"}
     for to in "out/model", "in/other", "in/model":
         restride("convert", index, "-o", f"{to}.safetensors.index.json", "--map", "b=x[0]")
         made = json.loads(Path(f"{to}.safetensors.index.json").read_text())
@@ -325,7 +333,7 @@ def test_a_sharded_checkpoint_is_read_merged_and_written():
 def test_any_storage_is_read_in_parts_and_kept_when_written(storage):
     x = numbers(">f4", 20, 150, 130)
     with h5py.File("f.h5", "w", userblock_size=512) as file:
-        file.create_dataset("g/x", data=x, **storage).attrs["unit"] = "K"
+        file.create_dataset("g/x", data=x, fillvalue=7, **storage).attrs["unit"] = "K"
         chunks = file["g/x"].chunks
     for text in "x.T", "x[9]", "x[3:, 140:20:-3, -1]", "x.reshape(-1)[19000:400000:7]", "x[[8, 2]]":
         restride("run", text, "x=f.h5:/g/x", "-o", "o.npy")
@@ -335,6 +343,7 @@ def test_any_storage_is_read_in_parts_and_kept_when_written(storage):
     with h5py.File("g.h5") as file:
         same(file["g/x"][...], x[::-1].view(">i4"))
         assert (file["g/x"].chunks, file["g/x"].attrs["unit"]) == (chunks, "K")
+        assert file["g/x"].fillvalue == 7
         assert (file["g/x"].compression, file.userblock_size) == (storage.get("compression"), 512)
 
 
@@ -381,6 +390,20 @@ def test_links_references_and_attributes_survive(to):
     assert "not a group" in refusal("run", "x", "x=x.npy", "-o", "f.h5:words/x")
 
 
+def test_a_link_to_a_dataset_becomes_an_array_in_a_format_without_links():
+    x = numbers("i4", 3, 4)
+    save("far.h5", {"x": x[1:]})
+    with h5py.File("f.h5", "w") as file:
+        file["x"] = x
+        file["tied"], file["soft"] = file["x"], h5py.SoftLink("/x")
+        file["far"], file["broken"] = h5py.ExternalLink("far.h5", "/x"), h5py.SoftLink("/no")
+    restride("convert", "f.h5", "-o", "f.safetensors", "--map", "tied=x[0]")
+    same_arrays(load("f.safetensors"), {"x": x, "tied": x[0], "soft": x, "far": x[1:]})
+    restride("run", "-x", "x=f.h5:far", "-o", "f.h5:far")
+    same(load("f.h5")["far"], -x[1:])
+    same(load("far.h5")["x"], x[1:])
+
+
 def test_text_metadata_passes_between_safetensors_and_hdf5():
     safetensors.numpy.save_file({"x": sample("u1", 2)}, "f.safetensors", {"format": "pt"})
     restride("convert", "f.safetensors", "-o", "f.h5")
@@ -415,6 +438,12 @@ def test_netcdf_variables_are_read_as_stored_and_keep_their_dimensions(to):
         assert file.dimensions["time"].isunlimited()
         for name, wanted in ("t", 2 * x), ("u", 2 * x[0, :3]), ("v", 2 * x), ("more/w", x[:2]):
             assert np.array_equal(file[name][:], wanted)
+
+
+@pytest.mark.parametrize("dtype", ["f2", ">f2", "g", "V3", "i4,f2"])
+def test_a_netcdf_file_gets_no_dtype_that_netcdf_cannot_read(dtype):
+    np.save("x.npy", sample(dtype, 2))
+    assert "NetCDF cannot hold" in refusal("run", "x", "x=x.npy", "-o", "f.nc:x")
 
 
 def test_files_that_are_not_what_they_seem_are_named():
@@ -462,6 +491,13 @@ def test_gfortran_reads_back_what_is_made_of_its_records():
     x = "x=a.dat:>f8[4,3,2]:order=F:offset=4"
     restride("run", "x.T.astype(float64), x[::-1]", x, "-o", "b.raw", "-o", "a.dat", "--order", "F")
     subprocess.run("./a.out", check=True)
+    record = Path("a.dat").read_bytes()
+    restride("run", "x[::-1] * 2", x, "-o", "a.dat")
+    restride("run", "x[::-1] / 2", x, "-o", "a.dat")
+    assert Path("a.dat").read_bytes() == record
+    restride("run", "x + 1", x, "-o", "a.dat", "--order", "C")
+    wanted = np.frombuffer(record, ">f8", 24, 4).reshape(4, 3, 2, order="F") + 1
+    assert Path("a.dat").read_bytes() == record[:4] + wanted.astype(">f8").tobytes() + record[196:]
     assert "displace" in refusal("run", "x[0]", x, "-o", "a.dat")
     for description, cause in [
         ("", "describe"),

@@ -99,6 +99,30 @@ def test_packed_formats_are_bounded_too(large):
     same(h5py.File("f.h5")["x"][...], x[::-1])
 
 
+def test_an_archive_that_is_not_compressed_is_read_where_it_lies(large):
+    _, x = large
+    np.savez("f.npz", a=x[0, :3], x=x)
+    peak, _, written = measure("run", "x[::-1]", "x=f.npz:x", "-o", "o.npy", "--memory=40M")
+    assert peak <= 40 * MIB and written < x.nbytes + MIB
+    same(np.load("o.npy"), x[::-1])
+
+
+def test_a_chunk_that_is_larger_than_memory_is_read_in_parts_unless_it_is_packed(large):
+    x = large[1][:2000]
+    with h5py.File("f.h5", "w") as file:
+        file.create_dataset("plain", data=x, chunks=x.shape)
+        file.create_dataset("packed", x.shape, x.dtype, chunks=x.shape, compression="gzip")
+    assert measure("run", "-x", "x=f.h5:plain", "-o", "f.h5:plain", "--memory=40M")[0] <= 40 * MIB
+    same(h5py.File("f.h5")["plain"][...], -x)
+    assert "137 MiB" in refusal("run", "x", "x=f.h5:packed", "-o", "o.npy", "--memory=40M")
+
+
+def test_a_temporary_beyond_the_free_memory_is_refused_by_default():
+    np.save("x.npy", sample("u1", 3))
+    text = f"x[tile(x, {2**42}) % 3][::{2**40}]"
+    assert "half of what is free" in refusal("run", text, "x=x.npy", "-o", "o.npy")
+
+
 def random_step(rng, shape):
     axis, rank = rng.randrange(len(shape)), len(shape)
     length = shape[axis]
