@@ -169,6 +169,7 @@ include backends/level_zero/Makefile.inc
 include backends/opencl/Makefile.inc
 include bindings/fortran/Makefile.inc
 include bindings/python/Makefile.inc
+include bindings/mpi/Makefile.inc
 include tests/support/Makefile.inc
 include tests/oracle/Makefile.inc
 include tests/expr/Makefile.inc

@@ -188,6 +188,12 @@ int main(int argc, char **argv) {
     if (process == 0)
         printf("%-42s %8s %8s %9s %6s %8s %9s %6s\n", "milliseconds", "planning", "first",
                "ScaLAPACK", "ratio", "later", "ScaLAPACK", "ratio");
+    /* Once in a process's life, and most of it is hwloc's. */
+    double start = MPI_Wtime();
+    require(rst_get_num_threads() == 1, rst_last_error());
+    double seconds = slowest(start);
+    if (process == 0)
+        printf("%-42s %8.2f\n", "starting the CPU backend", 1e3 * seconds);
     for (const problem *p = problems; p < problems + sizeof problems / sizeof *p; p++)
         if (argc == 1 || strstr(p->name, argv[1]))
             solve(p, contexts, process == 0);

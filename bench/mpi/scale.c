@@ -1,4 +1,5 @@
-/* What planning costs one process of a large job, for a 4096^3 array of complex128.
+/* What planning costs one process of a large job: for a 4096^3 array of complex128, and for
+ * block-cyclic matrices of float64.
  *
  * A single real process plays the last of many, through MPI's profiling interface. So the times
  * leave out the planner's few collective calls. */
@@ -8,7 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { SIDE = 4096, ROUNDS = 9 };
+enum { SIDE = 4096, ROUNDS = 5 };
 static const int64_t shape[] = {SIDE, SIDE, SIDE}, widths[] = {2, 2, 2};
 
 static int processes, process;
@@ -56,7 +57,8 @@ static double heap_bytes(void) {
 
 static void report(const char *name, const char *text, rst_mpi_layout *from, rst_mpi_layout *to) {
     rst_graph *graph = rst_graph_new();
-    rst_mpi_array input = {rst_input(graph, "x", RST_C128, 3, shape, NULL), from};
+    const rsti_mpi_outline *x = &from->outline;
+    rst_mpi_array input = {rst_input(graph, "x", x->dtype, (int)x->rank, x->shape, NULL), from};
     rst_mpi_array output = {rst_parse(graph, text), to};
     double fastest = 1e9, bytes = 0;
     rst_mpi_plan_info info;
@@ -73,7 +75,7 @@ static void report(const char *name, const char *text, rst_mpi_layout *from, rst
         info = *rst_mpi_plan_get_info(plan);
         rst_mpi_plan_free(plan);
     }
-    printf("%-26s %9d %9zu %9zu %9.0f %9.2f %9.0f %11.0f\n", name, processes, info.partners,
+    printf("%-30s %9d %9zu %9zu %9.0f %9.2f %9.0f %11.0f\n", name, processes, info.partners,
            info.sends, (double)info.sent_bytes / (1 << 20), 1e3 * fastest,
            (bytes - (double)info.staging_bytes) / 1024, (double)info.staging_bytes / 1024);
     rst_graph_free(graph);
@@ -94,12 +96,28 @@ static rst_mpi_layout *listed_pencils(void) {
     return rst_mpi_boxes(RST_C128, 3, shape, 1, &boxes[--process]);
 }
 
+static rst_mpi_layout *matrix(int64_t side, int64_t block) {
+    rst_mpi_storage by_columns = {.size = sizeof by_columns, .order = (const int[]){1, 0}};
+    return rst_mpi_block_cyclic(MPI_COMM_SELF, RST_F64, 2, (int64_t[]){side, side},
+                                (int64_t[]){block, block}, NULL, &by_columns);
+}
+
+static void report_matrices(int count, int64_t side) {
+    static const int blocks[][2] = {{1, 64}, {2, 64}, {63, 64}, {100, 37}};
+    process = (processes = count) - 1;
+    for (size_t k = 0; k < sizeof blocks / sizeof *blocks; k++) {
+        char name[64];
+        snprintf(name, sizeof name, "matrix %d, nb %d to %d", (int)side, blocks[k][0], blocks[k][1]);
+        report(name, "x", matrix(side, blocks[k][0]), matrix(side, blocks[k][1]));
+    }
+}
+
 int main(int argc, char **argv) {
     enum { MOST = 1 << 16 };
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &(int){0});
     if (!(boxes = calloc(MOST, sizeof *boxes)))
         return EXIT_FAILURE;
-    printf("%-26s %9s %9s %9s %9s %9s %9s %11s\n", "one process's plan", "processes", "partners",
+    printf("%-30s %9s %9s %9s %9s %9s %9s %11s\n", "one process's plan", "processes", "partners",
            "sends", "sent MiB", "plan ms", "plan KiB", "staging KiB");
     for (processes = 1 << 12; processes <= MOST; processes *= 4) {
         process = processes - 1;
@@ -110,6 +128,9 @@ int main(int argc, char **argv) {
         report("transpose, listed boxes", "x.transpose(0, 2, 1)", listed_pencils(),
                listed_pencils());
     }
+    report_matrices(4, SIDE);
+    report_matrices(4, 32768);
+    report_matrices(1024, 262144);
     processes = 0;
     free(boxes);
     MPI_Finalize();

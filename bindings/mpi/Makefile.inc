@@ -49,6 +49,7 @@ bindings_mpi__mpi_la_LIBADD = libspread.la libbuiltin.la $(MPI_LIBS)
 bindings_mpi__mpi_la_LDFLAGS = -module -avoid-version -shared -rpath $(libdir) -Wl,-Bsymbolic \
     -Wl,--version-script=$(srcdir)/packaging/librestride.map
 
+python_extras += python-mpi
 .PHONY: python-mpi
 if HAVE_MPI
 python-mpi: bindings/mpi/_mpi.la
@@ -62,5 +63,5 @@ CLEANFILES += restride_mpi.mod librestride-mpi-fortran.a bindings/mpi/restride-m
     bindings/mpi/_mpi.la
 script_tests += bindings/mpi/tests/fortran.sh
 EXTRA_DIST += bindings/mpi/mpi.py bindings/mpi/tests/exchanges.f90 bindings/mpi/tests/exchanges.py \
-    bindings/mpi/tests/CMakeLists.txt bindings/mpi/tests/installed.sh \
+    bindings/mpi/tests/CMakeLists.txt bindings/mpi/tests/installed.sh bindings/mpi/tests/both.sh \
     examples/mpi_heat.f90 bindings/mpi/examples/fft.py

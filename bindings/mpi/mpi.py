@@ -3,19 +3,21 @@
 Making a plan and running it are collective. What fails on one process raises on all.
 """
 
+import contextlib
 import ctypes as c
+import itertools
 import math
 import operator
 import weakref
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from . import _dtypes, _errors, get_num_threads
+from . import _dtypes, _errors, _mappings, get_num_threads
 
 _PATH = Path(__file__).with_name("_mpi.so")
 if not _PATH.exists():
@@ -63,6 +65,16 @@ class _Options(c.Structure):
     _fields_ = (("size", _SIZE), ("flags", c.c_uint64), ("chunk", _SIZE), ("threads", c.c_int))
 
 
+class _Member(c.Structure):
+    _fields_ = (
+        ("name", c.c_char_p),
+        ("offset", c.c_int64),
+        ("dtype", _DTYPE),
+        ("rank", c.c_int),
+        ("shape", _P),
+    )
+
+
 class _Arguments(c.Structure):
     _fields_ = (("size", _SIZE), ("n_buffers", _SIZE), ("buffers", _P))
 
@@ -76,6 +88,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "constant": (_P, _P, _DTYPE, c.c_int, _P, _P),
     "weak": (_P, _P),
     "define": (_P, _P, c.c_char_p),
+    "define_dtype": (c.c_int, _P, _DTYPE, c.c_char_p, _SIZE, _P),
+    "set_num_threads": (c.c_int, c.c_int),
     "parse": (_P, _P, c.c_char_p),
     "mpi_last_error": (c.c_char_p,),
     "mpi_comm_from_fortran": (c.c_int, c.c_int, _P),
@@ -101,13 +115,26 @@ for _name, (_result, *_arguments) in _SIGNATURES.items():
 
 # Plans that nobody refers to, with their arrays. The garbage collector may run on any thread, so
 # they wait here for the next plan to be made.
-_abandoned: list[tuple[int, list[Array]]] = []
+_abandoned: list[tuple[int, list[object]]] = []
 
 
 def _check(status: int) -> None:
     if status:
         message = _library.rst_mpi_last_error().decode(errors="replace")
         raise _errors.EXCEPTIONS.get(status, RuntimeError)(message)
+
+
+@contextlib.contextmanager
+def _together(comm: Any) -> Iterator[None]:
+    """Collective. What the block raises on one process raises on all, so that none is left
+    waiting in the collective call that follows."""
+    try:
+        yield
+    except Exception as error:
+        comm.bcast(str(error), comm.allreduce(comm.rank, MPI.MIN))
+        raise
+    if (first := comm.allreduce(comm.size, MPI.MIN)) < comm.size:
+        raise ValueError(f"process {first}: {comm.bcast(None, first)}")
 
 
 def _handle_of(comm: Any) -> Any:
@@ -126,12 +153,37 @@ def _integers(values: Sequence[int] | None, kind: Any = c.c_int64) -> Any:
     return result
 
 
-def _code_of(dtype: np.dtype[Any]) -> int:
+def _portable(code: int) -> int:
     """The same on every process, whichever other dtypes each has met."""
-    code = _dtypes.code_of(dtype)
-    if dtype.kind in "mM" or dtype.names is not None:
-        code = code & ((1 << 48) - 1) | (256 + zlib.crc32(str(dtype).encode()) % 32000) << 48
-    return code
+    if _dtypes.is_portable(code):
+        return code
+    digest = zlib.crc32(_dtypes.name_of(code).encode())
+    return code & ((1 << 48) - 1) | (512 + digest % 32000) << 48
+
+
+def _code_of(dtype: DTypeLike) -> int:
+    return _portable(_dtypes.code_of(np.dtype(dtype)))
+
+
+def _define(graph: int, code: int) -> int:
+    """Gives the graph a dtype's name and fields."""
+    name, fields, _ = _dtypes.describe(code)
+    members = [
+        _Member(field.encode(), at, _define(graph, own), len(shape), c.cast(_integers(shape), _P))
+        for field, at, own, shape in fields
+    ]
+    listed = (_Member * len(members))(*members)
+    if _library.rst_define_dtype(graph, _portable(code), name.encode(), len(members), listed):
+        raise MemoryError
+    return _portable(code)
+
+
+def _copy_fields(target: Array, source: Array) -> None:
+    """NumPy's own assignment may copy the bytes between the fields too."""
+    if target.dtype.names is None:
+        target[...] = source
+    for name in target.dtype.names or ():
+        _copy_fields(target[name], source[name])
 
 
 def _for_each(what: str, value: Any, count: int) -> list[Any]:
@@ -170,8 +222,6 @@ class _Local:
             return np.asarray(value, order=self.order)
         if not (value.flags[self.order] and value.flags.writeable):
             raise ValueError(f"{name} must be writeable and contiguous, in order {self.order}")
-        if _dtypes.has_gaps(self.dtype) and not self.dtype.isalignedstruct:
-            raise TypeError(f"{name} has bytes that belong to no field: repack its fields")
         return value
 
 
@@ -231,7 +281,7 @@ def pencils(
     widths = _for_each("halo", halo, len(shape))
     handle = _library.rst_mpi_pencils(
         _handle_of(comm),
-        _code_of(np.dtype(dtype)),
+        _code_of(dtype),
         len(shape),
         _integers(shape),
         len(axes),
@@ -262,8 +312,9 @@ def slabs(
 
 
 def _dealt(length: int, block: int, parts: int, part: int) -> Array:
-    positions = np.arange(length)
-    own: Array = positions[positions // block % parts == part]
+    starts = np.arange(part * block if part >= 0 else length, length, block * parts)
+    positions = (starts[:, None] + np.arange(min(block, length))).ravel()
+    own: Array = positions[positions < length]
     return own
 
 
@@ -282,7 +333,7 @@ def block_cyclic(
     parts = _for_each("grid", MPI.Compute_dims(comm.size, rank) if grid is None else grid, rank)
     handle = _library.rst_mpi_block_cyclic(
         _handle_of(comm),
-        _code_of(np.dtype(dtype)),
+        _code_of(dtype),
         rank,
         _integers(shape),
         _integers(lengths),
@@ -305,11 +356,12 @@ def scalapack(
     `row` and `column` are this process's place in the grid, or -1 outside it. Its array is in
     Fortran order, with as many rows as the leading dimension.
     """
-    own = list(descriptor) if descriptor is not None and len(descriptor) == 9 else None
-    handle = _library.rst_mpi_scalapack(
-        _handle_of(comm), _code_of(np.dtype(dtype)), _integers(own, c.c_int), row, column
-    )
-    member = own if row >= 0 and column >= 0 else None
+    with _together(comm):
+        row, column = _integers([row, column], c.c_int)
+        inside = row >= 0 and column >= 0
+        member = _integers(_for_each("descriptor", descriptor, 9), c.c_int) if inside else None
+        arguments = _handle_of(comm), _code_of(dtype), member, row, column
+    handle = _library.rst_mpi_scalapack(*arguments)
     facts = np.array([*member[2:4], column + 1] if member else [0, 0, 0], np.int64)
     comm.Allreduce(MPI.IN_PLACE, facts, MPI.MAX)
     *shape, columns = facts.tolist()
@@ -323,7 +375,7 @@ def scalapack(
 
 def replicated(comm: Any, shape: Sequence[int], dtype: DTypeLike) -> Layout:
     """Every process holds the whole array."""
-    handle = _library.rst_mpi_replicated(_code_of(np.dtype(dtype)), len(shape), _integers(shape))
+    handle = _library.rst_mpi_replicated(_code_of(dtype), len(shape), _integers(shape))
     layout = Layout(comm, handle, shape, dtype, "C")
     layout.index = layout.interior = (slice(None),) * len(shape)
     return layout
@@ -331,21 +383,27 @@ def replicated(comm: Any, shape: Sequence[int], dtype: DTypeLike) -> Layout:
 
 def _options(partners_only: bool) -> Any:
     flags = _PARTNERS_ONLY if partners_only else 0
-    return c.byref(_Options(c.sizeof(_Options), flags, 0, get_num_threads()))
+    return c.byref(_Options(c.sizeof(_Options), flags))
 
 
 def _declare(graph: int, name: str, value: Any, comm: Any) -> tuple[int, Layout | None]:
-    is_number = value is float or value is complex
-    if is_number or isinstance(value, Layout):
-        layout = replicated(comm, (), value) if is_number else value
-        code, shape = _code_of(layout.dtype), _integers(layout.shape)
+    is_weak = value is float or value is complex
+    if is_weak or isinstance(value, Layout):
+        layout = replicated(comm, (), value) if is_weak else value
+        code, shape = _define(graph, _dtypes.code_of(layout.dtype)), _integers(layout.shape)
         expr = _library.rst_input(graph, name.encode(), code, len(shape), shape, None)
-        return _library.rst_weak(expr) if is_number else expr, layout
+        return _library.rst_weak(expr) if is_weak else expr, layout
+    if isinstance(value, np.ma.MaskedArray):
+        raise TypeError(f"{name} is a masked array, and its mask would be lost: pass its .data")
+    is_weak = type(value) in (bool, int, float, complex) or isinstance(value, tuple)
+    if isinstance(value, tuple):  # x[i] takes an element, as in NumPy
+        if not all(isinstance(k, int | np.integer) and not isinstance(k, bool) for k in value):
+            raise TypeError(f"{name} is a tuple of more than integers: name each of its items")
+        value = np.array(list(_integers(value)), np.int64)
     array = np.asarray(value, order="C")
-    code, shape = _code_of(array.dtype), _integers(array.shape)
+    code, shape = _define(graph, _dtypes.code_of(array.dtype, name)), _integers(array.shape)
     expr = _library.rst_constant(graph, code, array.ndim, shape, array.ctypes.data)
-    is_number = type(value) in (bool, int, float, complex)
-    return _library.rst_define(_library.rst_weak(expr) if is_number else expr, name.encode()), None
+    return _library.rst_define(_library.rst_weak(expr) if is_weak else expr, name.encode()), None
 
 
 class Plan:
@@ -361,14 +419,15 @@ class Plan:
     def __init__(
         self, text: str, /, *, out: Layout, partners_only: bool = False, **inputs: Any
     ) -> None:
-        if "\0" in text:
-            raise _errors.ExpressionError("the text has a zero character")
         graph = _library.rst_graph_new()
         try:
-            declared = {name: _declare(graph, name, x, out.comm) for name, x in inputs.items()}
-            spread = {name: (expr, x) for name, (expr, x) in declared.items() if x}
-            pairs = [part for expr, x in spread.values() for part in (expr, x._handle)]
-            result = (_P * 2)(_library.rst_parse(graph, text.encode()), out._handle)
+            with _together(out.comm):
+                if "\0" in text:
+                    raise _errors.ExpressionError("the text has a zero character")
+                declared = {name: _declare(graph, name, x, out.comm) for name, x in inputs.items()}
+                spread = {name: (expr, x) for name, (expr, x) in declared.items() if x}
+                pairs = [part for expr, x in spread.values() for part in (expr, x._handle)]
+                result = (_P * 2)(_library.rst_parse(graph, text.encode()), out._handle)
             self._make(
                 _library.rst_mpi_plan_create,
                 (_handle_of(out.comm), None, len(spread), (_P * len(pairs))(*pairs), 1, result),
@@ -386,7 +445,9 @@ class Plan:
         handle = _P()
         _check(call(*arguments, last, c.byref(handle)))
         self._handle = handle.value or 0
-        self._arrays: list[Array] = []  # of the run in progress
+        self._arrays: list[object] = []  # of the run in progress
+        self._result: Array | None = None
+        self._stand_ins: list[tuple[Array, Array]] = []  # each after the array that it stands for
         self._error: Exception | None = None
         self._reversed = False
         self._offset = 0  # of the output, within the one array
@@ -402,10 +463,14 @@ class Plan:
     def reverse(self, op: str = "add") -> Self:
         """The way back. It takes the same arguments, and combines each element of the inputs with
         those of `out` that it would be copied to: by 'add', 'multiply', 'min', 'max' or 'set'."""
-        if op not in _OPERATIONS:
-            raise ValueError(f"op is {op!r}, and must be one of {', '.join(_OPERATIONS)}")
-        back = type(self).__new__(type(self))
-        back._make(_library.rst_mpi_plan_reverse, (self._open_handle(),), _OPERATIONS[op])
+        back, known = type(self).__new__(type(self)), op in list(_OPERATIONS)
+        try:  # The others are waiting, and must hear of an unknown one.
+            number = _OPERATIONS[op] if known else -1
+            back._make(_library.rst_mpi_plan_reverse, (self._open_handle(),), number)
+        except ValueError:
+            if known:
+                raise
+            raise ValueError(f"op is {op!r}, and must be one of {', '.join(_OPERATIONS)}") from None
         back._inputs, back._output, back._offset = self._inputs, self._output, self._offset
         back._reversed = True
         return back
@@ -428,19 +493,40 @@ class Plan:
         out = self._output.zeros() if out is None else out
         return [*bound, self._output._take("out", out, not written)]
 
+    def _addresses_of(self, arrays: list[Array]) -> list[int]:
+        """Where the library is to work, so that it changes only fields and sees all overlap."""
+        last = len(arrays) - 1
+        written = [(k == last) != self._reversed for k in range(last + 1)]
+        self._result = arrays[written.index(True)]
+        for array in itertools.compress(arrays, written):
+            if array.dtype.names and _dtypes.has_gaps(array.dtype):
+                self._stand_ins.append((array, copy := array.copy("A")))
+                arrays[:] = [copy if other is array else other for other in arrays]
+        addresses = [array.ctypes.data for array in arrays]
+        views = [
+            (k, written[k], x.base, addresses[k], x.itemsize, x.shape, x.strides)
+            for k, x in enumerate(arrays)
+            if x.base is not None
+        ]
+        self._arrays += arrays
+        for k, address, owner in _mappings.unify(views) if len(views) > 1 else ():
+            addresses[k] = address
+            self._arrays.append(owner)
+        addresses[-1] += self._offset
+        return addresses
+
     def start(self, /, *arrays: Any, out: Array | None = None, **named: Any) -> None:
         """Sets the first messages going. Any failure is raised by wait()."""
         handle = self._open_handle()
         arguments = None
         try:
-            bound = self._bind(arrays, out, named)
-            self._arrays += bound
-            addresses = [array.ctypes.data for array in bound]
-            addresses[-1] += self._offset
-            buffers = (_SIZE * (3 * len(bound)))(*(x for at in addresses for x in (at, 0, 0)))
-            arguments = c.byref(_Arguments(c.sizeof(_Arguments), len(bound), c.cast(buffers, _P)))
+            places = self._addresses_of(self._bind(arrays, out, named))
+            buffers = (_SIZE * (3 * len(places)))(*(x for at in places for x in (at, 0, 0)))
+            arguments = c.byref(_Arguments(c.sizeof(_Arguments), len(places), c.cast(buffers, _P)))
         except Exception as error:  # The others are waiting, and must hear of it.
             self._error = error
+        # This library has its own copy of the core, and so of this number.
+        _library.rst_set_num_threads(get_num_threads())
         _library.rst_mpi_start(handle, arguments)
 
     def test(self) -> bool:
@@ -450,12 +536,16 @@ class Plan:
     def wait(self) -> Array:
         """Finishes the run, and gives the array that was written."""
         status = _library.rst_mpi_wait(self._open_handle())
-        arrays, error, self._error = self._arrays.copy(), self._error, None
+        result, stand_ins, error = self._result, self._stand_ins, self._error
+        self._result, self._stand_ins, self._error = None, [], None
         self._arrays.clear()
         if error:
             raise error
         _check(status)
-        return arrays[0 if self._reversed else -1]
+        for array, copy in stand_ins:
+            _copy_fields(array, copy)
+        assert result is not None
+        return result
 
     def __call__(self, /, *arrays: Any, out: Array | None = None, **named: Any) -> Array:
         """Runs on this process's arrays, given in order or by name."""
@@ -482,7 +572,8 @@ def halo(
 
     An axis that is not periodic ends at walls, beyond which the array stays as it is.
     """
-    wraps = [int(bool(flag)) for flag in _for_each("periodic", periodic, len(layout.shape))]
+    with _together(layout.comm):
+        wraps = [int(bool(flag)) for flag in _for_each("periodic", periodic, len(layout.shape))]
     arguments = (_handle_of(layout.comm), None, layout._handle, _integers(wraps, c.c_int))
     return Plan._in_place(layout, _library.rst_mpi_halo_plan, arguments, _options(partners_only))
 
@@ -492,8 +583,7 @@ def ghosts(comm: Any, u: Array, indices: ArrayLike, *, partners_only: bool = Fal
 
     The other rows are this process's own. Rows are numbered from 0 in the order of the processes.
     """
-    problem = None
-    try:
+    with _together(comm):
         listed = np.asarray(indices)
         if listed.ndim != 1 or (listed.size and listed.dtype.kind not in "iu"):
             raise TypeError("indices must be a list of integers")
@@ -501,15 +591,7 @@ def ghosts(comm: Any, u: Array, indices: ArrayLike, *, partners_only: bool = Fal
             raise ValueError(f"u has {len(u)} rows, which is no room for {len(listed)} ghosts")
         rows, local = np.ascontiguousarray(listed, np.int64), _Local(u.dtype, u.shape, "C")
         code, width, owned = _code_of(u.dtype), math.prod(u.shape[1:]), len(u) - len(rows)
-    except Exception as error:  # The others are waiting, and must hear of it.
-        problem = error
-        rows, local, code, width, owned = np.zeros(0, np.int64), _Local("u1", (), "C"), 0, 0, 0
     arguments = (_handle_of(comm), None, code, width, owned, len(rows), rows.ctypes.data)
-    try:
-        plan = Plan._in_place(
-            local, _library.rst_mpi_ghost_plan, arguments, _options(partners_only)
-        )
-    except ValueError as error:
-        raise problem or error from None
+    plan = Plan._in_place(local, _library.rst_mpi_ghost_plan, arguments, _options(partners_only))
     plan._offset = owned * width * local.dtype.itemsize
     return plan

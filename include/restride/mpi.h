@@ -51,7 +51,7 @@ typedef struct rst_mpi_box {
 } rst_mpi_box;
 
 /* Any layout: each process lists its own boxes, or none. Between them, the boxes cover the array.
- * Those of an output may overlap in the array, but not in the buffer. */
+ * Those of an output may overlap in the array, but planning refuses an overlap in the buffer. */
 rst_mpi_layout *rst_mpi_boxes(rst_dtype dtype, int rank, const int64_t *shape, size_t count,
                               const rst_mpi_box *boxes);
 
@@ -130,8 +130,7 @@ enum {
     /* A run makes no collective call, and waits for no process but this one's partners. All of its
      * messages are staged at once, and none goes through shared memory. If a run cannot start or
      * pack, the partners get RST_ERROR_DEPENDENCY, and the others do not hear of it. A later
-     * failure spoils only this process's outputs, and only it is told. The same on every process.
-     */
+     * failure spoils only this process's outputs, and only it is told. All must set it alike. */
     RST_MPI_PARTNERS_ONLY = 4
 };
 
@@ -172,7 +171,7 @@ rst_status rst_mpi_ghost_plan(MPI_Comm comm, rst_queue *queue, rst_dtype dtype, 
  * a halo exchange, and an element is then not combined with itself. */
 rst_status rst_mpi_plan_reverse(const rst_mpi_plan *plan, rst_op op, rst_mpi_plan **reverse);
 
-/* Collective, and before MPI_Finalize(). Waits for a run that was started. */
+/* Collective, unless MPI has been finalised. Waits for a run that was started. */
 void rst_mpi_plan_free(rst_mpi_plan *plan);
 
 /* What one run costs this process. */
@@ -203,16 +202,17 @@ void rst_mpi_start(rst_mpi_plan *plan, const rst_arguments *arguments);
 /* Moves the work on without waiting for another process. Gives 1 once this one's part is done. */
 int rst_mpi_test(rst_mpi_plan *plan);
 /* Collective. Finishes the run. After a failure, outputs may be partly written, and the plan stays
- * usable. */
+ * usable. If a process could not start, as with a bad argument, no input has changed anywhere, even
+ * in place or on the way back. RST_MPI_PARTNERS_ONLY gives that up. */
 rst_status rst_mpi_wait(rst_mpi_plan *plan);
 
 /* Collective. Starts and waits. */
 rst_status rst_mpi_run(rst_mpi_plan *plan, const rst_arguments *arguments);
 
 /* Collective. rst_axpby() across processes: b = alpha * a.transpose(axes) + beta * b, in b's dtype.
- * A NULL `alpha` is no factor, and a NULL `beta` is 0. So this does the work of ScaLAPACK's
- * pdgemr2d, pdtran, pztranc and pdgeadd. The plans of the latest 8 different calls are kept until
- * the communicator is freed. */
+ * A NULL `alpha` is no factor, a NULL `beta` is 0, and NULL axes are reversed. So this does the
+ * work of ScaLAPACK's pdgemr2d, pdtran, pztranc and pdgeadd. The plans of the latest 8 different
+ * calls are kept until the communicator is freed. */
 rst_status rst_mpi_axpby(MPI_Comm comm, rst_queue *queue, const void *alpha,
                          const rst_mpi_layout *a_layout, const void *a, const int *axes,
                          const void *beta, const rst_mpi_layout *b_layout, void *b, uint64_t flags);

@@ -41,7 +41,7 @@ libspread_la_SOURCES = \
     src/mpi/transfers.c
 libspread_la_CPPFLAGS = $(mpi_cppflags)
 
-librestride_mpi_la_SOURCES = src/plan/pieces.c
+librestride_mpi_la_SOURCES = src/base/layout.c src/plan/pieces.c
 librestride_mpi_la_CPPFLAGS = $(mpi_cppflags)
 librestride_mpi_la_LIBADD = libspread.la librestride.la $(MPI_LIBS)
 librestride_mpi_la_LDFLAGS = -version-info $(LIBRARY_VERSION) -Wl,-rpath,'$$ORIGIN' \
@@ -64,5 +64,3 @@ src/mpi/restride-mpi.pc: Makefile
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && printf '%s\n' 'Name: restride-mpi' \
 	    'Description: restride for arrays that are spread over processes, with $(MPI_NAME)' \
 	    'Version: $(VERSION)' 'Requires: restride = $(VERSION)' 'Libs: -lrestride-mpi' >$@
-
-include bindings/mpi/Makefile.inc

@@ -17,36 +17,37 @@ void rsti_mpi_block_of(const rst_mpi_plan *plan, const rsti_mpi_transfer *transf
            (size_t)block->rank * sizeof *block->dims);
 }
 
-int64_t rsti_mpi_set_picks(rsti_mpi_dim *dim, unsigned side, int64_t *table) {
-    int64_t low = table[0], step = dim->extent > 1 ? table[1] - table[0] : 1;
+int64_t rsti_mpi_set_picks(rst_mpi_plan *plan, rsti_mpi_dim *dim, unsigned side, int64_t *table) {
+    int64_t low = table[0], high = low, step = dim->extent > 1 ? table[1] - table[0] : 1;
     uint64_t spacing = 0;
     bool even = true;
     for (int64_t k = 1; k < dim->extent; k++) {
         low = rsti_min(low, table[k]);
+        high = rsti_max(high, table[k]);
         even &= table[k] - table[k - 1] == step;
         spacing = rsti_gcd(rsti_magnitude(table[k] - table[k - 1]), spacing);
     }
     dim->strides[side] = even ? step : (int64_t)spacing;
-    if (even)
+    dim->picks[side] = even ? 0 : table - (int64_t *)plan->picks.items;
+    dim->reaches[side] = even ? 0 : (high - low) / (int64_t)spacing + 1;
+    if (even) {
+        plan->picks.count -= (size_t)dim->extent;
         return table[0];
+    }
     for (int64_t k = 0; k < dim->extent; k++)
         table[k] = (table[k] - low) / (int64_t)spacing;
-    dim->picks[side] = table;
     return low;
 }
 
 bool rsti_mpi_has_picks(const rsti_mpi_block *block, unsigned side) {
     bool found = false;
     for (int d = 0; d < block->rank; d++)
-        found |= block->dims[d].picks[side] != NULL;
+        found |= block->dims[d].picks[side] != 0;
     return found;
 }
 
 int64_t rsti_mpi_reach(const rsti_mpi_dim *dim, unsigned side) {
-    int64_t reach = dim->picks[side] ? 0 : dim->extent;
-    for (int64_t i = 0; dim->picks[side] && i < dim->extent; i++)
-        reach = rsti_max(reach, dim->picks[side][i] + 1);
-    return reach;
+    return dim->picks[side] ? dim->reaches[side] : dim->extent;
 }
 
 /* The node of an operand's program that one side holds. */
@@ -108,8 +109,8 @@ void rsti_mpi_cut_block(const rsti_mpi_block *block, bool written, int64_t bytes
     rsti_pieces_fit(pieces, 2, sides, bytes);
 }
 
-void rsti_mpi_get_piece(const rsti_mpi_block *block, const rsti_pieces *pieces, int64_t index,
-                        rsti_mpi_block *piece) {
+void rsti_mpi_get_piece(const rst_mpi_plan *plan, const rsti_mpi_block *block,
+                        const rsti_pieces *pieces, int64_t index, rsti_mpi_block *piece) {
     int64_t start[RST_MAX_RANK], extents[RST_MAX_RANK];
     rsti_pieces_get(pieces, index, start, extents);
     *piece = *block;
@@ -117,11 +118,11 @@ void rsti_mpi_get_piece(const rsti_mpi_block *block, const rsti_pieces *pieces, 
         rsti_mpi_dim *dim = &piece->dims[d];
         dim->extent = extents[d];
         for (unsigned side = 0; side < 2; side++) {
-            int64_t first = dim->picks[side] ? dim->picks[side][start[d]] : start[d];
+            int64_t first = rsti_mpi_pick(plan, dim, side, start[d]);
             if (dim->picks[side] && dim->extent > 1) {
                 dim->picks[side] += start[d];
             } else {
-                dim->picks[side] = NULL;
+                dim->picks[side] = 0;
                 piece->places[side].offset += first * dim->strides[side];
             }
         }
@@ -164,7 +165,7 @@ void rsti_mpi_stage(rsti_mpi_block *block, unsigned side, int64_t offset) {
     int64_t stride = RST_DTYPE_SIZE(block->dtype);
     for (int d = block->rank - 1; d >= 0; d--) {
         rsti_mpi_dim *dim = &block->dims[d];
-        dim->picks[side] = NULL;
+        dim->picks[side] = 0;
         /* A broadcast element travels once, and the receiver repeats it. */
         if (!is_broadcast(dim)) {
             dim->strides[side] = stride;

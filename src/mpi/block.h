@@ -17,9 +17,10 @@ typedef struct rsti_mpi_block {
 void rsti_mpi_block_of(const rst_mpi_plan *plan, const rsti_mpi_transfer *transfer,
                        rsti_mpi_block *block);
 
-/* Gives one side of a dimension the offsets in `table`, as a stride if they are evenly spaced, and
- * otherwise by turning the table into picks. Gives the offset that these count from. */
-int64_t rsti_mpi_set_picks(rsti_mpi_dim *dim, unsigned side, int64_t *table);
+/* Gives one side of a dimension the offsets in `table`, which is the latest room for picks: as a
+ * stride if they are evenly spaced, and otherwise as picks. Gives the offset that these count from.
+ */
+int64_t rsti_mpi_set_picks(rst_mpi_plan *plan, rsti_mpi_dim *dim, unsigned side, int64_t *table);
 
 bool rsti_mpi_has_picks(const rsti_mpi_block *block, unsigned side);
 /* The length of the strided array that holds one side's positions along a dimension. */
@@ -39,8 +40,8 @@ bool rsti_mpi_is_apart(const rsti_mpi_block *block);
 /* Pieces of at most `bytes`, counted as by rsti_mpi_block_bytes(), and one of them. */
 void rsti_mpi_cut_block(const rsti_mpi_block *block, bool written, int64_t bytes,
                         rsti_pieces *pieces);
-void rsti_mpi_get_piece(const rsti_mpi_block *block, const rsti_pieces *pieces, int64_t index,
-                        rsti_mpi_block *piece);
+void rsti_mpi_get_piece(const rst_mpi_plan *plan, const rsti_mpi_block *block,
+                        const rsti_pieces *pieces, int64_t index, rsti_mpi_block *piece);
 
 /* Sorts the dimensions into the order in which a message holds them. */
 void rsti_mpi_sort_dims(rsti_mpi_block *block);
@@ -53,13 +54,12 @@ void rsti_mpi_stage(rsti_mpi_block *block, unsigned side, int64_t offset);
 
 /* ---- steps.c ---- */
 
-/* Whether one plan would do for both. */
-bool rsti_mpi_same_shape(const rsti_mpi_block *a, const rsti_mpi_block *b);
 /* Whether a block's plan has its destination among its inputs. */
 bool rsti_mpi_updates(const rst_mpi_plan *owner, const rsti_mpi_block *block);
-/* Adds the buffers of some blocks to the owner's places, and plans them unless the step has its
- * plan already. */
-rst_status rsti_mpi_make_step(rst_mpi_plan *owner, size_t count, const rsti_mpi_block *blocks,
-                              rsti_mpi_step *step);
+/* Adds the buffers of some blocks to the owner's places, and plans them. `*shapes`, which starts as
+ * NULL, remembers the plans for other blocks of the same shapes. */
+rst_status rsti_mpi_make_step(rst_mpi_plan *owner, void **shapes, size_t count,
+                              const rsti_mpi_block *blocks, rsti_mpi_step *step);
+void rsti_mpi_free_shapes(void *shapes);
 
 #endif

@@ -124,12 +124,12 @@ static bool join_by_picks(rst_mpi_plan *plan) {
         rsti_mpi_transfer joined = t[at];
         rsti_mpi_dim dim = {.extent = (int64_t)(end - at)};
         for (unsigned side = 0; dim.extent >= SHORTEST_LIST && side < 2; side++) {
-            int64_t *table = rsti_mpi_new_table(plan, end - at);
+            int64_t *table = rsti_mpi_new_picks(plan, end - at);
             if (!table)
                 return false;
             for (size_t k = at; k < end; k++)
                 table[k - at] = t[k].places[side].offset;
-            joined.places[side].offset = rsti_mpi_set_picks(&dim, side, table);
+            joined.places[side].offset = rsti_mpi_set_picks(plan, &dim, side, table);
         }
         if (dim.extent < SHORTEST_LIST || !stays_apart(plan, &joined, dim)) {
             memmove(t + kept, t + at, (end - at) * sizeof *t);

@@ -1,5 +1,6 @@
 /* Collects every process's listed boxes, and checks that they cover the array. */
 #include "base/checked.h"
+#include "base/layout.h"
 #include "mpi/layout.h"
 
 #include <inttypes.h>
@@ -142,32 +143,55 @@ rst_status rsti_mpi_check_cover(const rst_mpi_layout *layout, bool may_overlap) 
     return status;
 }
 
-static int compare_offsets(const void *a, const void *b) {
-    return (*(const int64_t *)a > *(const int64_t *)b) -
-           (*(const int64_t *)a < *(const int64_t *)b);
+/* A box as it lies in the buffer. */
+typedef struct footprint {
+    rsti_layout layout;
+    int64_t number, low, high;
+} footprint;
+
+static int compare_footprints(const void *first, const void *second) {
+    const footprint *a = first, *b = second;
+    return (a->low > b->low) - (a->low < b->low);
+}
+
+/* Gives a box that shares bytes with the first, which may be that one itself, or NULL. */
+static const footprint *find_clash(const footprint *first, const footprint *end) {
+    if (!rsti_is_injective(&first->layout))
+        return first;
+    for (const footprint *other = first + 1; other < end && other->low < first->high; other++)
+        if (rsti_may_overlap(&first->layout, &other->layout))
+            return other;
+    return NULL;
 }
 
 rst_status rsti_mpi_check_room(const rst_mpi_layout *layout) {
-    int64_t *offsets = calloc((size_t)layout->count + 1, sizeof *offsets), room = layout->bytes;
-    if (!offsets)
-        return rsti_mpi_no_memory();
-    size_t count = 0;
-    for (int64_t k = 0; room >= 0 && k < layout->count; k++) {
-        rst_mpi_box box;
-        rst_mpi_layout_box(layout, (size_t)k, &box);
-        int64_t bytes = RST_DTYPE_SIZE(layout->outline.dtype);
-        for (int64_t d = 0; d < layout->outline.rank; d++)
-            bytes *= box.end[d] - box.begin[d];
-        room -= bytes;
-        if (bytes > 0)
-            offsets[count++] = box.offset;
+    int64_t rank = layout->outline.rank, count = layout->count;
+    footprint *boxes = calloc((size_t)count + 1, sizeof *boxes);
+    int64_t *shapes = calloc((size_t)(count * rank) + 1, sizeof *shapes);
+    rst_status status = boxes && shapes ? RST_OK : rsti_mpi_no_memory();
+    for (int64_t k = 0; status == RST_OK && k < count; k++) {
+        const int64_t *row = layout->rows + (layout->first + k) * rsti_mpi_row_length(layout);
+        const int64_t *begin = row + RSTI_MPI_ROW_BEGIN, *end = begin + rank;
+        for (int64_t d = 0; d < rank; d++)
+            shapes[k * rank + d] = end[d] - begin[d];
+        boxes[k].number = k;
+        boxes[k].layout =
+            (rsti_layout){row[RSTI_MPI_ROW_OFFSET], RST_DTYPE_SIZE(layout->outline.dtype),
+                          (int)rank, shapes + k * rank, end + rank};
+        rsti_span(&boxes[k].layout, &boxes[k].low, &boxes[k].high);
     }
-    qsort(offsets, count, sizeof *offsets, compare_offsets);
-    bool apart = room >= 0;
-    for (size_t k = 1; k < count; k++)
-        apart &= offsets[k] != offsets[k - 1];
-    free(offsets);
-    return apart ? RST_OK
-                 : rsti_mpi_fail(RST_ERROR_VALUE, "its elements overlap in the buffer: each box "
-                                                  "needs its own offset, and strides in bytes");
+    if (status == RST_OK)
+        qsort(boxes, (size_t)count, sizeof *boxes, compare_footprints);
+    for (int64_t k = 0; status == RST_OK && k < count; k++) {
+        const footprint *other = find_clash(boxes + k, boxes + count);
+        if (other)
+            status = rsti_mpi_fail(RST_ERROR_VALUE,
+                                   "elements of its box %" PRId64 " overlap in the buffer with "
+                                   "those of box %" PRId64
+                                   ": each box needs its own offset, and strides in bytes",
+                                   boxes[k].number, other->number);
+    }
+    free(boxes);
+    free(shapes);
+    return status;
 }

@@ -3,6 +3,9 @@
  * A process that has failed still sends and receives every message, so nobody waits for it in vain.
  * Its messages are empty, which tells its partners, and the agreement at the end tells everyone.
  *
+ * A run that overwrites its inputs does so only after a vote has shown that all could start. So one
+ * process's bad argument costs the others no data.
+ *
  * A shared message is two notes: the sender's says where the bytes lie in its ring, and the
  * receiver's that they have been read. */
 #include "mpi/plan.h"
@@ -11,10 +14,11 @@
 #include <sched.h>
 #include <stdatomic.h>
 
+static int X;
 enum { MESSAGE_TAG, RECEIPT_TAG };
 
 static bool is_well(const rst_mpi_plan *plan) {
-    return plan->error.status == RST_OK;
+    return plan->error.status == RST_OK && !plan->is_called_off;
 }
 
 static char *address_of(const rst_mpi_plan *plan, rsti_mpi_place place) {
@@ -117,6 +121,9 @@ static void post_sends(rst_mpi_plan *plan) {
     rsti_mpi_lane *lane = &plan->lanes[RSTI_MPI_FROM];
     for (const rsti_mpi_wave *wave; (wave = admit(lane));) {
         rsti_mpi_message *messages = messages_of(lane, wave);
+        if (X & 2)
+            for (int k = 0; k < wave->bytes; k += 64)
+                __asm__("prefetchw %0"::"m"(lane->ring[wave->staged_at + k]));
         if (!is_direct(plan, lane, wave))
             run_steps(plan, &lane->steps, wave->first_step, wave->n_steps,
                       lane->ring + wave->staged_at);
@@ -152,6 +159,9 @@ static bool unpack_arrivals(rst_mpi_plan *plan) {
     size_t before = lane->done;
     for (const rsti_mpi_wave *wave; (wave = retire(plan, lane));) {
         const rsti_mpi_message *message = messages_of(lane, wave);
+        if (X & 1 && message->shared)
+            for (int k = 0; k < message->bytes; k += 64)
+                __builtin_prefetch(message->peer_ring + message->peer_staged_at + k, 0, 2);
         if (plan->failed_partner < 0 && !is_direct(plan, lane, wave))
             run_steps(plan, &lane->steps, wave->first_step, wave->n_steps,
                       message->shared ? message->peer_ring + message->peer_staged_at
@@ -162,8 +172,19 @@ static bool unpack_arrivals(rst_mpi_plan *plan) {
     return lane->done > before;
 }
 
+static bool may_write(rst_mpi_plan *plan) {
+    int counted = 1;
+    if (plan->overwrites && plan->vote != MPI_REQUEST_NULL) {
+        note_result(plan, MPI_Test(&plan->vote, &counted, MPI_STATUS_IGNORE));
+        plan->is_called_off = counted && !plan->all_started;
+    }
+    return counted || !is_well(plan);
+}
+
 /* Gives whether there was anything to do. */
 static bool advance(rst_mpi_plan *plan) {
+    if (!may_write(plan))
+        return false;
     bool moved = plan->copied >= plan->early_copies && unpack_arrivals(plan);
     post_receives(plan);
     while (retire(plan, &plan->lanes[RSTI_MPI_FROM]))
@@ -218,6 +239,7 @@ static rst_status protect_input(rst_mpi_plan *plan, rsti_mpi_buffer *input) {
                      !(input->is_updated && input->is_read_elsewhere) &&
                      input->data == plan->buffers[k].data;
         input->in_place |= stays;
+        plan->overwrites |= stays && input->is_updated;
         threatened |= !stays && overlap(input, &plan->buffers[k]);
     }
     for (rsti_mpi_buffer *other = plan->buffers + RSTI_MPI_ARRAYS;
@@ -230,6 +252,7 @@ static rst_status protect_input(rst_mpi_plan *plan, rsti_mpi_buffer *input) {
                              "buffer %td overlaps another, which the way back allows only where "
                              "all of its elements stay in their places",
                              input - plan->buffers - RSTI_MPI_ARRAYS);
+    plan->overwrites = true;
     rst_event *copied = NULL;
     size_t bytes = (size_t)input->bytes;
     rst_status status = rst_malloc(plan->queue, RST_MEMORY_DEVICE, bytes, &input->copy);
@@ -277,10 +300,19 @@ void rst_mpi_start(rst_mpi_plan *plan, const rst_arguments *arguments) {
     plan->error.status = RST_OK;
     plan->copied = 0;
     plan->failed_partner = -1;
+    plan->overwrites = plan->is_reversed;
+    plan->is_called_off = false;
     for (rsti_mpi_lane *lane = plan->lanes; lane < plan->lanes + 2; lane++)
         lane->posted = lane->done = lane->completed = 0;
     rsti_mpi_keep(&plan->error, bind_arguments(plan, arguments));
-    post_receives(plan);
+    plan->vote = MPI_REQUEST_NULL;
+    plan->all_started = is_well(plan);
+    X = plan->options.chunk_bytes / 64 % 64;
+    if (!(X & 4) && !(plan->options.flags & RST_MPI_PARTNERS_ONLY))
+        note_result(plan, MPI_Iallreduce(MPI_IN_PLACE, &plan->all_started, 1, MPI_INT, MPI_MIN,
+                                         plan->comm, &plan->vote));
+    if (may_write(plan))
+        post_receives(plan);
     post_sends(plan);
 }
 
@@ -295,6 +327,7 @@ rst_status rst_mpi_wait(rst_mpi_plan *plan) {
     while (!is_done(plan))
         if (!advance(plan))
             sched_yield();
+    note_result(plan, MPI_Wait(&plan->vote, MPI_STATUS_IGNORE));
     plan->running = false;
     for (rsti_mpi_buffer *input = plan->buffers; input < plan->buffers + plan->n_buffers; input++) {
         if (input->copy)

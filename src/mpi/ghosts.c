@@ -42,11 +42,14 @@ static rst_status set_up(mesh *m) {
     m->plan->buffers[GHOSTS].bytes = (int64_t)m->n_ghosts * m->width * element_bytes;
     m->plan->buffers[OWNED].dtype = m->plan->buffers[GHOSTS].dtype = m->dtype;
     m->plan->buffers[OWNED].moving_bytes = m->plan->buffers[OWNED].bytes;
+    /* A GPU would take a launch for each partner's list. */
+    m->plan->joins_rows =
+        !m->plan->on_host && (size_t)(m->width * element_bytes) <= m->plan->options.chunk_bytes;
     m->ends = calloc(processes, sizeof *m->ends);
     m->owners = calloc(m->n_ghosts + 1, sizeof *m->owners);
     m->wanted.counts = calloc(processes, 4 * sizeof(int));
     m->wanted.rows = calloc(m->n_ghosts + 1, sizeof *m->wanted.rows);
-    m->places = rsti_mpi_new_table(m->plan, m->n_ghosts);
+    m->places = calloc(m->n_ghosts + 1, sizeof *m->places);
     if (!m->ends || !m->owners || !m->wanted.counts || !m->wanted.rows || !m->places)
         return rsti_mpi_no_memory();
     m->wanted.starts = m->wanted.counts + processes;
@@ -102,8 +105,8 @@ static rst_status make_room(mesh *m) {
     if (total > INT_MAX)
         return rsti_mpi_fail(RST_ERROR_LIMIT,
                              "the others list over 2^31 - 1 of its rows as ghosts");
-    return (m->asked.rows = rsti_mpi_new_table(m->plan, (size_t)total)) ? RST_OK
-                                                                        : rsti_mpi_no_memory();
+    m->asked.rows = calloc((size_t)total + 1, sizeof *m->asked.rows);
+    return m->asked.rows ? RST_OK : rsti_mpi_no_memory();
 }
 
 /* Collective. */
@@ -126,8 +129,8 @@ static rst_status ask_owners(mesh *m, MPI_Comm comm) {
 static rst_status add_rows(const mesh *m, int from, int to) {
     int own = m->plan->process, count = from == own ? m->asked.counts[to] : m->wanted.counts[from];
     int64_t bytes = RST_DTYPE_SIZE(m->dtype), row_bytes = bytes * m->width;
-    rsti_mpi_dim dims[] = {{count, {row_bytes, row_bytes}, {NULL, NULL}},
-                           {m->width, {bytes, bytes}, {NULL, NULL}}};
+    rsti_mpi_dim dims[] = {{.extent = count, .strides = {row_bytes, row_bytes}},
+                           {.extent = m->width, .strides = {bytes, bytes}}};
     rsti_mpi_transfer transfer = {.processes = {from, to},
                                   .places = {{OWNED, 0}, {GHOSTS, 0}},
                                   .dtype = m->dtype,
@@ -142,10 +145,16 @@ static rst_status add_rows(const mesh *m, int from, int to) {
         int run = 1;
         while (run < count && picks[run] == picks[0] + run)
             run++;
-        if (run == count)
+        if (run == count) {
             transfer.places[side].offset = picks[0] * row_bytes;
-        else
-            dims->picks[side] = picks;
+            continue;
+        }
+        int64_t *kept = rsti_mpi_new_picks(m->plan, (size_t)count);
+        if (!kept)
+            return rsti_mpi_no_memory();
+        memcpy(kept, picks, (size_t)count * sizeof *kept);
+        dims->picks[side] = kept - (int64_t *)m->plan->picks.items;
+        dims->reaches[side] = side == RSTI_MPI_FROM ? m->n_owned : (int64_t)m->n_ghosts;
     }
     return rsti_mpi_add_transfer(m->plan, &transfer, dims);
 }
@@ -179,5 +188,7 @@ rst_status rst_mpi_ghost_plan(MPI_Comm comm, rst_queue *queue, rst_dtype dtype, 
     free(m.owners);
     free(m.wanted.counts);
     free(m.wanted.rows);
+    free(m.asked.rows);
+    free(m.places);
     return status;
 }

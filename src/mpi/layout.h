@@ -104,8 +104,7 @@ rst_status rsti_mpi_grid_find(const rst_mpi_layout *layout, const int64_t *begin
 rst_status rsti_mpi_gather_boxes(MPI_Comm comm, rst_mpi_layout *layout);
 /* Refuses a gathered layout with a hole, or with an overlap unless it may have one. */
 rst_status rsti_mpi_check_cover(const rst_mpi_layout *layout, bool may_overlap);
-/* Refuses this process's boxes if they plainly share memory: if they start at one place, or need
- * more than they span. */
+/* Refuses this process's boxes of a gathered layout if two elements share memory. */
 rst_status rsti_mpi_check_room(const rst_mpi_layout *layout);
 
 #endif

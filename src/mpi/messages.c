@@ -31,12 +31,7 @@ typedef struct batch {
     rsti_mpi_message *message;
     rsti_mpi_wave *wave;
     size_t message_blocks;
-    /* The plans of recent steps of one block, which regular exchanges repeat many times. */
-    struct {
-        rsti_mpi_block block;
-        rst_plan *plan;
-    } recent[16];
-    size_t n_recent;
+    void *shapes; /* see rsti_mpi_make_step() */
     bool updates; /* in any step so far */
 } batch;
 
@@ -48,24 +43,43 @@ static int64_t whole_lines(int64_t bytes) {
     return (bytes + LINE - 1) / LINE * LINE;
 }
 
+/* Makes one block of the step's rows, which follow each other in staging memory. */
+static bool join_rows(batch *b) {
+    rsti_mpi_block *first = b->blocks.items, *end = first + b->blocks.count;
+    unsigned side = b->route;
+    int64_t count = 0;
+    for (const rsti_mpi_block *block = first; block < end; block++)
+        count += block->dims->extent;
+    int64_t *table = rsti_mpi_new_picks(b->plan, (size_t)count), *next = table;
+    if (!table)
+        return false;
+    for (const rsti_mpi_block *block = first; block < end; block++)
+        for (int64_t k = 0; k < block->dims->extent; k++)
+            *next++ = block->places[side].offset +
+                      rsti_mpi_pick(b->plan, block->dims, side, k) *
+                          block->dims->strides[side];
+    first->dims->extent = count;
+    first->places[side].offset = rsti_mpi_set_picks(b->plan, first->dims, side, table);
+    b->blocks.count = 1;
+    b->updates |= rsti_mpi_updates(b->plan, first);
+    return true;
+}
+
+static bool joins_rows(const batch *b) {
+    return b->plan->joins_rows && b->route != COPIED;
+}
+
 static rst_status end_step(batch *b) {
-    const rsti_mpi_block *blocks = b->blocks.items;
-    size_t count = b->blocks.count, most = sizeof b->recent / sizeof *b->recent;
-    if (count == 0)
+    if (joins_rows(b) && b->blocks.count > 1 && !join_rows(b))
+        return rsti_mpi_no_memory();
+    if (b->blocks.count == 0)
         return RST_OK;
     rsti_mpi_step *step = rsti_mpi_append(b->steps, 1, sizeof *step);
     if (!step)
         return rsti_mpi_no_memory();
     step->idle_for = b->idle_for;
-    for (size_t k = 0; count == 1 && !step->plan && k < b->n_recent && k < most; k++)
-        if (rsti_mpi_same_shape(&b->recent[k].block, blocks))
-            step->plan = rst_plan_retain(b->recent[k].plan);
-    bool is_new = count == 1 && !step->plan;
-    rst_status status = rsti_mpi_make_step(b->plan, count, blocks, step);
-    if (status == RST_OK && is_new) {
-        b->recent[b->n_recent % most].block = *blocks;
-        b->recent[b->n_recent++ % most].plan = step->plan;
-    }
+    rst_status status =
+        rsti_mpi_make_step(b->plan, &b->shapes, b->blocks.count, b->blocks.items, step);
     if (b->wave)
         b->wave->n_steps++;
     b->blocks.count = 0;
@@ -98,13 +112,14 @@ static rst_status add_to_step(batch *b, const rsti_mpi_block *block) {
     if (b->route != SENT && find_slices(block, &slices)) {
         for (int64_t k = 0; status == RST_OK && k < rsti_pieces_count(&slices); k++) {
             rsti_mpi_block slice;
-            rsti_mpi_get_piece(block, &slices, k, &slice);
+            rsti_mpi_get_piece(plan, block, &slices, k, &slice);
             status = add_to_step(b, &slice);
         }
         return status;
     }
     /* A device may stage a scatter's whole destination, and write it back over the others'. */
-    bool alone = combines || (!plan->on_host && rsti_mpi_has_picks(block, RSTI_MPI_TO));
+    bool alone =
+        combines || (!plan->on_host && !joins_rows(b) && rsti_mpi_has_picks(block, RSTI_MPI_TO));
     b->updates |= rsti_mpi_updates(plan, block);
     if ((alone || b->blocks.count == MOST_BLOCKS) && (status = end_step(b)) != RST_OK)
         return status;
@@ -137,7 +152,9 @@ static rst_status start_message(batch *b, int peer) {
     if (!(b->message = rsti_mpi_append(&lane->messages, 1, sizeof *b->message)))
         return rsti_mpi_no_memory();
     b->message->peer = peer;
-    b->message->staged_at = b->wave->bytes = whole_lines(b->wave->bytes);
+    if (!joins_rows(b))
+        b->wave->bytes = whole_lines(b->wave->bytes);
+    b->message->staged_at = b->wave->bytes;
     b->wave->n_messages++;
     b->message_blocks = 0;
     return RST_OK;
@@ -187,10 +204,11 @@ static size_t find_stationary(rst_mpi_plan *plan, const rsti_mpi_block *block) {
                 (input->twin == 0 || input->twin == output) &&
                 !rsti_mpi_is_computed(block, RSTI_MPI_FROM) &&
                 !rsti_mpi_is_computed(block, RSTI_MPI_TO);
-    for (const rsti_mpi_dim *dim = block->dims; dim < block->dims + block->rank; dim++)
-        same &= dim->strides[0] == dim->strides[1] && !dim->picks[0] == !dim->picks[1] &&
-                (!dim->picks[0] ||
-                 memcmp(dim->picks[0], dim->picks[1], (size_t)dim->extent * sizeof(int64_t)) == 0);
+    for (const rsti_mpi_dim *dim = block->dims; dim < block->dims + block->rank; dim++) {
+        same &= dim->strides[0] == dim->strides[1];
+        for (int64_t i = 0; same && (dim->picks[0] || dim->picks[1]) && i < dim->extent; i++)
+            same = rsti_mpi_pick(plan, dim, 0, i) == rsti_mpi_pick(plan, dim, 1, i);
+    }
     if (same && !plan->is_reversed) {
         input->twin = output;
         input->moving_bytes -= rsti_mpi_block_bytes(block, true);
@@ -212,7 +230,7 @@ static rst_status add_transfer(batch *b, const rsti_mpi_transfer *transfer) {
     rsti_pieces pieces;
     rsti_mpi_cut_block(&block, local, chunks(plan, local ? LAUNCH_CHUNKS : 1), &pieces);
     for (int64_t k = 0, count = rsti_pieces_count(&pieces); status == RST_OK && k < count; k++) {
-        rsti_mpi_get_piece(&block, &pieces, k, &piece);
+        rsti_mpi_get_piece(plan, &block, &pieces, k, &piece);
         status = local ? add_copy(b, &piece, idle_for)
                        : add_to_message(b, transfer->processes[b->route == SENT], &piece);
     }
@@ -331,6 +349,7 @@ rst_status rsti_mpi_make_messages(rst_mpi_plan *plan) {
     for (route way = SENT; way <= COPIED; way++) {
         status = status == RST_OK ? end_wave(&batches[way]) : status;
         free(batches[way].blocks.items);
+        rsti_mpi_free_shapes(batches[way].shapes);
     }
     if (status == RST_OK && (status = meet_partners(plan, batches)) == RST_OK)
         status = summarise(plan, batches);

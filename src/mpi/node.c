@@ -78,8 +78,8 @@ static char *map_ring(rst_mpi_plan *plan, uint64_t token, int process) {
     if ((!own || (getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes <= limit.rlim_cur &&
                   posix_fallocate(file, 0, (off_t)bytes) == 0)) &&
         fstat(file, &facts) == 0)
-        ring = mmap(NULL, (size_t)facts.st_size, PROT_READ | (own ? PROT_WRITE : 0), MAP_SHARED,
-                    file, 0);
+        ring = mmap(NULL, (size_t)facts.st_size, PROT_READ | (own ? PROT_WRITE : 0),
+                    MAP_SHARED | MAP_POPULATE, file, 0);
     close(file);
     if (ring == MAP_FAILED)
         return NULL;

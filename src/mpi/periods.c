@@ -122,14 +122,14 @@ static bool add_list(line *l, const train *trains, size_t count, rsti_mpi_dim re
     for (const train *t = trains; t < trains + count; t++)
         runs.extent += t->count * (t->length / length);
     for (unsigned side = 0; side < 2; side++) {
-        int64_t *table = rsti_mpi_new_table(l->plan, (size_t)runs.extent), *next = table;
+        int64_t *table = rsti_mpi_new_picks(l->plan, (size_t)runs.extent), *next = table;
         if (!table)
             return false;
         for (const train *t = trains; t < trains + count; t++)
             for (int64_t k = 0; k < t->count; k++)
                 for (int64_t i = 0; i < t->length; i += length)
                     *next++ = t->offsets[side] + k * t->spacing[side] + i * l->dim->strides[side];
-        offsets[side] = rsti_mpi_set_picks(&runs, side, table);
+        offsets[side] = rsti_mpi_set_picks(l->plan, &runs, side, table);
     }
     add_segment(l, offsets, repeats, runs, length);
     return true;
@@ -148,7 +148,7 @@ static bool add_span(line *l, int64_t begin, int64_t end, int64_t times) {
     else
         for (size_t k = 0; ok && k < list.count; k++, t++)
             add_segment(l, t->offsets, repeats,
-                        (rsti_mpi_dim){t->count, {t->spacing[0], t->spacing[1]}, {NULL, NULL}},
+                        (rsti_mpi_dim){.extent = t->count, .strides = {t->spacing[0], t->spacing[1]}},
                         t->length);
     free(list.items);
     return ok;

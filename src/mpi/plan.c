@@ -94,9 +94,23 @@ rst_status rsti_mpi_add_transfer(rst_mpi_plan *plan, const rsti_mpi_transfer *tr
     return RST_OK;
 }
 
-int64_t *rsti_mpi_new_table(rst_mpi_plan *plan, size_t count) {
-    int64_t **table = rsti_mpi_append(&plan->tables, 1, sizeof *table);
-    return table ? (*table = calloc(count + 1, sizeof **table)) : NULL;
+int64_t *rsti_mpi_new_picks(rst_mpi_plan *plan, size_t count) {
+    /* No dimension's picks start at 0. */
+    size_t unused = plan->picks.count == 0;
+    int64_t *picks = rsti_mpi_append(&plan->picks, unused + count, sizeof *picks);
+    return picks ? picks + unused : NULL;
+}
+
+rst_status rsti_mpi_upload(rst_mpi_plan *plan, size_t buffer, const void *data, size_t bytes) {
+    void *memory = NULL;
+    rst_event *done = NULL;
+    rst_status status = rst_malloc(plan->queue, RST_MEMORY_DEVICE, bytes, &memory);
+    plan->buffers[buffer].data = memory;
+    if (status == RST_OK)
+        status = rst_memcpy(plan->queue, memory, data, bytes, 0, NULL, &done);
+    status = rsti_mpi_core(status == RST_OK ? rst_event_wait(done) : status);
+    rst_event_release(done);
+    return status;
 }
 
 static rst_status allocate_ring(const rst_mpi_plan *plan, rsti_mpi_lane *lane) {
@@ -124,6 +138,9 @@ static rst_status allocate_memory(rst_mpi_plan *plan) {
         status = rsti_mpi_core(
             rst_malloc(plan->queue, RST_MEMORY_DEVICE, (size_t)temporaries->bytes, &data));
     temporaries->data = data;
+    if (status == RST_OK && plan->picks.count > 1)
+        status = rsti_mpi_upload(plan, RSTI_MPI_PICKS, plan->picks.items,
+                                 plan->picks.count * sizeof(int64_t));
     for (rsti_mpi_lane *lane = plan->lanes; status == RST_OK && lane < plan->lanes + 2; lane++)
         status = allocate_ring(plan, lane);
     return status;
@@ -139,12 +156,10 @@ static rst_status connect_processes(rst_mpi_plan *plan, MPI_Comm comm) {
 }
 
 static void forget_transfers(rst_mpi_plan *plan) {
-    for (size_t k = 0; k < plan->tables.count; k++)
-        free(((int64_t **)plan->tables.items)[k]);
-    free(plan->tables.items);
+    free(plan->picks.items);
     free(plan->transfers.items);
     free(plan->dims.items);
-    plan->tables = plan->transfers = plan->dims = (rsti_mpi_list){0};
+    plan->picks = plan->transfers = plan->dims = (rsti_mpi_list){0};
 }
 
 rst_status rsti_mpi_conclude(MPI_Comm comm, rst_status status, rst_mpi_plan *plan,
@@ -172,10 +187,12 @@ static void free_steps(rsti_mpi_list *steps) {
 void rst_mpi_plan_free(rst_mpi_plan *plan) {
     if (!plan)
         return;
-    if (plan->running)
+    int is_over = 0; /* as for a destructor that runs after MPI_Finalize() */
+    MPI_Finalized(&is_over);
+    if (plan->running && !is_over)
         rst_mpi_wait(plan);
     rsti_mpi_stop_sharing(plan);
-    if (plan->comm != MPI_COMM_NULL)
+    if (plan->comm != MPI_COMM_NULL && !is_over)
         MPI_Comm_free(&plan->comm);
     for (rsti_mpi_lane *lane = plan->lanes; lane < plan->lanes + 2; lane++) {
         if (lane->ring_kind == RSTI_MPI_RING_PLAIN)
@@ -187,10 +204,8 @@ void rst_mpi_plan_free(rst_mpi_plan *plan) {
         free(lane->waves.items);
     }
     free_steps(&plan->copies);
-    if (plan->buffers) {
-        rst_free(plan->queue, plan->buffers[RSTI_MPI_CONSTANTS].data);
-        rst_free(plan->queue, plan->buffers[RSTI_MPI_TEMPORARIES].data);
-    }
+    for (size_t k = 0; plan->buffers && k < RSTI_MPI_STAGING; k++)
+        rst_free(plan->queue, plan->buffers[k].data);
     rst_queue_release(plan->queue);
     forget_transfers(plan);
     free(plan->places.items);

@@ -17,6 +17,7 @@ enum { RSTI_MPI_FROM = RST_SIDE_SOURCE, RSTI_MPI_TO = RST_SIDE_DESTINATION };
 enum {
     RSTI_MPI_CONSTANTS,
     RSTI_MPI_POSITIONS, /* no memory: an element is its own offset, as in arange */
+    RSTI_MPI_PICKS,
     RSTI_MPI_TEMPORARIES,
     RSTI_MPI_STAGING,
     RSTI_MPI_ARRAYS
@@ -43,8 +44,9 @@ typedef struct rsti_mpi_buffer {
 
 typedef struct rsti_mpi_dim {
     int64_t extent, strides[2];
-    /* If not NULL, position i lies picks[i] strides along, not i. */
-    const int64_t *picks[2];
+    /* If `picks` is not 0, position i does not lie i strides along, but as many as the plan's
+     * picks[picks + i] says. All of those are below `reaches`. */
+    int64_t picks[2], reaches[2];
 } rsti_mpi_dim;
 
 /* A strided block between one process's share of an input and one's share of an output. */
@@ -101,12 +103,13 @@ struct rst_mpi_plan {
     rst_mpi_options options;
     bool on_host; /* the queue is the CPU backend's */
     bool computes, is_reversed;
+    /* All blocks are lists of whole rows of one array, and those of a step become one list. */
+    bool joins_rows;
     rst_op op;
     rst_mpi_plan_info info;
     size_t n_inputs, n_buffers;
     rsti_mpi_buffer *buffers;
-    /* Kept for the way back. `tables` has the picks of the dims. */
-    rsti_mpi_list transfers, dims, tables;
+    rsti_mpi_list transfers, dims, picks; /* kept for the way back */
     rsti_mpi_lane lanes[2]; /* sends, then receives */
     rsti_mpi_list copies;   /* steps within this process */
     /* So many copies come before all unpacking, and so many received waves before other copies. */
@@ -119,6 +122,9 @@ struct rst_mpi_plan {
     size_t copied;
     rsti_mpi_error error;
     int failed_partner; /* or -1 */
+    bool overwrites, is_called_off;
+    MPI_Request vote; /* on `all_started` */
+    int all_started;
 };
 
 /* ---- plan.c: what all ways of making a plan share ---- */
@@ -139,8 +145,16 @@ rst_status rsti_mpi_begin(MPI_Comm comm, rst_mpi_plan **result);
 /* Adds a transfer, and the `rank` dimensions that it gets. */
 rst_status rsti_mpi_add_transfer(rst_mpi_plan *plan, const rsti_mpi_transfer *transfer,
                                  const rsti_mpi_dim *dims);
-/* Room for picks that lasts as long as the plan, or NULL. */
-int64_t *rsti_mpi_new_table(rst_mpi_plan *plan, size_t count);
+/* Room for picks, or NULL. It moves at the next call. */
+int64_t *rsti_mpi_new_picks(rst_mpi_plan *plan, size_t count);
+/* Gives one of the plan's own buffers the device's memory, with a copy of `data`. */
+rst_status rsti_mpi_upload(rst_mpi_plan *plan, size_t buffer, const void *data, size_t bytes);
+
+/* The number of strides to position i. */
+static inline int64_t rsti_mpi_pick(const rst_mpi_plan *plan, const rsti_mpi_dim *dim,
+                                    unsigned side, int64_t i) {
+    return dim->picks[side] ? ((const int64_t *)plan->picks.items)[dim->picks[side] + i] : i;
+}
 
 static inline const rsti_mpi_dim *rsti_mpi_dims_of(const rst_mpi_plan *plan,
                                                    const rsti_mpi_transfer *transfer) {

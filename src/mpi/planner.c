@@ -4,6 +4,8 @@
 
 #include "mpi/trace.h"
 
+#include <inttypes.h>
+
 typedef struct request {
     size_t n_inputs, n_outputs;
     const rst_mpi_array *inputs, *outputs;
@@ -31,19 +33,36 @@ static int64_t element_count(int64_t rank, const int64_t *begin, const int64_t *
     return count;
 }
 
+static rst_status check_fit(const rst_expr *expr, const rsti_mpi_outline *outline) {
+    char own[RST_DTYPE_NAME_SIZE], other[RST_DTYPE_NAME_SIZE];
+    if (outline->dtype != rst_expr_dtype(expr)) {
+        /* Records and times that differ may have one name here. */
+        if (strcmp(rst_dtype_name(rst_expr_dtype(expr), own),
+                   rst_dtype_name(outline->dtype, other)) == 0)
+            return rsti_mpi_fail(RST_ERROR_TYPE, "its layout has another dtype of the same size");
+        return rsti_mpi_fail(RST_ERROR_TYPE,
+                             "it is %s, but its layout has another dtype, %s: convert with astype",
+                             own, other);
+    }
+    if (outline->rank != rst_expr_rank(expr))
+        return rsti_mpi_fail(RST_ERROR_VALUE, "it has rank %d, but its layout has rank %" PRId64,
+                             rst_expr_rank(expr), outline->rank);
+    for (int64_t d = 0; d < outline->rank; d++)
+        if (outline->shape[d] != rst_expr_shape(expr)[d])
+            return rsti_mpi_fail(RST_ERROR_VALUE,
+                                 "its layout has another shape: axis %" PRId64 " has length %" PRId64
+                                 " there, and not %" PRId64,
+                                 d, outline->shape[d], rst_expr_shape(expr)[d]);
+    return RST_OK;
+}
+
 static rst_status read_array(rsti_mpi_planner *planner, size_t buffer, const rst_mpi_array *array) {
     rst_status status = rsti_mpi_core(rst_expr_status(array->expr));
     if (status != RST_OK || (status = rsti_mpi_layout_status(array->layout)) != RST_OK)
         return status;
     const rsti_mpi_outline *outline = &array->layout->outline;
-    bool same = outline->dtype == rst_expr_dtype(array->expr);
-    if (!same)
-        return rsti_mpi_fail(RST_ERROR_TYPE, "its layout has another dtype");
-    same = outline->rank == rst_expr_rank(array->expr);
-    for (int64_t d = 0; same && d < outline->rank; d++)
-        same = outline->shape[d] == rst_expr_shape(array->expr)[d];
-    if (!same)
-        return rsti_mpi_fail(RST_ERROR_VALUE, "its layout has another shape");
+    if ((status = check_fit(array->expr, outline)) != RST_OK)
+        return status;
     if (outline->kind != RSTI_MPI_LISTED && (outline->processes != planner->plan->processes ||
                                              array->layout->process != planner->plan->process))
         return rsti_mpi_fail(RST_ERROR_VALUE, "its layout is for another communicator");
@@ -207,18 +226,9 @@ static rst_status upload_constants(const rsti_mpi_planner *planner) {
     bool needed = plan->computes;
     for (size_t k = 0; k < plan->transfers.count; k++)
         needed |= transfers[k].places[RSTI_MPI_FROM].buffer == RSTI_MPI_CONSTANTS;
-    if (!needed)
-        return RST_OK;
-    void *data = NULL;
-    rst_event *done = NULL;
-    rst_status status = rst_malloc(plan->queue, RST_MEMORY_DEVICE, planner->constant_bytes, &data);
-    plan->buffers[RSTI_MPI_CONSTANTS].data = data;
-    if (status == RST_OK)
-        status = rst_memcpy(plan->queue, data, planner->constants, planner->constant_bytes, 0, NULL,
-                            &done);
-    status = rsti_mpi_core(status == RST_OK ? rst_event_wait(done) : status);
-    rst_event_release(done);
-    return status;
+    return needed ? rsti_mpi_upload(plan, RSTI_MPI_CONSTANTS, planner->constants,
+                                    planner->constant_bytes)
+                  : RST_OK;
 }
 
 static void free_planner(rsti_mpi_planner *planner) {

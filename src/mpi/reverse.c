@@ -27,6 +27,7 @@ static rst_status turn_around(rst_mpi_plan *back, const rst_mpi_plan *plan,
             dims[d].extent = dim->extent;
             dims[d].strides[side] = dim->strides[!side];
             dims[d].picks[side] = dim->picks[!side];
+            dims[d].reaches[side] = dim->reaches[!side];
         }
     }
     return rsti_mpi_add_transfer(back, &turned, dims);
@@ -34,7 +35,12 @@ static rst_status turn_around(rst_mpi_plan *back, const rst_mpi_plan *plan,
 
 static rst_status fill(rst_mpi_plan *back, const rst_mpi_plan *plan, rst_op op) {
     back->is_reversed = true;
+    back->joins_rows = plan->joins_rows;
     back->op = op;
+    if (!rsti_mpi_append(&back->picks, plan->picks.count, sizeof(int64_t)))
+        return rsti_mpi_no_memory();
+    if (plan->picks.count > 0)
+        memcpy(back->picks.items, plan->picks.items, plan->picks.count * sizeof(int64_t));
     rst_status status = RST_OK;
     for (size_t k = RSTI_MPI_ARRAYS; status == RST_OK && k < plan->n_buffers; k++) {
         const rsti_mpi_buffer *old = &plan->buffers[k];

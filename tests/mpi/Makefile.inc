@@ -4,7 +4,7 @@ if HAVE_CMOCKA
 check_PROGRAMS += tests/mpi/suite
 endif
 check_PROGRAMS += examples/pencil_fft
-check_LTLIBRARIES += tests/mpi/libyield.la
+check_LTLIBRARIES += tests/mpi/libinterlude.la tests/mpi/libyield.la
 check_SCRIPTS += tests/with-mpi
 endif
 tests_mpi_suite_SOURCES = \
@@ -25,6 +25,11 @@ tests_mpi_suite_LDADD = $(oracle_ldadd) $(mpi_ldadd) $(CMOCKA_LIBS) -lm $(NO_INS
 examples_pencil_fft_SOURCES = examples/pencil_fft.c
 examples_pencil_fft_CPPFLAGS = $(mpi_cppflags)
 examples_pencil_fft_LDADD = $(mpi_ldadd) -lm $(NO_INSTALL)
+
+tests_mpi_libinterlude_la_SOURCES = tests/mpi/interlude.c
+tests_mpi_libinterlude_la_CPPFLAGS = $(mpi_cppflags)
+tests_mpi_libinterlude_la_LIBADD = $(MPI_LIBS)
+tests_mpi_libinterlude_la_LDFLAGS = $(test_module_ldflags)
 
 tests_mpi_libyield_la_SOURCES = tests/mpi/yield.c
 tests_mpi_libyield_la_LDFLAGS = $(test_module_ldflags)

@@ -68,13 +68,17 @@ chmod 640 two.npy
 cat want1.npy i.npy | cmp - two.npy
 [[ $(stat -c %a two.npy) == 640 ]]
 
+files() {
+    ls -A && cksum ./*.*
+}
+
 # fails STATUS MESSAGE ARGUMENT...: says it once, and changes no file.
 fails() {
     local before said status=0
-    before=$(ls -A && cksum ./*)
+    before=$(files)
     said=$("$build/tests/with-mpi" 2 "$build/bin/restride-mpi" "${@:3}" 2>&1) || status=$?
     if [[ $status != "$1" || $(grep -c "restride-mpi: .*$2" <<<"$said") != 1 ||
-        $(ls -A && cksum ./*) != "$before" ]]; then
+        $(files) != "$before" ]]; then
         echo "${*:3}: status $status, and: $said"
         exit 1
     fi
@@ -90,3 +94,15 @@ fails 1 'one run of bytes' run x x=x.npy -o got.npz
 "$build/bin/restride" run x x=x.npy -o in.npz
 fails 1 'one run of bytes' run x x=in.npz -o got1.npy
 fails 2 'needs -o' run x x=x.npy
+
+# What happens once the files are open. Only the last process misses the end of the input.
+export PRELOAD=$build/tests/mpi/.libs/libinterlude.so
+mkdir apart
+cp x.npy apart
+INTERLUDE='ls .restride-* && truncate -s -100 apart/x.npy' \
+    fails 1 apart/x.npy run x.T x=apart/x.npy -o got1.npy
+before=$(files)
+# shellcheck disable=SC2016
+INTERLUDE='ls .restride-* && touch apart/stopped && kill -TERM $PPID' "$build/tests/with-mpi" 2 \
+    "$build/bin/restride-mpi" run x.T x=x.npy -o got1.npy && exit 1
+[[ -e apart/stopped && $(files) == "$before" ]]

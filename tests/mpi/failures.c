@@ -57,10 +57,11 @@ static void a_bad_request_on_one_process_fails_on_all(void **state) {
     char words[40];
     snprintf(words, sizeof words, "process %d: output 0:", suite.processes - 1);
     refused(is_last ? "x[" : "x", rows, rows, RST_ERROR_SYNTAX, words);
-    refused(is_last ? "x[1:]" : "x", rows, rows, RST_ERROR_VALUE, "another shape");
+    refused(is_last ? "x[1:]" : "x", rows, rows, RST_ERROR_VALUE, "84 there, and not 83");
     MPI_Comm all = MPI_COMM_WORLD;
     refused_layout(NULL, RST_ERROR_MEMORY, "out of memory");
-    refused_layout(rst_mpi_slabs(all, RST_U32, 2, shape, 0, NULL), RST_ERROR_TYPE, "another dtype");
+    refused_layout(rst_mpi_slabs(all, RST_U32, 2, shape, 0, NULL), RST_ERROR_TYPE,
+                   "it is int32, but its layout has another dtype, uint32");
     refused_layout(rst_mpi_slabs(all, RST_I32, 2, shape, 2, NULL), RST_ERROR_AXIS, "no axis 2");
     refused_layout(rst_mpi_slabs(all, RST_I32, 2, (int64_t[]){INT64_MAX, 2}, 0, NULL),
                    RST_ERROR_LIMIT, "2^56");
@@ -112,8 +113,12 @@ static void output_boxes_that_share_memory_are_found(void **state) {
         {{.end = {40, SIDE}}, {.begin = {40}, .end = {SIDE, SIDE}, .offset = 4}},
         {{.end = {40, SIDE}, .strides = {4000, 4}},
          {.begin = {40}, .end = {SIDE, SIDE}, .strides = {4000, 4}}},
-        /* Strides in elements. */
-        {{.end = {SIDE, SIDE}, .strides = {SIDE, 1}}}};
+        /* One row too early, in a padded buffer. */
+        {{.end = {40, SIDE}, .strides = {4000, 4}},
+         {.begin = {40}, .end = {SIDE, SIDE}, .strides = {4000, 4}, .offset = 39 * 4000}},
+        /* Strides in elements, for both axes and for one. */
+        {{.end = {SIDE, SIDE}, .strides = {SIDE, 1}}},
+        {{.end = {SIDE, SIDE}, .strides = {4000, 1}}}};
     for (size_t k = 0; k < COUNT_OF(cases); k++) {
         rst_mpi_layout *layout = rst_mpi_boxes(RST_I32, 2, shape, is_last ? 2 : 0, cases[k]);
         refused("x", rows, layout, RST_ERROR_VALUE, "overlap in the buffer");
@@ -161,6 +166,32 @@ static void a_failed_run_fails_on_all_and_spares_the_plan(void **state) {
     rst_mpi_plan_free(plan);
 }
 
+static void a_bad_argument_on_one_process_costs_the_others_no_data(void **state) {
+    (void)state;
+    static const char *const texts[] = {"x.T", "roll(x, 21, 0)", "x + y.T", "x[::-1]"};
+    static int32_t u[SIDE * SIDE], other[SIDE * SIDE];
+    rst_mpi_array inputs[] = {{x, rows}, {rst_parse(graph, "y"), rows}};
+    for (size_t k = 0; k < COUNT_OF(texts); k++) {
+        rst_mpi_plan *plan, *back = NULL;
+        assert_mpi_ok(rst_mpi_plan_create(MPI_COMM_WORLD, suite.queue, 2, inputs, 1,
+                                          &(rst_mpi_array){rst_parse(graph, texts[k]), rows}, NULL,
+                                          &plan));
+        if (k == COUNT_OF(texts) - 1)
+            assert_mpi_ok(rst_mpi_plan_reverse(plan, RST_OP_ADD, &back));
+        static int32_t output[SIDE * SIDE];
+        for (int at = 0; at < SIDE * SIDE; at++)
+            u[at] = other[at] = output[at] = 1 + at + suite.process;
+        rst_buffer buffers[] = {
+            {.data = u}, {.data = is_last ? NULL : other}, {.data = back ? output : u}};
+        assert_says(rst_mpi_run(back ? back : plan,
+                                &(rst_arguments){sizeof(rst_arguments), 3, buffers, 0, NULL}),
+                    RST_ERROR_VALUE, "buffer 1 is NULL");
+        assert_memory_equal(u, other, sizeof u);
+        rst_mpi_plan_free(plan);
+        rst_mpi_plan_free(back);
+    }
+}
+
 int test_failures(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_cannot_be_done_is_refused_by_name),
@@ -169,6 +200,7 @@ int test_failures(void) {
         cmocka_unit_test(holes_and_overlapping_inputs_are_found),
         cmocka_unit_test(output_boxes_that_share_memory_are_found),
         cmocka_unit_test(a_failed_run_fails_on_all_and_spares_the_plan),
+        cmocka_unit_test(a_bad_argument_on_one_process_costs_the_others_no_data),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

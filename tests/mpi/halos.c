@@ -235,6 +235,28 @@ static void a_gpu_packs_for_all_partners_at_once_on_any_device(void **state) {
     }
 }
 
+/* Each process wants 50 scattered rows of every other, in turns. */
+static void a_gpu_packs_the_ghosts_of_all_partners_at_once_on_any_device(void **state) {
+    (void)state;
+    const struct ze_test_control *driver = ze_test_find_control();
+    if (suite.on_host || !driver || suite.processes < 3)
+        skip_because("it needs the Level Zero test driver, and several partners");
+    enum { OWNED = 101, EACH = 50, WIDTH = 3 };
+    int64_t ghosts[EACH * 32], others = suite.processes - 1, count = EACH * others;
+    for (int64_t k = 0; k < count; k++)
+        ghosts[k] = (suite.process + 1 + k % others) % suite.processes * OWNED + k * k % OWNED;
+    rst_mpi_plan *plan;
+    void *u;
+    assert_mpi_ok(rst_mpi_ghost_plan(MPI_COMM_WORLD, suite.queue, RST_F32, WIDTH, OWNED,
+                                     (size_t)count, ghosts, NULL, &plan));
+    assert_ok(rst_malloc(suite.queue, RST_MEMORY_DEVICE, (size_t)(OWNED + count) * WIDTH * 4, &u));
+    uint64_t before = driver->calls("zeCommandListAppendLaunchKernel");
+    assert_mpi_ok(rst_mpi_run(plan, TWO_BUFFERS(u, (float *)u + OWNED * WIDTH)));
+    assert_int_equal(driver->calls("zeCommandListAppendLaunchKernel") - before, 2);
+    assert_ok(rst_free(suite.queue, u));
+    rst_mpi_plan_free(plan);
+}
+
 static void ghosts_come_from_their_owners_and_go_back_on_any_device(void **state) {
     (void)state;
     for (uint64_t round = 0; round < 1 + suite.chains / 10; round++) {
@@ -312,6 +334,7 @@ int test_halos(void) {
         cmocka_unit_test(with_partners_only_nobody_waits_for_a_stranger),
         cmocka_unit_test(with_partners_only_a_failure_reaches_just_the_partners),
         cmocka_unit_test(a_gpu_packs_for_all_partners_at_once_on_any_device),
+        cmocka_unit_test(a_gpu_packs_the_ghosts_of_all_partners_at_once_on_any_device),
         cmocka_unit_test(ghosts_come_from_their_owners_and_go_back_on_any_device),
         cmocka_unit_test(bad_ghosts_on_one_process_are_refused_on_all),
     };

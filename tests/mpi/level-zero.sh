@@ -5,4 +5,4 @@ if [[ ! -x tests/with-ze-test-driver ]]; then
     echo "this build was configured without Level Zero"
     exit 77
 fi
-tests/with-ze-test-driver tests/with-mpi 2 tests/mpi/suite level_zero:0 0 25 '*on_any_device*'
+tests/with-ze-test-driver tests/with-mpi 3 tests/mpi/suite level_zero:0 0 25 '*on_any_device*'

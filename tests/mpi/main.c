@@ -90,7 +90,12 @@ int main(int argc, char **argv) {
     failed += test_arithmetic();
     failed += test_failures();
     failed += test_random();
+    /* A plan may outlive MPI. */
+    rst_mpi_plan *plan = NULL;
+    failed += rst_mpi_ghost_plan(MPI_COMM_WORLD, suite.queue, RST_U8, 1, 1, 1, (int64_t[]){0}, NULL,
+                                 &plan) != RST_OK;
     rst_queue_release(suite.queue);
     MPI_Finalize();
+    rst_mpi_plan_free(plan);
     return failed != 0;
 }

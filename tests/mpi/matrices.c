@@ -105,6 +105,34 @@ static void submatrices_are_scaled_and_added_on_any_device(void **state) {
         try_matrices(suite.first_seed + k, true);
 }
 
+/* One process of a 2 x 2 grid. Pairing blocks would take millions of transfers, and gigabytes. */
+static void planning_does_not_grow_with_the_number_of_blocks(void **state) {
+    (void)state;
+    static const int64_t shape[] = {4096, 4096}, blocks[][2] = {{1, 64}, {2, 64}, {63, 64}, {7, 3}};
+    if (suite.processes > 1)
+        skip_because("it is the same for any number of processes");
+    suite.pretended_processes = 4;
+    for (size_t k = 0; k < 2 * COUNT_OF(blocks); k++) {
+        rst_mpi_layout *layouts[2];
+        for (int side = 0; side < 2; side++)
+            layouts[side] = rst_mpi_block_cyclic(MPI_COMM_SELF, RST_F64, 2, shape,
+                                                 tuple_of(2, blocks[k / 2][side]).at, NULL, NULL);
+        rst_graph *graph = rst_graph_new();
+        rst_expr *x = rst_input(graph, "x", RST_F64, 2, shape, NULL);
+        rst_mpi_plan *plan;
+        assert_mpi_ok(plan_pair(x, layouts[0], rst_parse(graph, k % 2 ? "x.T" : "x"), layouts[1],
+                                NULL, &plan));
+        /* Full messages, of which there would be 96 each way, and a step for each. */
+        const rst_mpi_plan_info *info = rst_mpi_plan_get_info(plan);
+        assert_in_range(info->sends + info->receives, 150, 500);
+        assert_in_range(info->steps, 150, 500);
+        rst_mpi_plan_free(plan);
+        rst_graph_free(graph);
+        rst_mpi_layout_free(layouts[0]);
+        rst_mpi_layout_free(layouts[1]);
+    }
+}
+
 /* A column of processes, of which the last has `value` in one entry of its descriptor. */
 static void refused(int entry, int value, int row, rst_status expected, const char *words) {
     int descriptor[] = {1, 0, 70, 9, 2, 2, 0, 0, 70};
@@ -149,7 +177,7 @@ static void a_communicator_takes_its_kept_plans_with_it(void **state) {
         for (int p = 0; p < suite.processes; p++)
             assert_int_equal(gathered[p], p + round);
     }
-    assert_true(reductions[1] == 3 && reductions[0] > 3);
+    assert_true(reductions[1] == 4 && reductions[0] > 4);
     rst_mpi_layout_free(own);
     rst_mpi_layout_free(all);
     assert_int_equal(MPI_Comm_free(&comm), MPI_SUCCESS);
@@ -159,6 +187,7 @@ int test_matrices(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(submatrices_are_copied_and_transposed_on_any_device),
         cmocka_unit_test(submatrices_are_scaled_and_added_on_any_device),
+        cmocka_unit_test_teardown(planning_does_not_grow_with_the_number_of_blocks, stop_pretending),
         cmocka_unit_test(bad_descriptors_and_sections_are_refused_on_all),
         cmocka_unit_test(a_communicator_takes_its_kept_plans_with_it),
     };

@@ -18,7 +18,7 @@ extern struct suite {
     unsigned sent_to; /* a bit for each process */
     /* If not 0, the size of MPI_COMM_SELF, and the nodes to which the processes are dealt. */
     int pretended_processes, pretended_nodes;
-    int reductions; /* calls of MPI_Allreduce */
+    int reductions; /* calls of MPI_Allreduce and MPI_Iallreduce */
 } suite;
 
 #define assert_mpi_ok(call)                                                                        \

@@ -3,6 +3,7 @@ processes, so that a failure on one ends them all."""
 
 import contextlib
 import gc
+import tempfile
 
 import numpy as np
 from mpi4py import MPI
@@ -55,6 +56,43 @@ def test_records_and_dates_move_whatever_else_a_process_has_seen():
         rows, columns = (mpi.slabs(comm, (6, 7), array.dtype, axis) for axis in (0, 1))
         plan = mpi.Plan("x", out=columns, x=rows)
         assert np.array_equal(plan(array[rows.index]), array[columns.index])
+
+
+def test_fields_are_selected_and_messages_use_the_names_of_dtypes():
+    array = np.zeros((6, 7), [("when", "M8[s]"), ("at", "f4", 3)])
+    array["at"] = whole[:6, :7, :3]
+    rows, turned = mpi.slabs(comm, (6, 7), array.dtype), mpi.slabs(comm, (3, 7, 6), "f4", 1)
+    plan = mpi.Plan("x['at'].T", out=turned, x=rows)
+    assert np.array_equal(plan(array[rows.index]), array["at"].T[turned.index])
+    with raises(TypeError, "datetime64[s]"):
+        mpi.Plan("-x['when']", out=rows, x=rows)
+
+
+def test_bytes_that_belong_to_no_field_of_out_are_not_written():
+    for align in False, True:
+        dtype = np.dtype("i4,i4,i4", align=align)
+        array = np.arange(21, dtype="i4").view(dtype)
+        layout = mpi.slabs(comm, (7,), array[["f0", "f2"]].dtype)
+        local = array[layout.index].copy()
+        some = local[["f0", "f2"]]
+        assert mpi.Plan("x[::-1]", out=layout, x=layout)(some, out=some) is some
+        array["f0"], array["f2"] = array["f0"][::-1], array["f2"][::-1]
+        assert np.array_equal(local, array[layout.index])
+
+
+def test_a_tuple_of_integers_is_one_subscript():
+    rows, line = mpi.slabs(comm, whole.shape, "f8"), mpi.slabs(comm, (5,), "f8")
+    plan = mpi.Plan("x[i]", out=line, x=rows, i=(11, 2))
+    assert np.array_equal(plan(whole[rows.index]), whole[11, 2][line.index])
+
+
+def test_two_mappings_of_one_file_are_seen_to_overlap():
+    array = np.arange(420.0 * 420).reshape(420, 420)
+    rows = mpi.slabs(comm, array.shape, "f8")
+    with tempfile.NamedTemporaryFile(suffix=".npy") as file:
+        np.save(file.name, array[rows.index])
+        mpi.Plan("x.T", out=rows, x=rows)(np.load(file.name, "r"), out=np.load(file.name, "r+"))
+        assert np.array_equal(np.load(file.name), array.T[rows.index])
 
 
 def test_a_halo_has_walls_and_a_way_back():
@@ -117,6 +155,16 @@ def test_what_is_wrong_on_one_process_raises_on_all():
         plan(x)
     with raises(TypeError if is_last else ValueError, "integers" if is_last else "process"):
         mpi.ghosts(comm, np.zeros(5), [0.5 if is_last else 0])
+    for call, wrong, right, words in [
+        (lambda i: mpi.Plan("x[i]", out=rows, x=rows, i=i), np.ma.arange(14), range(14), "mask"),
+        (lambda i: mpi.Plan("x[i]", out=rows, x=rows, i=i), ([1], [2]), range(14), "tuple"),
+        (lambda flags: mpi.halo(rows, flags), [True], True, "needs 2 values"),
+        (lambda own: mpi.scalapack(comm, "f4", own, comm.rank, 0), [1], [1] * 9, "9 values"),
+    ]:
+        with raises((TypeError, ValueError), words):
+            call(wrong if is_last else right)
+    with raises(ValueError, "one of set" if is_last else f"process {comm.size - 1}"):
+        mpi.halo(rows).reverse("sum" if is_last else "add")
     with raises(np.exceptions.AxisError, "no axis 2"):
         mpi.slabs(comm, (3, 3), float, 2)
 
