@@ -9,6 +9,7 @@ from pathlib import Path
 from . import chart, contest, native, page, peer_numpy
 from .cases import Case, Row
 from .part import Cells, Part, Settings
+from .part_calls import PythonCalls
 from .part_cases import DrawnCases, ListedCases
 from .part_chains import RandomChains
 from .part_in_place import InPlace
@@ -19,7 +20,7 @@ from .part_sizes import TenTimes
 
 WITH_PEERS = [ListedCases("cases"), ListedCases("families"), DrawnCases("drawn"), InPlace()]
 PARTS = [*WITH_PEERS, RandomPermutations(), RandomChains(), Shuffles()]
-PARTS += [TinyCalls(), Planning(), TenTimes()]
+PARTS += [TinyCalls(), PythonCalls(), Planning(), TenTimes()]
 
 
 def _parser() -> argparse.ArgumentParser:
