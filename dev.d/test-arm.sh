@@ -10,4 +10,4 @@ fi
 need_packages make gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 say "Building and running build/arm"
 mkdir -p "$builds/arm"
-make_in arm -f "$root/tests/cpu/cross/arm.mk" "root=$root"
+make_in arm -f "$root/tests/cpu/cross/cross.mk" "root=$root" target=arm

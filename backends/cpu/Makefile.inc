@@ -20,6 +20,7 @@ cpu_sources += \
     backends/cpu/kernels/vector_parts.h backends/cpu/kernels/vector_pipeline.h \
     backends/cpu/kernels/vector_runs.h backends/cpu/kernels/vector_shuffles.h \
     backends/cpu/kernels/vector_stream.h backends/cpu/kernels/vector_tiles.h \
+    backends/cpu/kernels/vector_lines.h backends/cpu/kernels/vector_sweep.h \
     backends/cpu/kernels/vector_translate.h \
     backends/cpu/kernels/generic/generic.c backends/cpu/kernels/generic/map_narrow.c \
     backends/cpu/kernels/generic/map_wide.c \
@@ -35,7 +36,8 @@ cpu_sources += \
     backends/cpu/write/stores.c backends/cpu/write/stores.h
 cpu_avx2_sources += \
     backends/cpu/kernels/avx2/avx2.c backends/cpu/kernels/avx2/map.c \
-    backends/cpu/kernels/avx2/vector.h
+    backends/cpu/kernels/avx2/avx2.h backends/cpu/kernels/avx2/lists.c \
+    backends/cpu/kernels/avx2/streams.c backends/cpu/kernels/avx2/vector.h
 cpu_avx512_sources += \
     backends/cpu/kernels/avx512/avx512.c backends/cpu/kernels/avx512/avx512.h \
     backends/cpu/kernels/avx512/square.h backends/cpu/kernels/avx512/sweep.c \

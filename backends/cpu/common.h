@@ -38,6 +38,11 @@ static inline int64_t rsti_divide_up(int64_t a, int64_t b) {
     return (a + b - 1) / b;
 }
 
+/* Room for so many bytes, in an odd number of lines: runs that far apart use all a cache's sets. */
+static inline int64_t rsti_odd_lines(int64_t bytes) {
+    return (rsti_divide_up(bytes, RSTI_LINE_BYTES) | 1) * RSTI_LINE_BYTES;
+}
+
 static inline int rsti_log2(int64_t number) {
     return 63 - __builtin_clzll((unsigned long long)number);
 }

@@ -60,7 +60,6 @@ typedef struct rsti_cpu_request {
     rsti_cpu_arena *arena; /* for all that the job keeps */
     const rst_header *params;
     bool is_large;       /* whether the whole plan is beyond the cache */
-    uint64_t read_slots; /* a bit for each that the plan's boxes read, modulo 64 */
     int64_t plain_bytes; /* what all the phase's plain boxes move */
     size_t count;
     const rst_record *const *records;

@@ -140,17 +140,13 @@ rst_status rsti_cpu_plan_create(const rsti_cpu_resources *resources, const rst_h
     rsti_cpu_arena arena = {.services = rsti_cpu_services,
                             .next_bytes = 1024 + 768 * (size_t)rsti_cpu_min(params->n_work, 256)};
     int64_t bytes = 0;
-    uint64_t read_slots = 1 << RST_SLOT_WORKSPACE;
     for (uint32_t work = 0; work < params->n_work; work++) {
         const rst_move *move = (const rst_move *)rst_work(params, work);
-        if (move->record.kind == RST_RECORD_BOX)
-            read_slots |= (uint64_t)1 << ((const rst_box *)move)->src_slot % 64;
         if (move->record.kind != RST_RECORD_CHECK && move->dst_slot != RST_SLOT_WORKSPACE)
             bytes = rsti_cpu_min(bytes + rsti_cpu_cost(move->count, move->element_bytes),
                                  RSTI_CPU_MAX_COST);
     }
-    *plan = build(&(rsti_cpu_request){.read_slots = read_slots,
-                                      .is_large = rsti_is_beyond_cache(resources, bytes, bytes),
+    *plan = build(&(rsti_cpu_request){.is_large = rsti_is_beyond_cache(resources, bytes, bytes),
                                       .resources = resources,
                                       .kernels = rsti_kernels_for(resources->isa),
                                       .arena = &arena,

@@ -107,7 +107,8 @@ static void report_matrices(int count, int64_t side) {
     process = (processes = count) - 1;
     for (size_t k = 0; k < sizeof blocks / sizeof *blocks; k++) {
         char name[64];
-        snprintf(name, sizeof name, "matrix %d, nb %d to %d", (int)side, blocks[k][0], blocks[k][1]);
+        snprintf(name, sizeof name, "matrix %d, nb %d to %d", (int)side, blocks[k][0],
+                 blocks[k][1]);
         report(name, "x", matrix(side, blocks[k][0]), matrix(side, blocks[k][1]));
     }
 }

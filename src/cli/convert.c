@@ -131,7 +131,8 @@ static bool choose_output(conversion *c) {
                        c->line->outputs[0], source->path, source->n_arrays);
     return source->format != &npy_file_format || !npy_has_more(source) ||
            failure("%s: more arrays were saved after its first, and have no names: save them with "
-                   "np.savez, or take only the first with 'restride run'", source->path);
+                   "np.savez, or take only the first with 'restride run'",
+                   source->path);
 }
 
 static bool add_outputs(conversion *c) {
@@ -183,7 +184,9 @@ static bool convert(conversion *c) {
 bool command_convert(const options *line) {
     if (line->n_outputs > 1)
         return usage_failure("convert takes one -o");
-    conversion c = {.line = line, .set = {.fortran_order = line->fortran_order, .is_order_given = line->given & OPTION_ORDER}};
+    conversion c = {.line = line,
+                    .set = {.fortran_order = line->fortran_order,
+                            .is_order_given = line->given & OPTION_ORDER}};
     const char *name;
     bool ok = array_file_open_argument(&c.source, line->expression, &name);
     if (ok && name)

@@ -153,7 +153,8 @@ const char *output_file_link(const output_file *file, char link[DRAFT_LINK_BYTES
 
 static bool finish_draft(output_file *file) {
     char link[DRAFT_LINK_BYTES];
-    if (!file->has_name && linkat(AT_FDCWD, output_file_link(file, link), AT_FDCWD, file->draft, AT_SYMLINK_FOLLOW) != 0)
+    if (!file->has_name && linkat(AT_FDCWD, output_file_link(file, link), AT_FDCWD, file->draft,
+                                  AT_SYMLINK_FOLLOW) != 0)
         return cannot_write(file);
     file->has_name = true;
     int descriptor = file->descriptor;

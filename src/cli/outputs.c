@@ -192,8 +192,9 @@ output_array *outputs_add_copy(outputs *set, output *file, const char *name,
     const npy_header *header = &original->header;
     bool is_reordered = set->fortran_order && file->format->has_fortran_order &&
                         !header->fortran_order && header->rank > 1 && !original->refusal;
-    bool is_carried = file->source && file->format == original->file->format && file->format->default_name &&
-                      !is_reordered && name && strcmp(name, original->name) == 0;
+    bool is_carried = file->source && file->format == original->file->format &&
+                      file->format->default_name && !is_reordered && name &&
+                      strcmp(name, original->name) == 0;
     if (!is_carried && original->refusal) {
         failure("%s", original->refusal);
         stored_array_failure(original);

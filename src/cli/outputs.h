@@ -4,11 +4,12 @@
 
 #include "cli/formats/array_file.h"
 
-/* Starts zeroed, but for the first three fields, and must not move. The calls come in this order. */
+/* Starts zeroed, but for the first three fields, and must not move. The calls come in this order.
+ */
 typedef struct outputs {
-    bool fortran_order; /* where the format has it */
+    bool fortran_order;  /* where the format has it */
     bool is_order_given; /* otherwise a part of a raw file keeps its own */
-    output_draft kind;  /* DRAFT_NAMED lets other processes write the data */
+    output_draft kind;   /* DRAFT_NAMED lets other processes write the data */
     size_t n_inputs, n_files, n_drafts;
     const stored_array **inputs;
     output **files;

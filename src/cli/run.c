@@ -20,7 +20,8 @@ static bool add_outputs(const job *work, const options *line, outputs *set,
 }
 
 static bool write_outputs(const job *work, const options *line) {
-    outputs set = {.fortran_order = line->fortran_order, .is_order_given = line->given & OPTION_ORDER};
+    outputs set = {.fortran_order = line->fortran_order,
+                   .is_order_given = line->given & OPTION_ORDER};
     engine machine = {0};
     output_array **targets = calloc(work->n_outputs, sizeof *targets);
     progress_start(stderr);

@@ -123,7 +123,7 @@ static void post_sends(rst_mpi_plan *plan) {
         rsti_mpi_message *messages = messages_of(lane, wave);
         if (X & 2)
             for (int k = 0; k < wave->bytes; k += 64)
-                __asm__("prefetchw %0"::"m"(lane->ring[wave->staged_at + k]));
+                __asm__("prefetchw %0" ::"m"(lane->ring[wave->staged_at + k]));
         if (!is_direct(plan, lane, wave))
             run_steps(plan, &lane->steps, wave->first_step, wave->n_steps,
                       lane->ring + wave->staged_at);

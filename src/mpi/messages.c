@@ -56,8 +56,7 @@ static bool join_rows(batch *b) {
     for (const rsti_mpi_block *block = first; block < end; block++)
         for (int64_t k = 0; k < block->dims->extent; k++)
             *next++ = block->places[side].offset +
-                      rsti_mpi_pick(b->plan, block->dims, side, k) *
-                          block->dims->strides[side];
+                      rsti_mpi_pick(b->plan, block->dims, side, k) * block->dims->strides[side];
     first->dims->extent = count;
     first->places[side].offset = rsti_mpi_set_picks(b->plan, first->dims, side, table);
     b->blocks.count = 1;

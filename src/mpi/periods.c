@@ -147,9 +147,10 @@ static bool add_span(line *l, int64_t begin, int64_t end, int64_t times) {
         ok = add_list(l, t, list.count, repeats);
     else
         for (size_t k = 0; ok && k < list.count; k++, t++)
-            add_segment(l, t->offsets, repeats,
-                        (rsti_mpi_dim){.extent = t->count, .strides = {t->spacing[0], t->spacing[1]}},
-                        t->length);
+            add_segment(
+                l, t->offsets, repeats,
+                (rsti_mpi_dim){.extent = t->count, .strides = {t->spacing[0], t->spacing[1]}},
+                t->length);
     free(list.items);
     return ok;
 }

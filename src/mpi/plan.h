@@ -110,8 +110,8 @@ struct rst_mpi_plan {
     size_t n_inputs, n_buffers;
     rsti_mpi_buffer *buffers;
     rsti_mpi_list transfers, dims, picks; /* kept for the way back */
-    rsti_mpi_lane lanes[2]; /* sends, then receives */
-    rsti_mpi_list copies;   /* steps within this process */
+    rsti_mpi_lane lanes[2];               /* sends, then receives */
+    rsti_mpi_list copies;                 /* steps within this process */
     /* So many copies come before all unpacking, and so many received waves before other copies. */
     size_t early_copies, early_waves;
     rsti_mpi_list places;

@@ -50,8 +50,8 @@ static rst_status check_fit(const rst_expr *expr, const rsti_mpi_outline *outlin
     for (int64_t d = 0; d < outline->rank; d++)
         if (outline->shape[d] != rst_expr_shape(expr)[d])
             return rsti_mpi_fail(RST_ERROR_VALUE,
-                                 "its layout has another shape: axis %" PRId64 " has length %" PRId64
-                                 " there, and not %" PRId64,
+                                 "its layout has another shape: axis %" PRId64
+                                 " has length %" PRId64 " there, and not %" PRId64,
                                  d, outline->shape[d], rst_expr_shape(expr)[d]);
     return RST_OK;
 }

@@ -115,15 +115,14 @@ static rst_output declare_block(const rst_mpi_plan *owner, rst_graph *graph,
                 own.picks[d][side] =
                     rst_input(graph, NULL, RST_I64, 1, &block->dims[d].extent, NULL);
     if (block->places[RSTI_MPI_FROM].buffer == RSTI_MPI_POSITIONS)
-        source =
-            rst_reinterpret(positions(&own), rsti_mpi_side_dtype(block, RSTI_MPI_FROM));
+        source = rst_reinterpret(positions(&own), rsti_mpi_side_dtype(block, RSTI_MPI_FROM));
     for (size_t k = 0, count = list_inputs(owner, block, inputs); k < count; k++) {
         if (inputs[k].what == SOURCE) {
-            source = declare(&own, RSTI_MPI_FROM, rsti_mpi_side_dtype(block, RSTI_MPI_FROM),
-                             1, &array);
+            source =
+                declare(&own, RSTI_MPI_FROM, rsti_mpi_side_dtype(block, RSTI_MPI_FROM), 1, &array);
         } else if (inputs[k].what == DESTINATION) {
-            destination = declare(&own, RSTI_MPI_TO,
-                                  rsti_mpi_side_dtype(block, RSTI_MPI_TO), 1, &alias);
+            destination =
+                declare(&own, RSTI_MPI_TO, rsti_mpi_side_dtype(block, RSTI_MPI_TO), 1, &alias);
         } else {
             const rsti_mpi_operand *x = &block->operand->program->operands[inputs[k].what];
             rst_dtype dtype = rsti_mpi_node_dtype(x->program, x->sent);

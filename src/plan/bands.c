@@ -294,7 +294,8 @@ static void find_order(schedule *s) {
             const band *candidate = &s->bands[k];
             int64_t growth = candidate->threat - (candidate->saved ? candidate->bytes : 0);
             if (!candidate->done &&
-                (growth < least || (growth == least && candidate->threat < s->bands[best].threat))) {
+                (growth < least ||
+                 (growth == least && candidate->threat < s->bands[best].threat))) {
                 best = k;
                 least = growth;
             }

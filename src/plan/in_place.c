@@ -48,8 +48,8 @@ static int count_mapped_axes(const rsti_piece *piece, bool *permutes) {
         if (!variable)
             return 0;
         count += variable != src->addends[k].term;
-        *permutes |= rsti_magnitude(src->addends[k].weight) !=
-                     rsti_magnitude(rsti_weight_of(dst, variable));
+        *permutes |=
+            rsti_magnitude(src->addends[k].weight) != rsti_magnitude(rsti_weight_of(dst, variable));
     }
     return count;
 }

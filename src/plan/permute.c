@@ -304,7 +304,8 @@ static bool choose_slabs(permuter *p, const struct attempt *attempt, int64_t lim
     if (p->leaves_holes && !(least = parts_with_holes(&p->main, least)))
         return false;
     int64_t slabs = choose_outer(p, SOURCE, least);
-    bool matches = attempt->half_slabs >= 4 && __builtin_popcountll(outer_set(&p->main, SOURCE)) == 1;
+    bool matches =
+        attempt->half_slabs >= 4 && __builtin_popcountll(outer_set(&p->main, SOURCE)) == 1;
     choose_outer(p, DESTINATION, matches ? slabs : least);
     return rsti_goes_on(p->planner);
 }

@@ -225,8 +225,7 @@ bool rsti_add_in_passes(rsti_planner *planner, rsti_buffer *buffer, const rsti_p
                         int64_t limit);
 
 /* A band of this size is written back while it is still in the cache. */
-#include <stdlib.h>
-#define RSTI_BAND_BYTES (getenv("BB") ? atoi(getenv("BB")) << 10 : 2 << 20)
+enum { RSTI_BAND_BYTES = 2 << 20 };
 /* Planning compares all bands in pairs. */
 enum { RSTI_MOST_BANDS = 1024 };
 

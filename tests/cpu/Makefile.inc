@@ -27,6 +27,7 @@ unit_tests += tests/cpu/jobs
 tests_cpu_jobs_SOURCES = tests/cpu/jobs.c $(cpu_sketch)
 tests_cpu_jobs_LDADD = libcpu.la $(CMOCKA_LIBS)
 
-EXTRA_DIST += tests/cpu/cross/arm.mk tests/cpu/cross/cmocka.h tests/cpu/cross/host.c
+EXTRA_DIST += tests/cpu/cross/cross.mk tests/cpu/cross/cmocka.h tests/cpu/cross/host.c \
+    tests/cpu/cross/avx512/immintrin.h tests/cpu/cross/avx512/intrinsics.c
 
 include tests/compute/Makefile.inc

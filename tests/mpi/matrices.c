@@ -187,7 +187,8 @@ int test_matrices(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(submatrices_are_copied_and_transposed_on_any_device),
         cmocka_unit_test(submatrices_are_scaled_and_added_on_any_device),
-        cmocka_unit_test_teardown(planning_does_not_grow_with_the_number_of_blocks, stop_pretending),
+        cmocka_unit_test_teardown(planning_does_not_grow_with_the_number_of_blocks,
+                                  stop_pretending),
         cmocka_unit_test(bad_descriptors_and_sections_are_refused_on_all),
         cmocka_unit_test(a_communicator_takes_its_kept_plans_with_it),
     };

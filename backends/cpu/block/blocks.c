@@ -187,9 +187,8 @@ static void describe(const rsti_cpu_job *job, size_t record, char *text, size_t 
     const rsti_member *member = &((const block_job *)job)->members[record];
     while (member->joined_to)
         member = member->joined_to;
-    static const char *const routes[] = {
-        "",           ", streamed in a sweep",   ", streamed from the source", ", staged",
-        ", streamed", ", streamed in a pipeline"};
+    static const char *const routes[] = {"", ", streamed in a sweep", ", streamed from the source",
+                                         ", staged", ", streamed"};
     const rsti_cpu_grid *grid = member->grid;
     snprintf(text, capacity, "%s of %lld-byte elements, in %sblocks of %lld bytes%s%s",
              member->label.kernel, (long long)member->label.width,
@@ -216,8 +215,7 @@ static rsti_cpu_job *plan(const rsti_cpu_request *request) {
     rsti_builder start = {request, .job_bytes = written / (int64_t)job->n_grids,
                           .beyond_cache = (is_large || is_band) && !job->slices};
     for (size_t i = 0; i < job->n_grids; i++) {
-        start.stays_cached =
-            is_band && request->read_slots >> groups[i].members[0]->to_slot % 64 & 1;
+        start.stays_cached = is_band && groups[i].members[0]->to_slot == RST_SLOT_WORKSPACE;
         if (!add_grid(job, i, &groups[i], &start))
             return NULL;
         const rsti_cpu_grid *grid = &job->grids[i];

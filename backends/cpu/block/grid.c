@@ -4,19 +4,17 @@
 #include "cpu/block/sizes.h"
 #include "cpu/read/strided.h"
 
-/* Measured on Zen 4 and Zen 5, for data within the last cache and beyond it. */
+/* Measured on Zen 3 to 5, for data within the last cache and beyond it. */
 static const rsti_block_goal near_goal = {512, 256, 256, 8 << 10, 32 << 10};
-static const rsti_block_goal far_goal = {4096, 256, 2048, 16 << 10, RSTI_LARGEST_STAGED_BLOCK};
+static const rsti_block_goal far_goal = {4096, 256, 2048, 16 << 10, 128 << 10};
 static const rsti_block_goal swept_goal = {RSTI_SWEEP_BAND_BYTES, 8192, 0, 256 << 10, 0};
 static const rsti_block_goal elements_goal = {16 << 10, 1024, 0, 8 << 10, 256 << 10};
 
 enum {
     SWEPT_BLOCKS_PER_THREAD = 8,
     MIN_STREAMED_ELEMENT = 256, /* shorter ones have too many partial lines, unless aligned */
-    PIPELINE_SIXTEENTHS = 5,    /* of the second cache, for each of two staging buffers */
-    MAX_STAGING_BYTES = 1 << 20,
-    PROGRAM_BLOCK_BYTES =
-        64 << 10, /* so that operands which broadcast are read again from the cache */
+    MAX_STAGING_BYTES = 640 << 10,
+    PROGRAM_BLOCK_BYTES = 64 << 10, /* operands that broadcast are then read again from the cache */
     CROWDED_STRIDE = 4096,
     WIDEST_UNCUT = 1024, /* a wider element may be cut into blocks itself */
     MIN_STAGED_RUN = 2 * RSTI_LINE_BYTES,
@@ -110,11 +108,7 @@ static rsti_route route_for(const grid_draft *plan, int64_t staging_bytes) {
     if (staging_bytes > MAX_STAGING_BYTES || updates(plan->leader))
         return RSTI_ROUTE_DIRECT;
     if (plan->start->beyond_cache && !plan->start->stays_cached)
-        return staging_bytes <=
-                       rsti_cpu_min(plan->request->resources->l2_bytes * PIPELINE_SIXTEENTHS / 16,
-                                    MAX_STAGING_BYTES / 2)
-                   ? RSTI_ROUTE_PIPELINED
-                   : RSTI_ROUTE_STREAMED;
+        return RSTI_ROUTE_STREAMED;
     /* Rows of a tile that share a few sets of the first cache push each other out half written. */
     int64_t rows = 1;
     for (int axis = plan->run_rank; axis < plan->cells.rank; axis++)
@@ -151,7 +145,7 @@ static void plan_staging(grid_draft *plan) {
     }
     rsti_route route = long_runs ? route_for(plan, bytes) : RSTI_ROUTE_DIRECT;
     plan->grid->route = route;
-    plan->grid->route_bytes = route == RSTI_ROUTE_PIPELINED ? 2 * bytes : bytes;
+    plan->grid->route_bytes = route == RSTI_ROUTE_STREAMED ? 2 * bytes : bytes;
     plan->grid->one_run = bytes == pitch;
     if (route == RSTI_ROUTE_DIRECT)
         write_unstaged(plan, route, 0);

@@ -30,8 +30,13 @@ static int64_t source_reach(const rsti_shape *shape) {
 }
 
 /* Finds members like the first at equal steps from it, joins them to it, and returns the axis. */
-static rsti_cpu_axis find_partners(rsti_member **members, size_t count) {
+static rsti_cpu_axis find_partners(rsti_member **members, size_t count, int64_t largest) {
     rsti_member *first = members[0];
+    /* The thin edges of a pad gain nothing unless they share lines, and would then form no group.
+     */
+    int64_t reach = source_reach(&first->shape);
+    if (rsti_shape_bytes(&first->shape) < largest / 4)
+        reach = rsti_cpu_min(reach, RSTI_LINE_BYTES);
     rsti_cpu_axis axis = {.extent = 1};
     const rsti_shape *latest = &first->shape;
     for (size_t i = 1, end = 1 + WINDOW; i < count && i < end; i++) {
@@ -39,8 +44,7 @@ static rsti_cpu_axis find_partners(rsti_member **members, size_t count) {
             continue;
         const rsti_shape *next = &members[i]->shape;
         int64_t from = next->from - latest->from, to = next->to - latest->to;
-        if (axis.extent == 1 ? rsti_cpu_abs(from) >= source_reach(next)
-                             : from != axis.from || to != axis.to)
+        if (axis.extent == 1 ? rsti_cpu_abs(from) >= reach : from != axis.from || to != axis.to)
             continue;
         axis = (rsti_cpu_axis){axis.extent + 1, from, to};
         members[i]->joined_to = first;
@@ -60,13 +64,16 @@ static bool add_axis(rsti_shape *shape, rsti_cpu_axis axis, rsti_cpu_arena *aren
 
 bool rsti_join_members(rsti_member **members, size_t *count, rsti_cpu_arena *arena) {
     qsort(members, *count, sizeof *members, by_destination);
+    int64_t largest = 0;
+    for (size_t i = 0; i < *count; i++)
+        largest = rsti_cpu_max(largest, rsti_shape_bytes(&members[i]->shape));
     for (size_t before = 0; before != *count;) {
         before = *count;
         *count = 0;
         for (size_t i = 0; i < before; i++) {
             if (members[i]->joined_to)
                 continue;
-            rsti_cpu_axis axis = find_partners(members + i, before - i);
+            rsti_cpu_axis axis = find_partners(members + i, before - i, largest);
             if (axis.extent > 1 && !add_axis(&members[i]->shape, axis, arena))
                 return false;
             members[(*count)++] = members[i];

@@ -84,24 +84,26 @@ static void start_writing(const rsti_kernels *kernels, rsti_pipeline *pipeline,
                           const located_block *block, const located_block *next, char *other) {
     kernels->finish_writing(pipeline);
     rsti_writer *writer = &pipeline->writer;
-    writer->carried_in = writer->carry_to != NULL;
-    writer->carry_to = next && continues(block, next) ? other : NULL;
+    writer->carried_in = writer->carry != 0;
     writer->destination = block->to;
     writer->staging = block->places[RSTI_PLACE_OUTPUT];
+    writer->carry = next && continues(block, next) ? other - writer->staging : 0;
+    writer->width = block->form->runs.width;
     rsti_runs_start(&writer->runs, &block->form->runs);
-    if (other == writer->staging || !next)
+    if (!next)
         kernels->finish_writing(pipeline);
 }
 
 /* Field by field, since its walks are too large to clear. */
 static void start_pipeline(rsti_pipeline *pipeline, const rsti_kernels *kernels,
                            const rsti_cpu_call *call) {
-    pipeline->credit = pipeline->prefetcher.rate = pipeline->writer.bytes = 0;
+    pipeline->credit = pipeline->prefetcher.rate = 0;
     pipeline->advance = kernels->advance;
     pipeline->non_temporal = call->stores == RSTI_STORES_NON_TEMPORAL;
     pipeline->scratch = call->scratch;
-    pipeline->writer.from = pipeline->writer.to = pipeline->writer.carry_to = NULL;
-    pipeline->writer.runs.shape = NULL;
+    rsti_writer *writer = &pipeline->writer;
+    writer->carry = writer->owed = writer->at = writer->row.extent = 0;
+    writer->runs.shape = NULL;
 }
 
 void rsti_grid_run(const rsti_cpu_grid *grid, const rsti_kernels *kernels, int64_t first,
@@ -114,14 +116,12 @@ void rsti_grid_run(const rsti_cpu_grid *grid, const rsti_kernels *kernels, int64
     const bool cached = route == RSTI_ROUTE_DIRECT || !pipeline.non_temporal;
     const uintptr_t scratch = (uintptr_t)call->scratch,
                     tiles = scratch + (uintptr_t)grid->route_bytes;
-    const uintptr_t second = route == RSTI_ROUTE_PIPELINED ? (uintptr_t)grid->route_bytes / 2 : 0;
+    const uintptr_t second = route == RSTI_ROUTE_STREAMED ? (uintptr_t)grid->route_bytes / 2 : 0;
     char *const buffers[2] = {(char *)(scratch + RSTI_LINE_BYTES),
                               (char *)(scratch + RSTI_LINE_BYTES + second)};
     if (route == RSTI_ROUTE_ELEMENTS)
         memset(call->scratch, 0, RSTI_PARTIAL_BYTES);
-    /* With one buffer, the next source is fetched while this block is written. */
-    const bool busy =
-        route == RSTI_ROUTE_SWEPT || (grid->prefetches && route != RSTI_ROUTE_STREAMED);
+    const bool busy = route == RSTI_ROUTE_SWEPT || grid->prefetches;
     rsti_block work = {NULL,
                        busy ? &pipeline : NULL,
                        {call->addresses, .scratch = (void *)(tiles + (uintptr_t)grid->tile_bytes)}};

@@ -31,11 +31,6 @@ int rsti_shape_nearest_in_source(const rsti_shape *shape);
 /* Moves its axes into the arena. False if there is no memory. */
 bool rsti_shape_keep(rsti_shape *shape, rsti_cpu_arena *arena);
 
-/* Room for so many bytes, in an odd number of lines: runs that far apart use all a cache's sets. */
-static inline int64_t rsti_odd_lines(int64_t bytes) {
-    return (rsti_divide_up(bytes, RSTI_LINE_BYTES) | 1) * RSTI_LINE_BYTES;
-}
-
 /* A copy of a shape, whose axes are in `axes`. */
 static inline rsti_shape rsti_shape_copy(const rsti_shape *shape, rsti_cpu_axis *axes) {
     rsti_shape copy = *shape;

@@ -74,8 +74,13 @@ void rsti_choose_block(const rsti_shape *cells, int64_t source_bytes, const rsti
     }
 
     int64_t run = goal->min_run, source_run = goal->source_run, bytes;
-    while ((bytes = fit(&block, run, source_run)) > goal->max_bytes && source_run)
-        source_run = source_run > RSTI_LINE_BYTES ? source_run / 2 : 0;
+    while ((bytes = fit(&block, run, source_run)) > goal->max_bytes && source_run) {
+        /* Whole lines on both sides matter more than long runs on one. */
+        if (source_run <= RSTI_LINE_BYTES && run > RSTI_LINE_BYTES)
+            run /= 2;
+        else
+            source_run = source_run > RSTI_LINE_BYTES ? source_run / 2 : 0;
+    }
     while (run < goal->ample_run || (bytes < goal->min_bytes && run < goal->min_bytes)) {
         bytes = fit(&block, 2 * run, source_run);
         /* Short runs slow the writing as much as the reading. */

@@ -57,9 +57,10 @@ RSTI_INLINE void rsti_move_row(char *to, const char *const *sources, int64_t at,
 #define RSTI_ELEMENT_KERNELS(name, ample)                                                          \
     RSTI_INLINE void move_row_##name(char *to, const int64_t *offsets, const char *const *sources, \
                                      int64_t at, int64_t width, int columns, int rows,             \
-                                     bool last) {                                                  \
+                                     int64_t limit) {                                              \
         (void)columns, (void)rows;                                                                 \
-        rsti_move_row(to + offsets[0], sources, at, width, last, move_##name, ample);              \
+        rsti_move_row(to + offsets[0], sources, at, width, at + width == limit, move_##name,       \
+                      ample);                                                                      \
     }                                                                                              \
     RSTI_KERNEL(copy_##name, rsti_copy_layer, move_##name)                                         \
     RSTI_KERNEL(listed_##name, rsti_listed_layer, move_##name)                                     \

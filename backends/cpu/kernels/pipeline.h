@@ -8,7 +8,7 @@
 #include "cpu/kernels/kernels.h"
 
 enum {
-    RSTI_PIPELINE_STEP = 512, /* the bytes that are written at a time */
+    RSTI_PIPELINE_STEP = 1024, /* the bytes that are written at a time */
     RSTI_PREFETCH_UNIT =
         4096 /* a prefetcher's rate is in lines for this many bytes of the destination */
 };
@@ -24,14 +24,13 @@ typedef struct rsti_runs {
  * end of each run is carried over, into the line that is spare before the same run in the other
  * staging buffer. */
 typedef struct rsti_writer {
-    char *to;         /* the rest of the current run: */
-    const char *from; /* its whole lines */
-    int64_t bytes;
-    char *destination;
-    const char *staging;
-    char *carry_to;  /* the buffer to carry over to, or NULL; runs are then a line or longer */
-    bool carried_in; /* from the block before */
-
+    char *destination, *to; /* of the block, and of the current run */
+    const char *staging, *from;
+    int64_t width, owed; /* bytes of a run, and those to write now */
+    int64_t at;          /* the next line of a long run, or 0 before its start */
+    int64_t carry;       /* how far off the other buffer is, or 0 if nothing is carried over */
+    bool carried_in;     /* from the block before */
+    rsti_cpu_axis row;   /* the runs that were taken from the walk, and are left */
     rsti_runs runs;
 } rsti_writer;
 

@@ -6,25 +6,27 @@
 #include "cpu/kernels/loops.h"
 
 /* Moves the tile whose rows start `at` bytes into each source, and go to `to` + offsets[row].
- * Unless it is the `last`, there are more rows to read. */
+ * The sources may be read up to `limit`. */
 typedef void rsti_tile_mover(char *to, const int64_t *offsets, const char *const *sources,
-                             int64_t at, int64_t width, int columns, int rows, bool last);
+                             int64_t at, int64_t width, int columns, int rows, int64_t limit);
 
-RSTI_INLINE void rsti_strip_loop(char *to, const int64_t *offsets, const char *const *shared,
-                                 int64_t at, int64_t end, int64_t ahead, rsti_tile_mover *move,
-                                 int64_t width, int columns, int rows) {
-    const char *sources[RSTI_MAX_TILE_SIDE];
-    RSTI_UNROLL
-    for (int i = 0; i < columns; i++)
-        sources[i] = shared[i];
-    for (; at < end; at += rows * width, offsets += rows) {
-        /* Twice for each line is enough, however short the tiles are. */
-        if (ahead && (rows * width >= 32 || at % 32 < rows * width)) {
+RSTI_INLINE void rsti_strip_loop(rsti_strip strip, rsti_tile_mover *move, int64_t width,
+                                 int columns, int rows) {
+    for (int64_t next = 0; next < strip.columns; next += columns) {
+        const int64_t column = rsti_step_start(next, columns, strip.columns);
+        const char *sources[RSTI_MAX_TILE_SIDE];
+        RSTI_UNROLL
+        for (int i = 0; i < columns; i++)
+            sources[i] = strip.sources[column + i];
+        if (strip.ahead) {
             RSTI_UNROLL
             for (int i = 0; i < columns; i++)
-                rsti_prefetch(sources[i], at + ahead);
+                rsti_prefetch(sources[i], strip.at + strip.ahead);
         }
-        move(to, offsets, sources, at, width, columns, rows, at + rows * width == end);
+        const int64_t *offsets = strip.offsets;
+        for (int64_t at = strip.at; at < strip.end; at += rows * width, offsets += rows)
+            move(strip.to + column * width, offsets, sources, at, width, columns, rows,
+                 strip.limit);
     }
 }
 
@@ -48,7 +50,7 @@ RSTI_INLINE void rsti_whole_layer(char *to, const char *from, const rsti_patch *
         for (int64_t next_row = 0; next_row < patch->rows.extent; next_row += rows) {
             int64_t row = rsti_step_start(next_row, rows, patch->rows.extent);
             move(to + column * width, patch->to_rows.offsets + row, sources, row * width, width,
-                 columns, rows, true);
+                 columns, rows, patch->rows.extent * width);
         }
         rsti_report(pipeline, (columns + column - next) * patch->rows.extent * width);
         phase += columns - periods * period;
@@ -59,10 +61,9 @@ RSTI_INLINE void rsti_whole_layer(char *to, const char *from, const rsti_patch *
 
 /* Defines an rsti_strip_kernel. A `known_width` of 0 means any. */
 #define RSTI_STRIP(name, move, known_width, columns, rows)                                         \
-    static void name(char *to, const int64_t *offsets, const char *const *sources, int64_t at,     \
-                     int64_t end, const rsti_patch *patch) {                                       \
-        rsti_strip_loop(to, offsets, sources, at, end, patch->ahead, move,                         \
-                        (known_width) ? (known_width) : patch->width, columns, rows);              \
+    static void name(const rsti_strip *strip) {                                                    \
+        rsti_strip_loop(*strip, move, (known_width) ? (known_width) : strip->width, columns,       \
+                        rows);                                                                     \
     }
 
 #endif

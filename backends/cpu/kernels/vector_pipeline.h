@@ -1,59 +1,100 @@
 /* The writer and the prefetcher. The latter fetches only as far as the second cache: on Zen 4,
  * fetching into the first was a tenth slower. An instruction set's vector.h comes before this file.
  */
-#include "cpu/kernels/loops.h"
+#include "cpu/kernels/vector_lines.h"
 
 /* A plain store that misses holds up every store behind it, so its line is fetched this many runs
  * earlier. */
 enum { RUNS_AHEAD = 8 };
 
-enum { NEARBY_BYTES = 1536, LONG_RUN_BYTES = 2048 };
+enum { NEARBY_BYTES = 1536 };
 
-RSTI_INLINE void copy_line(char *to, const char *from) {
-    RSTI_UNROLL
-    for (int at = 0; at < RSTI_LINE_BYTES; at += VECTOR_BYTES)
-        store(to + at, load(from + at));
+/* Gives where a run's whole lines start: before the run, if one is carried in. */
+RSTI_INLINE int64_t open_run(char *to, const char *from, int64_t width, int64_t step,
+                             bool carried_in) {
+    if (carried_in || !rsti_skew(to))
+        return -rsti_skew(to);
+    const int64_t head = rsti_cpu_min(RSTI_LINE_BYTES - rsti_skew(to), width);
+    rsti_prefetch(to, RUNS_AHEAD * step);
+    store_few(to, from, head);
+    return head;
 }
 
-RSTI_INLINE void write_lines(char *to, const char *from, int64_t bytes, bool non_temporal) {
-    _Pragma("GCC unroll 8") for (int64_t at = 0; non_temporal && at < bytes; at += RSTI_LINE_BYTES)
-        stream_line(to + at, from + at);
-    for (int64_t at = 0; !non_temporal && at < bytes; at += RSTI_LINE_BYTES) {
-        copy_line(to + at, from + at);
-        __asm__ volatile(""); /* keeps the loop from becoming a call */
+/* Carries over or stores what follows the whole lines, which end at `at`. */
+RSTI_INLINE void close_run(char *to, const char *from, int64_t at, int64_t width, int64_t step,
+                           int64_t carry) {
+    if (at < width && carry) {
+        copy_line((char *)from + carry - RSTI_LINE_BYTES, from + width - RSTI_LINE_BYTES);
+    } else if (at < width) {
+        rsti_prefetch(to, RUNS_AHEAD * step + width - 1);
+        store_few(to + at, from + at, width - at);
     }
 }
 
-/* Where a run's whole lines are, counted from its start. A line that is carried in starts before
- * that. */
-typedef struct middle {
-    int64_t start, bytes;
-} middle;
-
-/* Stores the ragged ends of a run that no other block shares. Runs are `step` apart. */
-RSTI_INLINE middle store_ends(char *to, const char *from, int64_t bytes, int64_t step,
-                              bool carried_in, bool carried_out) {
-    int64_t skew = rsti_skew(to), head = -skew;
-
-    if (skew && !carried_in) {
-        head = RSTI_LINE_BYTES - skew < bytes ? RSTI_LINE_BYTES - skew : bytes;
-        rsti_prefetch(to, RUNS_AHEAD * step);
-        store_few(to, from, head);
+/* A run `in_middle` is carried in and out, which leaves its loop no call and no state in memory. */
+RSTI_INLINE void write_short_runs(rsti_writer *writer, bool non_temporal, bool in_middle) {
+    const int64_t width = writer->width, carry = writer->carry;
+    rsti_cpu_axis row = writer->row;
+    char *to = writer->to;
+    const char *from = writer->from;
+    int64_t owed = writer->owed;
+    if (in_middle && !carry)
+        __builtin_unreachable();
+    for (; owed > 0 && row.extent; row.extent--, owed -= width) {
+        int64_t at = open_run(to, from, width, row.to, in_middle || writer->carried_in);
+        close_run(to, from, write_lines(to, from, at, width, non_temporal), width, row.to, carry);
+        to = rsti_ahead(to, row.to);
+        from = rsti_ahead(from, row.from);
     }
-    int64_t tail = (bytes - head) & (RSTI_LINE_BYTES - 1);
-    if (tail && !carried_out) {
-        rsti_prefetch(to, RUNS_AHEAD * step + bytes - 1);
-        store_few(to + bytes - tail, from + bytes - tail, tail);
-    }
-    return (middle){head, bytes - head - tail};
+    writer->to = to;
+    writer->from = from;
+    writer->owed = owed;
+    writer->row.extent = row.extent;
 }
 
-RSTI_INLINE void carry_over(char *carry_to, const char *from, int64_t bytes) {
-    copy_line(carry_to - RSTI_LINE_BYTES, from + bytes - RSTI_LINE_BYTES);
+RSTI_INLINE void write_long_run(rsti_writer *writer, bool non_temporal) {
+    char *to = writer->to;
+    const char *from = writer->from;
+    const int64_t width = writer->width, done = writer->at;
+    int64_t at = done ? done : open_run(to, from, width, writer->row.to, writer->carried_in);
+    at = write_lines(to, from, at, rsti_cpu_min(at + RSTI_PIPELINE_STEP, width), non_temporal);
+    writer->owed -= at - done;
+    writer->at = at;
+    if (at + RSTI_LINE_BYTES <= width)
+        return;
+    close_run(to, from, at, width, writer->row.to, writer->carry);
+    writer->to = rsti_ahead(to, writer->row.to);
+    writer->from = rsti_ahead(from, writer->row.from);
+    writer->row.extent--;
+    writer->at = 0;
 }
 
-/* Takes the next few runs. Memory serves short runs in several pages faster when they are read
- * together, and other runs when they are read in order. */
+RSTI_INLINE void write_owed(rsti_writer *writer, bool non_temporal) {
+    while (writer->owed > 0 && (writer->row.extent || writer->runs.shape)) {
+        if (!writer->row.extent) {
+            writer->to = writer->destination + writer->runs.to;
+            writer->from = writer->staging + writer->runs.from;
+            writer->row = rsti_runs_take(&writer->runs, INT64_MAX);
+        }
+        if (writer->width > RSTI_PIPELINE_STEP)
+            write_long_run(writer, non_temporal);
+        else if (writer->carry && writer->carried_in)
+            write_short_runs(writer, non_temporal, true);
+        else
+            write_short_runs(writer, non_temporal, false);
+    }
+}
+
+static void write_more(rsti_pipeline *pipeline, int64_t bytes) {
+    pipeline->writer.owed += bytes;
+    if (pipeline->non_temporal)
+        write_owed(&pipeline->writer, true);
+    else
+        write_owed(&pipeline->writer, false);
+}
+
+/* Takes the next few runs. Memory serves runs in several pages faster when they are read together,
+ * and neighbouring runs when they are read in order. */
 RSTI_INLINE bool take_next_runs(rsti_prefetcher *prefetcher) {
     while (!prefetcher->runs.shape) {
         if (prefetcher->next == prefetcher->last)
@@ -63,8 +104,7 @@ RSTI_INLINE bool take_next_runs(rsti_prefetcher *prefetcher) {
         prefetcher->next++;
     }
     const rsti_shape *shape = prefetcher->runs.shape;
-    bool together =
-        shape->rank && shape->axes[0].from >= NEARBY_BYTES && shape->width < LONG_RUN_BYTES;
+    bool together = shape->rank && shape->axes[0].from >= NEARBY_BYTES;
     int most = together ? RSTI_STREAMS : 1, count = 0;
     uintptr_t skew = 0;
     for (; count < most && prefetcher->runs.shape; count++, rsti_runs_step(&prefetcher->runs)) {
@@ -89,7 +129,7 @@ RSTI_INLINE void prefetch_rounds(rsti_prefetcher *prefetcher, int count, int lin
     prefetcher->owed = owed;
 }
 
-static __attribute__((noinline)) void prefetch_ahead(rsti_prefetcher *prefetcher, int64_t bytes) {
+RSTI_INLINE void prefetch_ahead(rsti_prefetcher *prefetcher, int64_t bytes) {
     prefetcher->owed += bytes * prefetcher->rate;
     while (prefetcher->owed > 0 &&
            (prefetcher->at < prefetcher->end || take_next_runs(prefetcher))) {
@@ -104,75 +144,9 @@ static __attribute__((noinline)) void prefetch_ahead(rsti_prefetcher *prefetcher
     }
 }
 
-/* Runs that have not been started may be carried over within one buffer. */
 static void finish_writing(rsti_pipeline *pipeline) {
-    rsti_writer *writer = &pipeline->writer;
-    write_lines(writer->to, writer->from, writer->bytes, pipeline->non_temporal);
-    writer->bytes = 0;
-    char *const carry_to = writer->carry_to;
-    const bool carried_in = writer->carried_in;
-    for (rsti_runs *runs = &writer->runs; runs->shape;) {
-        const int64_t bytes = runs->shape->width;
-        char *to = writer->destination + runs->to;
-        const char *from = writer->staging + runs->from;
-        char *spare = carry_to ? carry_to + runs->from : NULL;
-        const rsti_cpu_axis row = rsti_runs_take(runs, INT64_MAX);
-        for (int64_t i = 0; i < row.extent; i++) {
-            char *out = to + i * row.to;
-            const char *in = from + i * row.from;
-            if (pipeline->prefetcher.rate)
-                prefetch_ahead(&pipeline->prefetcher, bytes);
-            middle lines = store_ends(out, in, bytes, row.to, carried_in, carry_to);
-            write_lines(out + lines.start, in + lines.start, lines.bytes, pipeline->non_temporal);
-            if (carry_to && lines.start + lines.bytes < bytes)
-                carry_over(spare + i * row.from, in, bytes);
-        }
-    }
-}
-
-RSTI_INLINE void open_run(rsti_writer *writer) {
-    const rsti_shape *shape = writer->runs.shape;
-    char *to = writer->destination + writer->runs.to;
-    const char *from = writer->staging + writer->runs.from;
-    middle lines = store_ends(to, from, shape->width, shape->rank ? shape->axes[0].to : 0,
-                              writer->carried_in, writer->carry_to);
-    if (writer->carry_to && lines.start + lines.bytes < shape->width)
-        carry_over(writer->carry_to + writer->runs.from, from, shape->width);
-    writer->to = to + lines.start;
-    writer->from = from + lines.start;
-    writer->bytes = lines.bytes;
-    rsti_runs_step(&writer->runs);
-}
-
-static __attribute__((noinline)) void write_across_runs(rsti_writer *writer, bool non_temporal) {
-    for (int64_t wanted = RSTI_PIPELINE_STEP; wanted > 0;) {
-        if (writer->bytes == 0) {
-            if (!writer->runs.shape)
-                return;
-            open_run(writer);
-        }
-        int64_t bytes = writer->bytes < wanted ? writer->bytes : wanted;
-        char *to = writer->to;
-        const char *from = writer->from;
-        writer->bytes -= bytes;
-        writer->to += bytes;
-        writer->from += bytes;
-        wanted -= bytes;
-        write_lines(to, from, bytes, non_temporal);
-    }
-}
-
-RSTI_INLINE void write_step(rsti_writer *writer, bool non_temporal) {
-    if (writer->bytes < RSTI_PIPELINE_STEP) {
-        write_across_runs(writer, non_temporal);
-        return;
-    }
-    char *to = writer->to;
-    const char *from = writer->from;
-    writer->to += RSTI_PIPELINE_STEP;
-    writer->from += RSTI_PIPELINE_STEP;
-    writer->bytes -= RSTI_PIPELINE_STEP;
-    write_lines(to, from, RSTI_PIPELINE_STEP, non_temporal);
+    write_more(pipeline, RSTI_CPU_MAX_COST);
+    pipeline->writer.owed = 0;
 }
 
 static void advance(rsti_pipeline *pipeline) {
@@ -180,7 +154,7 @@ static void advance(rsti_pipeline *pipeline) {
     for (; credit >= pipeline->price; credit -= pipeline->price) {
         if (pipeline->prefetcher.rate)
             prefetch_ahead(&pipeline->prefetcher, RSTI_PIPELINE_STEP);
-        write_step(&pipeline->writer, pipeline->non_temporal);
+        write_more(pipeline, RSTI_PIPELINE_STEP);
     }
     pipeline->credit = credit;
 }

@@ -21,8 +21,8 @@ RSTI_INLINE void transpose_lanes(vector *values, int columns, int width) {
 
 /* Each lane has a tile of its own, one below the other. Rows of less than a vector use one lane. */
 RSTI_INLINE void move_tall(char *to, const int64_t *offsets, const char *const *sources, int64_t at,
-                           int64_t width, int columns, int rows, bool last) {
-    (void)last;
+                           int64_t width, int columns, int rows, int64_t limit) {
+    (void)limit;
     const int row_bytes = rows * (int)width, bytes = columns * (int)width;
     const int pieces = RSTI_LANE_BYTES / bytes;
     const int lane_rows = row_bytes == VECTOR_BYTES ? rows / LANES : rows;
@@ -42,8 +42,8 @@ RSTI_INLINE void move_tall(char *to, const int64_t *offsets, const char *const *
 
 /* The lanes' squares are side by side, so that whole vectors are stored. */
 RSTI_INLINE void move_wide(char *to, const int64_t *offsets, const char *const *sources, int64_t at,
-                           int64_t width, int columns, int rows, bool last) {
-    (void)last;
+                           int64_t width, int columns, int rows, int64_t limit) {
+    (void)limit;
     RSTI_UNROLL
     for (int column = 0; column < columns; column += rows * LANES) {
         vector values[RSTI_MAX_TILE_SIDE];
@@ -58,6 +58,37 @@ RSTI_INLINE void move_wide(char *to, const int64_t *offsets, const char *const *
     }
 }
 
+/* Like a wide tile, for elements of which a lane holds 12 bytes. They are spread to 16 as they are
+ * loaded, and packed as they are stored. A load that would pass the limit starts earlier. */
+RSTI_INLINE void move_spread(char *to, const int64_t *offsets, const char *const *sources,
+                             int64_t at, int64_t width, int columns, int rows, int64_t limit) {
+    static const char places[2][2][RSTI_LANE_BYTES] = {
+        {{0, 1, 2, 2, 3, 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11},
+         {0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14}},
+        {{0, 1, 2, 3, 4, 5, 5, 5, 6, 7, 8, 9, 10, 11, 11, 11},
+         {0, 1, 2, 3, 4, 5, 8, 9, 10, 11, 12, 13}}};
+    typedef char bytes __attribute__((vector_size(VECTOR_BYTES)));
+    vector spreading = splat(places[width / 6][0], RSTI_LANE_BYTES);
+    const vector packing = splat(places[width / 6][1], RSTI_LANE_BYTES);
+    if (__builtin_expect(at + RSTI_LANE_BYTES > limit, 0)) {
+        spreading = (vector)((bytes)spreading + (char)(at + RSTI_LANE_BYTES - limit));
+        at = limit - RSTI_LANE_BYTES;
+    }
+    RSTI_UNROLL
+    for (int column = 0; column < columns; column += rows * LANES) {
+        vector values[RSTI_MAX_TILE_SIDE];
+        RSTI_UNROLL
+        for (int i = 0; i < rows; i++)
+            values[i] = shuffle(
+                load_lanes(sources[column + i] + at, sources[column + i + rows * (LANES - 1)] + at),
+                spreading);
+        transpose_lanes(values, rows, RSTI_LANE_BYTES / rows);
+        RSTI_UNROLL
+        for (int i = 0; i < rows; i++)
+            store_twelves(to + offsets[i] + column * width, shuffle(values[i], packing));
+    }
+}
+
 /* Mover, width, columns and rows. X is for a tile that
  * small patches use too. A tile whose rows are longer than a vector is left out of the table. */
 /* clang-format off */
@@ -69,7 +100,7 @@ RSTI_INLINE void move_wide(char *to, const int64_t *offsets, const char *const *
     X(tall, 2, 4, 4) X(tall, 2, 2, 8) X(tall, 2, 8, 2)                                             \
     X(wide, 4, 8, 4) X(tall, 4, 4, 8) X(tall, 4, 4, 4) X(tall, 4, 2, 4) X(tall, 4, 4, 2)           \
     X(wide, 8, 8, 2) X(wide, 8, 4, 2) X(tall, 8, 2, 4)                                             \
-    X(wide, 16, 8, 1)
+    X(wide, 16, 8, 1) X(spread, 3, 8, 4) X(spread, 6, 8, 2) X(spread, 6, 4, 2)
 
 #define DEFINE_LARGE(kind, width, columns, rows)                                                   \
     RSTI_STRIP(strip_##width##_##columns##_##rows, move_##kind, width, columns, rows)
@@ -81,10 +112,13 @@ RSTI_INLINE void move_wide(char *to, const int64_t *offsets, const char *const *
 #define IF_IT_FITS(width, rows, entry) ((rows) * (width) <= VECTOR_BYTES ? (entry) : 0)
 #define SHUFFLES_tall(width, columns, rows) ((columns) * __builtin_ctz(columns))
 #define SHUFFLES_wide(width, columns, rows) ((columns) / LANES * __builtin_ctz(rows))
+#define SHUFFLES_spread(width, columns, rows) ((columns) / LANES * (__builtin_ctz(rows) + 3))
+#define STORES_spread(width, columns, rows) (columns)
 #define STORES_tall(width, columns, rows) (rows)
 #define STORES_wide(width, columns, rows) ((width) * (columns) * (rows) / VECTOR_BYTES)
 #define ENTRY(kind, width, columns, rows, whole)                                                   \
-    {IF_IT_FITS(width, rows, width), columns, rows, columns, (rows) + ((rows) == 1),            \
+    {IF_IT_FITS(width, rows, width), columns, rows, columns,                                       \
+     (rows) + ((rows) == 1) + ((width) % 3 ? 0 : 6 / (width)),\
      (6 * SHUFFLES_##kind(width, columns, rows) + 8 * STORES_##kind(width, columns, rows) +        \
       5 * (columns)) / 10 + 2,                                                                     \
      IF_IT_FITS(width, rows, strip_##width##_##columns##_##rows), IF_IT_FITS(width, rows, whole)},

@@ -28,11 +28,9 @@ const format npy_file_format = {"npy", ".npy ", NULL, "", true, NULL, &npy_metho
 const format raw_format = {"raw", ".raw .bin ", NULL, "", true, NULL, &raw_methods};
 const format npz_format = {"npz", ".npz ", "arr_0", "", true, "zip", IF_ZIP(&npz_methods)};
 const format safetensors_format = {
-    "safetensors", ".safetensors ", "data", "",
-    false, "json", IF_JSON(&safetensors_methods)};
-const format index_format = {
-    "sharded safetensors",  ".index.json ", "data", "", false, "json",
-    IF_JSON(&index_methods)};
+    "safetensors", ".safetensors ", "data", "", false, "json", IF_JSON(&safetensors_methods)};
+const format index_format = {"sharded safetensors",  ".index.json ", "data", "", false, "json",
+                             IF_JSON(&index_methods)};
 const format hdf5_format = {"HDF5", ".h5 .hdf5 .he5 .nc .nc4 ", "data", "/", false,
                             "hdf5", IF_HDF5(&hdf5_methods)};
 

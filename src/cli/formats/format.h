@@ -131,7 +131,8 @@ void *json_read(place from, int64_t bytes);
 
 /* Whether it overwrites a raw input that is only a part of its file. */
 static inline bool output_is_part(const output *file) {
-    return file->raw_input && file->raw_input->header.data_bytes < file->raw_input->file->seen.st_size;
+    return file->raw_input &&
+           file->raw_input->header.data_bytes < file->raw_input->file->seen.st_size;
 }
 
 output_array *output_find(const output *file, const char *name);

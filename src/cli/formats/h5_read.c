@@ -107,7 +107,8 @@ bool h5_describe(hid_t dataset, npy_header *header) {
 static struct stat home_of(hid_t dataset) {
     char path[PATH_MAX];
     struct stat home;
-    return H5Fget_name(dataset, path, sizeof path) > 0 && stat(path, &home) == 0 ? home : (struct stat){0};
+    return H5Fget_name(dataset, path, sizeof path) > 0 && stat(path, &home) == 0 ? home
+                                                                                 : (struct stat){0};
 }
 
 bool h5_is_bare_dimension(hid_t dataset) {
@@ -208,9 +209,11 @@ static bool find_chunk(slabs *cut, hid_t dataset, int64_t memory) {
         bytes *= chunk[d];
     bool fits = bytes <= (hsize_t)rsti_max(memory / COPIES, SMALL_CHUNK);
     for (int d = 0; d < header->rank; d++)
-        cut->chunk[d] = is_chunked && fits ? rsti_min(rsti_max((int64_t)chunk[d], 1), header->shape[d]) : 1;
+        cut->chunk[d] =
+            is_chunked && fits ? rsti_min(rsti_max((int64_t)chunk[d], 1), header->shape[d]) : 1;
     return fits || !is_packed ||
-           failure("each of its compressed chunks takes %" PRIu64 " MiB to unpack or pack: give a larger --memory",
+           failure("each of its compressed chunks takes %" PRIu64
+                   " MiB to unpack or pack: give a larger --memory",
                    (uint64_t)(COPIES * bytes >> 20));
 }
 
@@ -294,7 +297,7 @@ bool h5_decode(const stored_array *array, const array_part *part, int64_t memory
     cut_slabs(&cut, memory);
     progress_expect(cut.bytes);
     ok = ok && scratch_take(file, array->header.data_bytes, cut.bytes, copy) &&
-              move_slabs(&cut, dataset, *copy, false);
+         move_slabs(&cut, dataset, *copy, false);
     /* libhdf5 reads zeros beyond the end of a file, which may be another than the input. */
     struct stat after = home_of(dataset);
     h5_close(dataset);

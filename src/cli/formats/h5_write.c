@@ -178,11 +178,14 @@ static bool suits_netcdf(const npy_type *type) {
     bool suits = strncmp(type->descr, "'|V", 3) != 0;
     for (size_t i = 0; i < sizeof lacking / sizeof *lacking; i++)
         suits &= !strstr(type->descr, lacking[i]);
-    return suits || failure("NetCDF cannot hold the dtype %s: write .h5, or convert it with .astype", type->descr);
+    return suits ||
+           failure("NetCDF cannot hold the dtype %s: write .h5, or convert it with .astype",
+                   type->descr);
 }
 
 static bool add_array(writer *w, output_array *array) {
-    if (has_extension(w->file->path, strlen(w->file->path), ".nc .nc4 ") && !suits_netcdf(&array->header.type))
+    if (has_extension(w->file->path, strlen(w->file->path), ".nc .nc4 ") &&
+        !suits_netcdf(&array->header.type))
         return false;
     hid_t dataset = make_groups(w, array->name, false) ? open_for_data(w, array) : H5I_INVALID_HID;
     npy_header stored = {0};

@@ -309,7 +309,8 @@ static bool add_array(builder *made, const output *file, const output_array *arr
     bool is_packed = will_be_compressed(file, array);
     int64_t before = array->header.data_offset, bytes = before + array->header.data_bytes;
     made->bytes += is_packed ? 0 : bytes;
-    return add_entry(made, name, source_of(place_after(array->data, -before), bytes, &(range *){NULL}),
+    return add_entry(made, name,
+                     source_of(place_after(array->data, -before), bytes, &(range *){NULL}),
                      is_packed ? ZIP_CM_DEFLATE : ZIP_CM_STORE);
 }
 

@@ -41,7 +41,8 @@ static bool npy_open(array_file *file, const char *wanted) {
 bool npy_has_more(const array_file *file) {
     const npy_header *first = &file->arrays[0]->header;
     char start[sizeof "NUMPY"];
-    return pread(file->descriptor, start, sizeof start, first->data_offset + first->data_bytes) == sizeof start &&
+    return pread(file->descriptor, start, sizeof start, first->data_offset + first->data_bytes) ==
+               sizeof start &&
            memcmp(start, "\x93NUMPY", sizeof start) == 0;
 }
 

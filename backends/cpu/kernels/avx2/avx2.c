@@ -1,24 +1,16 @@
 /* The vector kernels, compiled for AVX2. */
+#include "cpu/kernels/avx2/avx2.h"
 #include "cpu/kernels/avx2/vector.h"
 #include "cpu/kernels/vector_parts.h"
 
-#include "cpu/kernels/gathers.h"
-#include "cpu/kernels/indices.h"
-#include "cpu/kernels/rows.h"
-#include "cpu/kernels/vector_pipeline.h"
 #include "cpu/kernels/vector_runs.h"
 #include "cpu/kernels/vector_shuffles.h"
-#include "cpu/kernels/vector_stream.h"
 #include "cpu/kernels/vector_tiles.h"
 
 void rsti_kernels_add_avx2(rsti_kernels *table) {
-    add_pipeline(table);
-    add_stream_copy(table);
     add_runs(table);
     add_shuffle(table);
     add_tiles(table);
-    add_gathers(table);
-    add_indices(table);
-    add_rows(table);
-    table->narrow_map = rsti_cpu_map_block_avx2;
+    rsti_avx2_add_lists(table);
+    rsti_avx2_add_streams(table);
 }

@@ -48,6 +48,13 @@ RSTI_INLINE void store_piece(char *to, vector value, int lane, int piece, int by
     }
 }
 
+/* Stores the first 12 bytes of each lane, without a gap. */
+RSTI_INLINE void store_twelves(char *to, vector value) {
+    value = _mm256_permutevar8x32_epi32(value, _mm256_setr_epi32(0, 1, 2, 4, 2, 4, 5, 6));
+    store_piece(to, value, 0, 0, 16);
+    store_piece(to + 8, value, 1, 0, 16);
+}
+
 /* Fills a vector with an element of 1, 2, 4, 8 or 16 bytes. */
 RSTI_INLINE vector splat(const char *from, int width) {
     if (width == 16)

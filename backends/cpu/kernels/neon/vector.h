@@ -43,6 +43,11 @@ RSTI_INLINE void store_piece(char *to, vector value, int lane, int piece, int by
     }
 }
 
+RSTI_INLINE void store_twelves(char *to, vector value) {
+    store_piece(to, value, 0, 0, 8);
+    store_piece(to + 8, value, 0, 2, 4);
+}
+
 RSTI_INLINE vector splat(const char *from, int width) {
     if (width == 16)
         return load(from);
