@@ -33,8 +33,9 @@ say ruff
 matching '\.pyi?$' | xargs -r "$python" -m ruff check --no-cache --quiet || status=1
 matching '\.pyi?$' | xargs -r "$python" -m ruff format --no-cache --quiet --diff || status=1
 say mypy
-for folder in bench bindings/python; do
-    matching "^$folder/.*\.pyi?$" | sed '/\/tests\//d' | xargs -r "$python" -m mypy || status=1
+for folder in bench bindings/python bindings/mpi packaging/kit; do
+    matching "^$folder/.*\.pyi?$" | sed '/\/tests\//d' |
+        MYPYPATH=bench xargs -r "$python" -m mypy || status=1
 done
 
 if [[ $(matching '\.(c|h|hpp)$') ]]; then

@@ -45,9 +45,9 @@ librestride_mpi_la_SOURCES = src/base/layout.c src/plan/pieces.c
 librestride_mpi_la_CPPFLAGS = $(mpi_cppflags)
 librestride_mpi_la_LIBADD = libspread.la librestride.la $(MPI_LIBS)
 librestride_mpi_la_LDFLAGS = -version-info $(LIBRARY_VERSION) -Wl,-rpath,'$$ORIGIN' \
-    -Wl,--version-script=$(srcdir)/packaging/librestride.map
+    -Wl,--version-script=$(srcdir)/packaging/librestride-mpi.map
 
-EXTRA_DIST += packaging/librestride-mpi.symbols
+EXTRA_DIST += packaging/librestride-mpi.map packaging/librestride-mpi.symbols
 
 bin_restride_mpi_SOURCES = \
     src/cli/job.c \
