@@ -78,12 +78,13 @@ static void list_places(sweep_state *state, int step, int64_t width) {
 
 /* Makes a dense line of each column's next elements, which are `step` elements apart. */
 RSTI_INLINE void compact(const sweep_state *state, const rsti_strip *strip, int step) {
+    const int loads = step > 1 ? step : 0;
     for (int64_t i = 0; i < strip->columns; i++) {
         RSTI_UNROLL
         for (int at = 0; at < RSTI_LINE_BYTES; at += VECTOR_BYTES) {
             const char *from = strip->sources[i] + strip->at + at * step;
             vector value = step == 1 ? load(from) : splat((const char[RSTI_LANE_BYTES]){0}, 16);
-            _Pragma("GCC unroll 4") for (int k = 0; k < (step > 1 ? step : 0); k++) {
+            _Pragma("GCC unroll 4") for (int k = 0; k < loads; k++) {
                 const char *lane = from + load_place(k, step, strip->width);
                 value = unite(value,
                               shuffle(load_lanes(lane, lane + (LANES - 1) * step * RSTI_LANE_BYTES),
