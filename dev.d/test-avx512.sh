@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Tests the CPU backend's AVX-512 kernels and routes on any processor with AVX2, by emulating their intrinsics.
+# Tests the AVX-512 kernels on any processor with AVX2, by emulating their intrinsics.
 source "$(dirname "$0")/common.bash"
 
 if ! grep -qw avx2 /proc/cpuinfo; then

@@ -77,7 +77,7 @@ def spellings(case: Case, inputs: Arrays, out: Array) -> Iterator[tuple[str, Run
     if case.name == "cast_T":
         yield "reorder", _reorder(inputs["x"].T, out)
     elif case.name == "to_image":
-        yield "reorder", _reorder(inputs["x"].transpose(1, 2, 0), out, np.float32([255]))
+        yield "reorder", _reorder(inputs["x"].transpose(1, 2, 0), out, np.array([255], np.float32))
     view = peer_numpy.as_view(case, inputs)
     if view is not None and view.ndim < MAX_RANK and min(view.strides) > 0:
         yield "reorder", _reorder(_movable(view), _movable(out.reshape(view.shape)))

@@ -53,15 +53,14 @@ python_extras += python-mpi
 .PHONY: python-mpi
 if HAVE_MPI
 python-mpi: bindings/mpi/_mpi.la
-	$(AM_V_at)cp $(srcdir)/bindings/mpi/mpi.py bindings/mpi/.libs/_mpi.so $(python_package)
+	$(AM_V_at)cp bindings/mpi/.libs/_mpi.so $(python_package)
 else
 python-mpi:
-	$(AM_V_at)cp $(srcdir)/bindings/mpi/mpi.py $(python_package)
 endif
 
 CLEANFILES += restride_mpi.mod librestride-mpi-fortran.a bindings/mpi/restride-mpi-fortran.pc \
     bindings/mpi/_mpi.la
 script_tests += bindings/mpi/tests/fortran.sh
-EXTRA_DIST += bindings/mpi/mpi.py bindings/mpi/tests/exchanges.f90 bindings/mpi/tests/exchanges.py \
+EXTRA_DIST += bindings/mpi/tests/exchanges.f90 bindings/mpi/tests/exchanges.py \
     bindings/mpi/tests/CMakeLists.txt bindings/mpi/tests/installed.sh bindings/mpi/tests/both.sh \
     examples/mpi_heat.f90 bindings/mpi/examples/fft.py

@@ -48,7 +48,7 @@ static rst_status agree(MPI_Comm comm, rst_status status, char *message) {
         return RST_OK;
     char theirs[MESSAGE_BYTES] = "";
     if (first == process)
-        memcpy(theirs, message, strlen(message));
+        memcpy(theirs, message, strlen(message) + 1);
     MPI_Bcast(&code, 1, MPI_INT, first, comm);
     MPI_Bcast(theirs, MESSAGE_BYTES, MPI_CHAR, first, comm);
     return rstf_fail(message, (rst_status)code, "process %d: %s", first, theirs);

@@ -26,6 +26,7 @@ python_modules = \
     bindings/python/restride/_sycl.py \
     bindings/python/restride/_tensors.py \
     bindings/python/restride/_threads.py \
+    bindings/python/restride/mpi.py \
     bindings/python/restride/operators.py \
     bindings/python/restride/py.typed
 

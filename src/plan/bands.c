@@ -358,7 +358,7 @@ static bool try_axis(const bander *b, int first) {
     for (int64_t before = INT64_MAX; peak > b->limit && peak / 3 <= b->limit &&
                                      peak < before - before / 8 && wanted < RSTI_MOST_BANDS;) {
         before = peak;
-        wanted += divide_up(wanted, 2);
+        wanted = rsti_min(2 * wanted, RSTI_MOST_BANDS);
         g = make_grid(b, first, wanted, wanted);
         peak = try_grid(b, &g);
     }

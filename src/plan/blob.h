@@ -45,7 +45,7 @@ rst_move rsti_move_of(const rsti_blob *blob, const rsti_piece *piece);
 /* Each appends a record, with all that it links to. */
 rst_link rsti_emit_box(rsti_blob *blob, const rsti_box *box);
 rst_link rsti_emit_map(rsti_blob *blob, const rsti_piece *piece, rsti_buffer *destination);
-rst_link rsti_emit_compute(rsti_blob *blob, const rsti_piece *piece);
+rst_link rsti_emit_compute(rsti_blob *blob, const rsti_piece *unsorted);
 
 /* Sets the destination's fields of a move, and gives its offset in its slot. */
 int64_t rsti_emit_destination(rsti_blob *blob, const rsti_box *box, rst_move *move);

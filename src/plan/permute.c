@@ -8,8 +8,8 @@
  * The first pass stays within each slab of P, the last within each of Q, and the middle one moves
  * long runs. For a matrix these are the three stages of Gustavson and Karlsson. A long axis is
  * split to give P or Q its share. Where it has no such divisor, its last few positions wait in the
- * workspace meanwhile, as in FFTW's transposition of prime sides. If a whole slab
- * waits there, it leaves a hole, and each other slab moves straight into its neighbour's place. */
+ * workspace meanwhile, as in FFTW's transposition of prime sides. If a whole slab waits there, it
+ * leaves a hole, and each other slab moves straight into its neighbour's place. */
 #include "base/checked.h"
 #include "plan/planner.h"
 
@@ -67,16 +67,18 @@ static bool read_axes(permuter *p) {
         dst->form.high - dst->form.low + dst->bytes != rsti_piece_bytes(piece))
         return false;
     p->main.rank = piece->rank;
+    bool permutes = false;
     for (int d = 0; d < piece->rank; d++) {
         const rsti_term *variable = piece->variables[d];
         axis *a = &p->main.axes[d];
         *a = (axis){.length = variable->length};
         a->strides[SOURCE] = (int64_t)rsti_magnitude(rsti_weight_of(&p->source->form, variable));
         a->strides[DESTINATION] = (int64_t)rsti_magnitude(rsti_weight_of(&dst->form, variable));
+        permutes |= a->strides[SOURCE] != a->strides[DESTINATION];
     }
     for (int layout = 0; layout < N_LAYOUTS; layout++)
         p->main.offsets[layout] = layout == SOURCE ? p->source->form.low : dst->form.low;
-    return true;
+    return permutes;
 }
 
 /* The piece that takes a block from one layout to another, or NULL after a failure. */
@@ -277,10 +279,12 @@ static int64_t parts_with_holes(block *b, int64_t least) {
     double lowest = 1;
     for (int64_t parts = least; parts <= least + least / 2; parts++) {
         double share = 0;
-        for (int k = 0; k < 2; k++)
-            if (ends[k] && is_long(ends[k], parts))
-                share += (double)(ends[k]->length % parts + ends[k]->length / parts) /
-                         (double)ends[k]->length;
+        for (int k = 0; k < 2; k++) {
+            if (!ends[k] || !is_long(ends[k], parts))
+                continue;
+            int64_t left_over = ends[k]->length % parts + ends[k]->length / parts;
+            share += (double)left_over / (double)ends[k]->length;
+        }
         if (share > 0 && share < lowest) {
             best = parts;
             lowest = share;

@@ -173,7 +173,7 @@ test_a_full_disk_is_found_at_once_in_every_format() {
         on_small_disk "! restride run 'tile(x, 100000000)' x=../x.npy -o out.$kind"
         says '600000000 bytes are needed'
         on_small_disk "cp ../old.$kind . && ! restride run x x=../x.npy -o old.$kind:more &&
-            cmp old.$kind .. && rm old.$kind"
+            cmp old.$kind ../old.$kind && rm old.$kind"
         says "old.$kind" 'bytes are needed'
     done
 }

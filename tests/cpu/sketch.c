@@ -137,8 +137,7 @@ static rsti_cpu_resources machine_with(rsti_isa isa, trial_caches caches) {
     rsti_stores stores = trial_random(0, 1) ? RSTI_STORES_PREFETCHED : RSTI_STORES_NON_TEMPORAL;
     if (caches == TRIAL_LARGE_CACHES)
         return (rsti_cpu_resources){isa, 1, 32 << 10, 512 << 10, 32 << 20, stores};
-    /* The larger second cache has room for a pipeline's two buffers. */
-    int64_t l2_bytes = caches == TRIAL_PIPELINED ? 256 << 10 : 16 << 10;
+    int64_t l2_bytes = caches == TRIAL_LARGER_BLOCKS ? 256 << 10 : 16 << 10;
     return (rsti_cpu_resources){
         isa, 3, 1 << 10, l2_bytes, caches == TRIAL_SMALL_CACHES ? 32 << 20 : 1, stores};
 }
@@ -237,7 +236,7 @@ void trial_expect(int64_t width, size_t count, const sketch *boxes, trial_caches
 trial_report trial_run_everywhere(int64_t width, size_t count, const sketch *boxes) {
     trial_run(width, count, boxes, TRIAL_LARGE_CACHES);
     trial_run(width, count, boxes, TRIAL_SMALL_CACHES);
-    trial_run(width, count, boxes, TRIAL_PIPELINED);
+    trial_run(width, count, boxes, TRIAL_LARGER_BLOCKS);
     return trial_run(width, count, boxes, TRIAL_NO_LAST_CACHE);
 }
 

@@ -28,7 +28,7 @@ typedef enum trial_caches {
     TRIAL_LARGE_CACHES,  /* those of a real machine, with one thread */
     TRIAL_SMALL_CACHES,  /* small blocks in many tasks, with plain stores */
     TRIAL_NO_LAST_CACHE, /* the same beyond the cache, with either kind of store */
-    TRIAL_PIPELINED      /* likewise, with larger blocks */
+    TRIAL_LARGER_BLOCKS  /* likewise, with larger blocks */
 } trial_caches;
 
 /* What a job looked like under the best instruction set. */

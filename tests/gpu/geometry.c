@@ -253,8 +253,8 @@ static void a_scatters_scratch_follows_its_keys_and_is_bounded(void **state) {
 static void a_million_updates_take_four_short_rounds_in_either_order(void **state) {
     (void)state;
     for (int any = 0; any < 2; any++) {
-        struct job job = {UNCHECKED("add"), RST_F32, {1000}, 1 << 20, true,
-                          .flags = any ? RST_PLAN_ANY_ORDER : 0};
+        struct job job = {UNCHECKED("add"), RST_F32, {1000},
+                          1 << 20,          true,    .flags = any ? RST_PLAN_ANY_ORDER : 0};
         struct submit submit = submit_with(job, usual, 0);
         /* Each locates its keys, may try atomics, sorts in eight passes, and combines. */
         assert_int_equal(submit.n_steps, 4 * (1 + any + 8 + 1));

@@ -18,7 +18,8 @@ static size_t whole_pages(size_t bytes) {
 void *guarded_alloc(size_t bytes, guarded_side side) {
     size_t page = page_bytes(), usable = whole_pages(bytes);
     char *mapping = mmap(NULL, usable + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (mapping == MAP_FAILED || mprotect(mapping + page, usable, PROT_READ | PROT_WRITE) != 0) {
+    if (mapping == MAP_FAILED ||
+        (usable && mprotect(mapping + page, usable, PROT_READ | PROT_WRITE) != 0)) {
         perror("guarded_alloc");
         abort();
     }

@@ -40,7 +40,7 @@ PLAIN_TYPE(F64, double)
 #define PAIR_TYPE(t, part)                                                                         \
     typedef struct t {                                                                             \
         part re, im;                                                                               \
-    } t;                                                                                           \
+    }(t);                                                                                          \
     enum { t##_BYTES = sizeof(t), t##_LANES = 1 };                                                 \
     RST_INLINE t load_##t(const char *from) {                                                      \
         return (t){load_##part(from), load_##part(from + sizeof(part))};                           \

@@ -134,8 +134,8 @@
     X(CONJ, t, t, t, conjugate_##t(A(t)))                                                          \
     X(MULTIPLY, t, t, t, product_##t(A(t), B(t)))                                                  \
     X(DIVIDE, t, t, t, quotient_##t(A(t), B(t)))                                                   \
-    X(EQUAL, t, U8, U8, (A(t).re == B(t).re) & (A(t).im == B(t).im))                               \
-    X(NOT_EQUAL, t, U8, U8, (A(t).re != B(t).re) | (A(t).im != B(t).im))
+    X(EQUAL, t, U8, U8, (int)(A(t).re == B(t).re) & (A(t).im == B(t).im))                          \
+    X(NOT_EQUAL, t, U8, U8, (int)(A(t).re != B(t).re) | (A(t).im != B(t).im))
 
 #define OPERATIONS(X, S)                                                                           \
     SIGNED_OPERATIONS(X, S, I8, U8, i32)                                                           \
@@ -147,21 +147,21 @@
     UNSIGNED_OPERATIONS(X, S, U32, u32)                                                            \
     UNSIGNED_OPERATIONS(X, S, U64, u64)                                                            \
     SHIFT_BYTES_RIGHT(S)                                                                           \
-    RIGHT_SHIFT(S, U16, u32) RIGHT_SHIFT(S, U32, u32) RIGHT_SHIFT(S, U64, u64)                     \
-        X(LOAD, U8, U8, U8, A(U8)) X(SWAP_BYTES, U16, U16, U16, __builtin_bswap16(A(U16))) X(      \
-            SWAP_BYTES, U32, U32, U32, __builtin_bswap32(A(U32))) X(SWAP_BYTES, U64, U64, U64,     \
-                                                                    __builtin_bswap64(A(U64)))     \
-            FLOAT_OPERATIONS(X, F16, vF16, U16, f32) FLOAT_OPERATIONS(X, BF16, BF16, U16, f32)     \
-                FLOAT_OPERATIONS(X, F32, F32, U32, f32) FLOAT_OPERATIONS(X, F64, F64, U64, f64)    \
-                    COMPARISONS(X, F32) COMPARISONS(X, F64) EQUALITIES(X, F32) EQUALITIES(X, F64)  \
-                        X(RINT, F32, F32, vF32, NEAREST(A(vF32)))                                  \
-                            X(FLOOR, F32, F32, vF32, ROUNDED(A(vF32), _MM_FROUND_FLOOR, floor)) X( \
-                                CEIL, F32, F32, vF32, ROUNDED(A(vF32), _MM_FROUND_CEIL, ceil))     \
-                                X(RINT, F64, F64, F64, rst_rint_f64(A(F64))) X(                    \
-                                    FLOOR, F64, F64, F64, rst_floor_f64(A(F64)))                   \
-                                    X(CEIL, F64, F64, F64,                                         \
-                                      rst_ceil_f64(A(F64))) COMPLEX_OPERATIONS(X, C64, F32, U32,   \
-                                                                               HALF_OF_U64)        \
+    RIGHT_SHIFT(S, U16, u32)                                                                       \
+    RIGHT_SHIFT(S, U32, u32) RIGHT_SHIFT(S, U64, u64) X(LOAD, U8, U8, U8, A(U8)) X(                \
+        SWAP_BYTES, U16, U16, U16, __builtin_bswap16(A(U16))) X(SWAP_BYTES, U32, U32, U32,         \
+                                                                __builtin_bswap32(A(U32)))         \
+        X(SWAP_BYTES, U64, U64, U64, __builtin_bswap64(A(U64))) FLOAT_OPERATIONS(                  \
+            X, F16, vF16, U16, f32) FLOAT_OPERATIONS(X, BF16, BF16, U16,                           \
+                                                     f32) FLOAT_OPERATIONS(X, F32, F32, U32, f32)  \
+            FLOAT_OPERATIONS(X, F64, F64, U64, f64) COMPARISONS(X, F32) COMPARISONS(X, F64)        \
+                EQUALITIES(X, F32) EQUALITIES(X, F64) X(RINT, F32, F32, vF32, NEAREST(A(vF32)))    \
+                    X(FLOOR, F32, F32, vF32, ROUNDED(A(vF32), _MM_FROUND_FLOOR, floor))            \
+                        X(CEIL, F32, F32, vF32, ROUNDED(A(vF32), _MM_FROUND_CEIL, ceil))           \
+                            X(RINT, F64, F64, F64, rst_rint_f64(A(F64))) X(FLOOR, F64, F64, F64,   \
+                                                                           rst_floor_f64(A(F64)))  \
+                                X(CEIL, F64, F64, F64, rst_ceil_f64(A(F64)))                       \
+                                    COMPLEX_OPERATIONS(X, C64, F32, U32, HALF_OF_U64)              \
                                         COMPLEX_OPERATIONS(X, C128, F64, U64, HALF_OF_U128)        \
                                             X(SELECT, C128, U8, U128,                              \
                                               ((U128){select_U64(A(U8), B(U128).re, C(U128).re),   \

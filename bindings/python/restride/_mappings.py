@@ -94,7 +94,10 @@ def _look_up(arrays: list[_Array]) -> list[_Mapping]:
             holders = (m for m in everything if m.start <= array.address < m.stop)
             mapping, root = next(holders, _Mapping(0, 0, None, 0, False)), _root_of(array)
             if type(root).__weakrefoffset__:
-                _known[id(root)] = weakref.ref(root, functools.partial(_known.pop, id(root))), mapping
+                _known[id(root)] = (
+                    weakref.ref(root, functools.partial(_known.pop, id(root))),
+                    mapping,
+                )
         found.append(mapping)
     return found
 

@@ -53,15 +53,15 @@ def test_an_array_is_written_where_it_lies():
 
 
 @pytest.mark.skipif(BACKEND == "opencl", reason="a CPU's memory is in reach from everywhere")
-def test_another_device_or_context_is_refused():
+def test_another_device_is_refused_and_another_context_is_reached():
     x = there(numbers(3))
     with pytest.raises((ValueError, TypeError), match="x .*memory"):
         evaluate("x", device="cpu", x=x, out=np.empty(3, "f4"))
     apart = dpctl.SyclQueue(dpctl.SyclContext(x.sycl_device), x.sycl_device)
     y = there(numbers(3), sycl_queue=apart)
     assert_same(back(evaluate("y[::-1]", y=y)), numbers(3)[::-1])
-    with pytest.raises((ValueError, TypeError), match="y .*(memory|context)"):
-        evaluate("x + y", x=x, y=y)
+    # Intel's driver has one address space for all its contexts.
+    assert_same(back(evaluate("x + y", x=x, y=y)), 2 * numbers(3))
 
 
 class Described:
