@@ -113,11 +113,12 @@ static void so_are_those_of_odd_elements_and_stepped_sources(void **state) {
     forget_reached();
     for (int round = 0; round < 60; round++) {
         int64_t width = round % 2 ? (int64_t)1 << round / 2 % 4 : trial_random(3, 64);
-        int64_t columns = trial_random(260, 600) / width + 8, rows = trial_random(130, 200);
-        sketch box = trial_permutation(3, (int64_t[]){2, columns, rows}, (int[]){0, 2, 1});
+        int64_t columns = trial_random(330, 600) / width + 8, rows = trial_random(130, 200);
+        sketch box = trial_permutation(3, (int64_t[]){20, columns, rows}, (int[]){0, 2, 1});
         int64_t step = round % 2 ? trial_random(2, RSTI_MAX_STEP) : 1;
         for (int axis = 0; axis < box.rank; axis++)
             box.axes[axis].from *= trial_random(0, 4) ? step : -step;
+        box.axes[0].from = 2 * rows * step; /* layers overlap, which keeps the source small */
         trial_run(width, 1, &box, round % 3 ? TRIAL_NO_LAST_CACHE : TRIAL_LARGER_BLOCKS);
     }
     assert_reached_from(RSTI_ISA_AVX2, "transpose of 1-byte*sweep");
