@@ -6,7 +6,7 @@
 unsigned ucp_worker_progress(void *worker) {
     static unsigned (*progress)(void *);
     if (!progress)
-        *(void **)&progress = dlsym(RTLD_NEXT, "ucp_worker_progress");
+        *(void **)&progress = dlsym(dlopen("libucp.so.0", RTLD_LAZY), "ucp_worker_progress");
     unsigned events = progress(worker);
     if (events == 0)
         sched_yield();

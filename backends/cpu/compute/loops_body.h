@@ -137,35 +137,32 @@
     X(EQUAL, t, U8, U8, (int)(A(t).re == B(t).re) & (A(t).im == B(t).im))                          \
     X(NOT_EQUAL, t, U8, U8, (int)(A(t).re != B(t).re) | (A(t).im != B(t).im))
 
+/* clang-format off */
 #define OPERATIONS(X, S)                                                                           \
-    SIGNED_OPERATIONS(X, S, I8, U8, i32)                                                           \
-    SIGNED_OPERATIONS(X, S, I16, U16, i32)                                                         \
-    SIGNED_OPERATIONS(X, S, I32, U32, i32)                                                         \
-    SIGNED_OPERATIONS(X, S, I64, U64, i64)                                                         \
-    UNSIGNED_OPERATIONS(X, S, U8, u32)                                                             \
-    UNSIGNED_OPERATIONS(X, S, U16, u32)                                                            \
-    UNSIGNED_OPERATIONS(X, S, U32, u32)                                                            \
-    UNSIGNED_OPERATIONS(X, S, U64, u64)                                                            \
+    SIGNED_OPERATIONS(X, S, I8, U8, i32) SIGNED_OPERATIONS(X, S, I16, U16, i32)                    \
+    SIGNED_OPERATIONS(X, S, I32, U32, i32) SIGNED_OPERATIONS(X, S, I64, U64, i64)                  \
+    UNSIGNED_OPERATIONS(X, S, U8, u32) UNSIGNED_OPERATIONS(X, S, U16, u32)                         \
+    UNSIGNED_OPERATIONS(X, S, U32, u32) UNSIGNED_OPERATIONS(X, S, U64, u64)                        \
     SHIFT_BYTES_RIGHT(S)                                                                           \
-    RIGHT_SHIFT(S, U16, u32)                                                                       \
-    RIGHT_SHIFT(S, U32, u32) RIGHT_SHIFT(S, U64, u64) X(LOAD, U8, U8, U8, A(U8)) X(                \
-        SWAP_BYTES, U16, U16, U16, __builtin_bswap16(A(U16))) X(SWAP_BYTES, U32, U32, U32,         \
-                                                                __builtin_bswap32(A(U32)))         \
-        X(SWAP_BYTES, U64, U64, U64, __builtin_bswap64(A(U64))) FLOAT_OPERATIONS(                  \
-            X, F16, vF16, U16, f32) FLOAT_OPERATIONS(X, BF16, BF16, U16,                           \
-                                                     f32) FLOAT_OPERATIONS(X, F32, F32, U32, f32)  \
-            FLOAT_OPERATIONS(X, F64, F64, U64, f64) COMPARISONS(X, F32) COMPARISONS(X, F64)        \
-                EQUALITIES(X, F32) EQUALITIES(X, F64) X(RINT, F32, F32, vF32, NEAREST(A(vF32)))    \
-                    X(FLOOR, F32, F32, vF32, ROUNDED(A(vF32), _MM_FROUND_FLOOR, floor))            \
-                        X(CEIL, F32, F32, vF32, ROUNDED(A(vF32), _MM_FROUND_CEIL, ceil))           \
-                            X(RINT, F64, F64, F64, rst_rint_f64(A(F64))) X(FLOOR, F64, F64, F64,   \
-                                                                           rst_floor_f64(A(F64)))  \
-                                X(CEIL, F64, F64, F64, rst_ceil_f64(A(F64)))                       \
-                                    COMPLEX_OPERATIONS(X, C64, F32, U32, HALF_OF_U64)              \
-                                        COMPLEX_OPERATIONS(X, C128, F64, U64, HALF_OF_U128)        \
-                                            X(SELECT, C128, U8, U128,                              \
-                                              ((U128){select_U64(A(U8), B(U128).re, C(U128).re),   \
-                                                      select_U64(A(U8), B(U128).im, C(U128).im)}))
+    RIGHT_SHIFT(S, U16, u32) RIGHT_SHIFT(S, U32, u32) RIGHT_SHIFT(S, U64, u64)                     \
+    X(LOAD, U8, U8, U8, A(U8))                                                                     \
+    X(SWAP_BYTES, U16, U16, U16, __builtin_bswap16(A(U16)))                                        \
+    X(SWAP_BYTES, U32, U32, U32, __builtin_bswap32(A(U32)))                                        \
+    X(SWAP_BYTES, U64, U64, U64, __builtin_bswap64(A(U64)))                                        \
+    FLOAT_OPERATIONS(X, F16, vF16, U16, f32) FLOAT_OPERATIONS(X, BF16, BF16, U16, f32)             \
+    FLOAT_OPERATIONS(X, F32, F32, U32, f32) FLOAT_OPERATIONS(X, F64, F64, U64, f64)                \
+    COMPARISONS(X, F32) COMPARISONS(X, F64) EQUALITIES(X, F32) EQUALITIES(X, F64)                  \
+    X(RINT, F32, F32, vF32, NEAREST(A(vF32)))                                                      \
+    X(FLOOR, F32, F32, vF32, ROUNDED(A(vF32), _MM_FROUND_FLOOR, floor))                            \
+    X(CEIL, F32, F32, vF32, ROUNDED(A(vF32), _MM_FROUND_CEIL, ceil))                               \
+    X(RINT, F64, F64, F64, rst_rint_f64(A(F64)))                                                   \
+    X(FLOOR, F64, F64, F64, rst_floor_f64(A(F64)))                                                 \
+    X(CEIL, F64, F64, F64, rst_ceil_f64(A(F64)))                                                   \
+    COMPLEX_OPERATIONS(X, C64, F32, U32, HALF_OF_U64)                                              \
+    COMPLEX_OPERATIONS(X, C128, F64, U64, HALF_OF_U128)                                            \
+    X(SELECT, C128, U8, U128, ((U128){select_U64(A(U8), B(U128).re, C(U128).re),                   \
+                                      select_U64(A(U8), B(U128).im, C(U128).im)}))
+/* clang-format on */
 
 #define SIGN(bits) ((bits)((bits)1 << (8 * sizeof(bits) - 1)))
 #define NEAREST(x) ROUNDED(x, _MM_FROUND_NINT, rint)

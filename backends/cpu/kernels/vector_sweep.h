@@ -62,9 +62,9 @@ RSTI_INLINE void prefetch_strip(sweep_state *state, const swept_strip *strip, in
     state->ahead = at;
 }
 
-/* Where load `k` of those that make a lane starts. The last ends with the last element. */
+/* Where load `k` of those that make a lane starts. None passes the last element. */
 RSTI_INLINE int64_t load_place(int k, int step, int64_t width) {
-    return k * RSTI_LANE_BYTES - (k + 1 == step ? (step - 1) * width : 0);
+    return rsti_cpu_min(k * RSTI_LANE_BYTES, (step - 1) * (RSTI_LANE_BYTES - width));
 }
 
 static void list_places(sweep_state *state, int step, int64_t width) {
