@@ -31,7 +31,8 @@ tests_mpi_libinterlude_la_CPPFLAGS = $(mpi_cppflags)
 tests_mpi_libinterlude_la_LIBADD = $(MPI_LIBS)
 tests_mpi_libinterlude_la_LDFLAGS = $(test_module_ldflags)
 ## libtool's wrapper loads it too, and a shell has no sanitizer's runtime.
-tests/mpi/libinterlude.la: CFLAGS = -O1
+unsanitized = tests/mpi/libinterlude.la
+$(unsanitized): CFLAGS = -O1
 
 tests_mpi_libyield_la_SOURCES = tests/mpi/yield.c
 tests_mpi_libyield_la_LDFLAGS = $(test_module_ldflags)
