@@ -1,9 +1,9 @@
 /* Two passes of boxes, where one pass would be a general map.
  *
  * A reshape whose factors do not line up leaves divisions that no cutting removes, and a general
- * map moves elements one by one, in no order that suits the cache. With the reshape's operand in a
- * temporary, both halves are often plain. The two then take turns, band by band, so that the
- * temporary is small and stays in the cache. */
+ * map moves elements one by one, in no order that suits the cache. So does a gather from a pad or a
+ * join. With the operand in a temporary, both halves are often plain. The two then take turns, band
+ * by band, so that the temporary is small and stays in the cache. */
 #include "base/checked.h"
 #include "plan/planner.h"
 
@@ -19,7 +19,16 @@ enum {
     /* A band is at least this many rows, as a transposition's tiles are. */
     LEAST_ROWS = 32,
     /* An operand that is read this many times over is worth storing, whatever reads it. */
-    MANY_READS = 8
+    MANY_READS = 8,
+    /* Storing more than this many times what is read would cost more than the general map. */
+    MOST_UNREAD = 4,
+    /* A temporary is larger only in a chain of so many candidates, whose general map would be a
+     * hundred times slower. */
+    MOST_BYTES = 16 << 20,
+    LONG_CHAIN = 4,
+    /* More boxes than this, if they take turns within a line, are slower than two passes. */
+    FEW_BOXES = 12,
+    LINE_BYTES = 64
 };
 
 typedef struct regrouper {
@@ -31,12 +40,29 @@ typedef struct regrouper {
     int visits;
 } regrouper;
 
-static bool are_good(const rsti_piece *pieces, int64_t elements) {
+/* How fast pieces will run. */
+typedef enum grade { POOR, INTERLEAVED, GOOD } grade;
+
+static bool writes_lines(const rsti_piece *piece) {
+    const rsti_stage *dst = piece->dst.stage;
+    int64_t run = dst->bytes;
+    for (int d = piece->rank - 1; d >= 0 && run < LINE_BYTES; d--)
+        if (rsti_magnitude(rsti_weight_of(&dst->form, piece->variables[d])) == (uint64_t)run)
+            run *= rsti_min(piece->variables[d]->length, LINE_BYTES);
+    return run >= LINE_BYTES;
+}
+
+static grade grade_of(const rsti_piece *pieces, int64_t elements) {
     int64_t count = 0;
-    for (; pieces; pieces = pieces->next, count++)
+    double in_lines = 0; /* bytes, less those of the others */
+    for (; pieces; pieces = pieces->next, count++) {
         if (!rsti_is_plain(pieces->src.stage))
-            return false;
-    return count <= elements / LEAST_BOX;
+            return POOR;
+        in_lines += (double)rsti_piece_bytes(pieces) * (writes_lines(pieces) ? 1 : -1);
+    }
+    return count > elements / LEAST_BOX        ? POOR
+           : count > FEW_BOXES && in_lines < 0 ? INTERLEAVED
+                                               : GOOD;
 }
 
 static void find_candidates(regrouper *r, const rst_expr *node) {
@@ -44,9 +70,9 @@ static void find_candidates(regrouper *r, const rst_expr *node) {
         return;
     const rst_expr *operand = node->operand;
     bool is_reread = operand && operand->count <= node->count / MANY_READS;
-    /* Storing more than is read would cost more than the general map does. */
-    if ((node->kind == RSTI_NODE_RESHAPE || is_reread) && operand->count > 1 &&
-        operand->count / 2 <= r->node->count && !r->planner->facts[operand->id].place &&
+    bool is_obstacle = node->kind == RSTI_NODE_RESHAPE || node->kind == RSTI_NODE_GATHER;
+    if ((is_obstacle || is_reread) && operand->count > 1 &&
+        operand->count / MOST_UNREAD <= r->node->count && !r->planner->facts[operand->id].place &&
         r->count < MOST_CANDIDATES)
         r->candidates[r->count++] = operand;
     rst_expr *const *sources;
@@ -156,7 +182,8 @@ static bool add_in_bands(const regrouper *r, const halves *h, int dim, int64_t c
         int64_t positions = (length - first) / (count - k);
         bands[k] = cut_band(algebra, h, dim, first, positions);
         first += positions;
-        if ((rows += bands[k].rows) > all_rows + all_rows / 4 + count)
+        if ((rows += bands[k].rows) > all_rows + all_rows / 4 + count ||
+            (count < RSTI_MOST_BANDS && bands[k].rows > 2 * MOST_BYTES / h->row_bytes))
             return false;
     }
     for (int64_t k = 0; bands && k < count && rsti_goes_on(r->planner); k++)
@@ -170,7 +197,7 @@ static int64_t count_bands(const regrouper *r, const halves *h) {
     int64_t count = rsti_min(bytes / RSTI_BAND_BYTES + 1, RSTI_MOST_BANDS);
     int64_t stride = rsti_weight_of(&h->fill.src.stage->form, h->fill.variables[0]);
     if (rsti_magnitude(stride) < 64 && h->row_bytes >= 64)
-        count = rsti_min(count, rows / LEAST_ROWS);
+        count = rsti_min(count, rsti_max(rows / LEAST_ROWS, bytes / MOST_BYTES + 1));
     uint64_t budget = r->planner->request->budget;
     return budget ? rsti_min(rsti_max(count, (int64_t)(2 * ((uint64_t)bytes / budget) + 2)),
                              RSTI_MOST_BANDS)
@@ -183,11 +210,11 @@ static bool add_halves(regrouper *r, const rst_expr *inner, halves *h) {
         return false;
     h->row_bytes = h->place->buffer->high / h->fill.variables[0]->length;
     int64_t count = count_bands(r, h);
-    if (count > 1 && are_good(rsti_cut(&planner->algebra, &h->fill, false), inner->count))
+    if (count > 1 && grade_of(rsti_cut(&planner->algebra, &h->fill, false), inner->count) != POOR)
         for (int dim = 0; dim < h->use.rank; dim++)
             if (add_in_bands(r, h, dim, count))
                 return true;
-    if (planner->request->budget)
+    if (planner->request->budget || (h->place->buffer->high > MOST_BYTES && r->count < LONG_CHAIN))
         return false;
     planner->nesting++;
     const rsti_place *place = rsti_store(planner, inner);
@@ -202,16 +229,20 @@ bool rsti_regroup(rsti_planner *planner, const rst_expr *node, const rsti_place 
                   const rsti_piece *pieces) {
     if (node->count < LEAST_ELEMENTS || !planner->algebra.simplify || planner->overwrites ||
         planner->request->flags & RST_PLAN_ONE_PASS || planner->nesting == MOST_NESTING ||
-        !rsti_goes_on(planner) || are_good(pieces, node->count))
+        !rsti_goes_on(planner))
         return false;
+    const grade now = grade_of(pieces, node->count);
     regrouper r = {.planner = planner, .node = node, .to = to};
-    find_candidates(&r, node);
+    if (now != GOOD)
+        find_candidates(&r, node);
     /* The innermost that will do leaves the least for another pass. */
-    while (r.count-- > 0 && rsti_goes_on(planner)) {
-        const rst_expr *inner = r.candidates[r.count];
+    for (int k = r.count - 1; k >= 0 && rsti_goes_on(planner); k--) {
+        const rst_expr *inner = r.candidates[k];
+        if (now == INTERLEAVED && inner->count > node->count / MANY_READS)
+            continue;
         halves h = {.place = dense_place(planner, inner, inner->shape)};
         if (read_from(&r, inner, h.place, &h.use) &&
-            are_good(rsti_cut(&planner->algebra, &h.use, false), node->count))
+            grade_of(rsti_cut(&planner->algebra, &h.use, false), node->count) > now)
             return add_halves(&r, inner, &h);
     }
     return false;

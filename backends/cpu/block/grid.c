@@ -270,15 +270,15 @@ static bool move_together(const rsti_cpu_grid *grid, int place, int other) {
            memcmp(a->from, b->from, (size_t)grid->rank * sizeof *a->from) == 0;
 }
 
-/* Widens an earlier footprint, if each of its runs touches one of these. Operands often read the
+/* Widens an earlier footprint, if each of its runs is next to one of these. Operands often read the
  * same array, or the two halves of its rows. */
 static bool join_footprint(const rsti_cpu_grid *grid, rsti_block_form *form, const rsti_shape *runs,
                            int place) {
     for (int k = (int)rsti_cpu_max(form->n_footprints[0] - RST_PARAMS_MAX_OPERANDS, 0);
          k < form->n_footprints[0]; k++) {
         rsti_shape *old = &form->footprints[k].runs;
-        if (old->rank != runs->rank || runs->from > old->from + old->width ||
-            old->from > runs->from + runs->width ||
+        if (old->rank != runs->rank || runs->from > old->from + old->width + RSTI_LINE_BYTES ||
+            old->from > runs->from + runs->width + RSTI_LINE_BYTES ||
             !move_together(grid, place, form->footprints[k].place) ||
             memcmp(old->axes, runs->axes, (size_t)old->rank * sizeof *old->axes) != 0)
             continue;

@@ -11,7 +11,7 @@ enum {
     MAX_SHUFFLED_WIDTH = 32,
     MAX_SOURCES = 16, /* sources */
     MIN_ROUNDS = 4,
-    MIN_STRETCH = 16,
+    MIN_STRETCH = 32,
     STRETCH_BYTES = 2048,
     PASS_CYCLES = 12, /* to start on a load or a store */
     SOURCE_SHIFT = 56
@@ -234,11 +234,11 @@ static int64_t calls_of(const shuffle_unit *unit) {
     return calls;
 }
 
-/* The cycles for one load or store of each round. */
+/* The cycles for one load or store of each round. Two windows of a lane take one. */
 static int64_t cycles_of_each(const shuffle_unit *unit, int64_t taken) {
     const int64_t rounds = rsti_divide_up(unit->rounds.extent, taken);
     return calls_of(unit) *
-           (rounds * (unit->kernels->has_masks ? 2 : 1) +
+           ((unit->kernels->has_masks ? 2 * rounds : (rounds + 1) / 2) +
             rsti_divide_up(rounds, stretch_of(taken * unit->position_bytes)) * PASS_CYCLES);
 }
 
@@ -301,7 +301,8 @@ int64_t rsti_shuffle_cost(const rsti_builder *builder, const rsti_cpu_part *part
         /* The inner axis alone may need too many loads. */
         int64_t loads = rsti_cpu_min(inner.extent, window / cell_bytes) *
                         rsti_cpu_min(rsti_cpu_abs(inner.from), window) / window;
-        if (rsti_shape_bytes(&parts->shape) / window * (loads <= RSTI_PASS_WINDOWS ? 2 : loads) +
+        if (rsti_shape_bytes(&parts->shape) / window * (loads <= RSTI_PASS_WINDOWS ? 2 : loads) /
+                    (kernels->has_masks ? 1 : 2) +
                 2 * PASS_CYCLES >=
             budget)
             return RSTI_DECLINED;

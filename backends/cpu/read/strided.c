@@ -131,7 +131,11 @@ static int64_t split_move(const rsti_shape *shape, int inner, int64_t tile, rsti
 /* The axis for a tile's rows, or 0 for none. A stepped source is compacted before it is transposed.
  * Where both sides start with short axes, each is transposed with the longest. */
 static int axis_for_tile(const rsti_shape *shape) {
-    int nearest = rsti_shape_nearest_in_source(shape), longest = 0;
+    int nearest = 0, longest = 0;
+    for (int axis = 1; axis < shape->rank; axis++)
+        if (shape->axes[axis].from &&
+            rsti_cpu_abs(shape->axes[axis].from) < rsti_cpu_abs(shape->axes[nearest].from))
+            nearest = axis;
     int64_t step = nearest ? rsti_cpu_abs(shape->axes[nearest].from) : 0;
     if (step > shape->width)
         return step <= RSTI_MAX_STEP * shape->width ? nearest : 0;
