@@ -360,8 +360,10 @@ static bool plan_steps(grid_draft *plan, rsti_block_form *form, const int64_t *e
         return false;
     for (int i = 0; form == grid->forms && i < count; i++)
         moved[i]->label = moved[i]->record ? moved[i]->label : labels[i];
-    form->price =
-        rsti_cpu_max(RSTI_PIPELINE_STEP * builder.reported / form->bytes, RSTI_PIPELINE_STEP);
+    /* A long burst of prefetches holds up the loads behind it. */
+    const int64_t read = form->lines[0] * RSTI_LINE_BYTES;
+    form->step = RSTI_PIPELINE_STEP >> ((2 * read > form->bytes) + (2 * read > 3 * form->bytes));
+    form->price = rsti_cpu_max(form->step * builder.reported / form->bytes, form->step);
     grid->tile_bytes = rsti_cpu_max(grid->tile_bytes, builder.tile_bytes);
     grid->step_bytes = rsti_cpu_max(grid->step_bytes, (int64_t)builder.scratch_bytes);
     return true;

@@ -18,8 +18,8 @@ typedef enum rsti_route {
 
 typedef struct rsti_block_form {
     rsti_cpu_step *steps;
-    rsti_shape runs;      /* from the staging buffer to the destination */
-    int64_t bytes, price; /* see rsti_pipeline */
+    rsti_shape runs;            /* from the staging buffer to the destination */
+    int64_t bytes, price, step; /* see rsti_pipeline */
     /* Those of the sources, and then of the destination. The two sums are without and with that. */
     rsti_footprint *footprints;
     int n_footprints[2];

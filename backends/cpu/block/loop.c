@@ -138,6 +138,7 @@ void rsti_grid_run(const rsti_cpu_grid *grid, const rsti_kernels *kernels, int64
             locate(grid, index, call->addresses, next);
         start_prefetching(&pipeline, block, next, staged, cached);
         pipeline.price = block->form->price;
+        pipeline.step = block->form->step;
         block->places[RSTI_PLACE_OUTPUT] = staged ? buffers[number & 1] : block->to;
         block->places[RSTI_PLACE_TILES] = (void *)tiles;
         work.places = block->places;

@@ -5,8 +5,9 @@
 #include <string.h>
 
 enum {
-    /* Of the widest value's strip. On Zen 4, 1 KiB was a tenth slower, for the calls between. */
-    STRIP_BYTES = 3072,
+    /* Of the widest value's strip. Shorter ones need more calls, and longer ones leave memory idle.
+     */
+    STRIP_BYTES = 1536,
     MAX_VALUES = RSTI_CPU_FIRST_RESULT + RSTI_CPU_MAX_STEPS
 };
 

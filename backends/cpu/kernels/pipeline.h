@@ -8,7 +8,7 @@
 #include "cpu/kernels/kernels.h"
 
 enum {
-    RSTI_PIPELINE_STEP = 1024, /* the bytes that are written at a time */
+    RSTI_PIPELINE_STEP = 1024, /* the longest step */
     RSTI_PREFETCH_UNIT =
         4096 /* a prefetcher's rate is in lines for this many bytes of the destination */
 };
@@ -64,6 +64,7 @@ enum { RSTI_PARTIAL_BITS = 9, RSTI_PARTIAL_BYTES = sizeof(rsti_partial_line) << 
 
 struct rsti_pipeline {
     int64_t credit; /* bytes that kernels have moved, and that writing has not yet matched */
+    int64_t step;   /* the bytes that are written at a time */
     int64_t price;  /* of a step, in credit: more where a block's bytes are moved twice */
     void (*advance)(rsti_pipeline *pipeline);
     bool non_temporal;

@@ -57,7 +57,9 @@ RSTI_INLINE void write_long_run(rsti_writer *writer, bool non_temporal) {
     const char *from = writer->from;
     const int64_t width = writer->width, done = writer->at;
     int64_t at = done ? done : open_run(to, from, width, writer->row.to, writer->carried_in);
-    at = write_lines(to, from, at, rsti_cpu_min(at + RSTI_PIPELINE_STEP, width), non_temporal);
+    at = write_lines(to, from, at,
+                     rsti_cpu_min(at + rsti_cpu_max(writer->owed, 2 * RSTI_LINE_BYTES), width),
+                     non_temporal);
     writer->owed -= at - done;
     writer->at = at;
     if (at + RSTI_LINE_BYTES <= width)
@@ -153,8 +155,8 @@ static void advance(rsti_pipeline *pipeline) {
     int64_t credit = pipeline->credit;
     for (; credit >= pipeline->price; credit -= pipeline->price) {
         if (pipeline->prefetcher.rate)
-            prefetch_ahead(&pipeline->prefetcher, RSTI_PIPELINE_STEP);
-        write_more(pipeline, RSTI_PIPELINE_STEP);
+            prefetch_ahead(&pipeline->prefetcher, pipeline->step);
+        write_more(pipeline, pipeline->step);
     }
     pipeline->credit = credit;
 }

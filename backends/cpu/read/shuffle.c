@@ -12,7 +12,7 @@ enum {
     MAX_SOURCES = 16, /* sources */
     MIN_ROUNDS = 4,
     MIN_STRETCH = 32,
-    STRETCH_BYTES = 2048,
+    STRETCH_BYTES = 1024,
     PASS_CYCLES = 12, /* to start on a load or a store */
     SOURCE_SHIFT = 56
 };
