@@ -143,13 +143,11 @@ RST_INLINE float rst_odd_from_i64(rst_i64 value) {
 }
 
 #ifdef RST_WITH_F64
+/* It keeps 13 bits: two more than any short float has, and so few that they fit a float's denormals
+ * wherever bfloat16 has a number. */
 RST_INLINE float rst_odd_from_f64(double value) {
-    float nearest = (float)value;
-    rst_i64 size = (rst_i64)(rst_f64_bits(value) << 1 >> 1);
-    rst_i64 rounded = (rst_i64)(rst_f64_bits((double)nearest) << 1 >> 1);
-    /* Quieting a NaN raises its bits too, but that is no rounding. */
-    int rose = (rounded > size) & (size < (rst_i64)0x7ff << 52);
-    return rst_f32_of((rst_f32_bits(nearest) - (rst_u32)rose) | (rst_u32)(rounded != size));
+    const rst_u64 bits = rst_f64_bits(value), lost = ((rst_u64)1 << 40) - 1;
+    return (float)rst_f64_of((bits | ((bits & lost) + lost)) & ~lost);
 }
 #endif
 

@@ -89,11 +89,11 @@ static void a_new_kind_of_job_tries_both_stores(void **state) {
 
 static void the_winner_is_remembered_for_a_kind_and_its_threads(void **state) {
     (void)state;
-    for (int votes = 0; votes < 2; votes++) {
+    for (int votes = 0; votes < 3; votes++) {
         rsti_vote_on_stores(3, 4, RSTI_STORES_PREFETCHED);
         rsti_vote_on_stores(3, 5, RSTI_STORES_NON_TEMPORAL);
     }
-    for (int runs = 1; runs < 64; runs++) {
+    for (int runs = 1; runs < 16; runs++) {
         assert_int_equal(count_cached(3, 4, 99), 99);
         assert_int_equal(count_cached(3, 5, 99), 0);
     }

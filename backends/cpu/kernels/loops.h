@@ -42,11 +42,8 @@ RSTI_INLINE int64_t rsti_skew(const char *address) {
 /* A translation of bytes, one at a time, from `first` on. */
 static inline void rsti_translate_singly(uint8_t *to, const uint8_t *indices, int64_t first,
                                          int64_t count, const uint8_t *tables, int channels) {
-    for (int64_t start = first; start < first + channels; start++) {
-        const uint8_t *table = tables + start % channels * 256;
-        _Pragma("GCC unroll 8") for (int64_t k = start; k < count; k += channels) to[k] =
-            table[indices[k]];
-    }
+    for (int64_t k = first; k < count; k++)
+        to[k] = tables[k % channels * 256 + indices[k]];
 }
 
 /* Steps of `size` cover 0..total-1, and the last is moved back to end there. */

@@ -4,6 +4,8 @@
  * file. */
 #include "cpu/kernels/vector_lines.h"
 
+enum { PACE_UNIT = 256 }; /* of a round of prefetches */
+
 typedef struct swept_strip {
     int64_t layer, band, rows, column;
     int64_t columns; /* 0 after the last strip */
@@ -79,18 +81,21 @@ static void list_places(sweep_state *state, int step, int64_t width) {
 /* Makes a dense line of each column's next elements, which are `step` elements apart. */
 RSTI_INLINE void compact(const sweep_state *state, const rsti_strip *strip, int step) {
     const int loads = step > 1 ? step : 0;
-    for (int64_t i = 0; i < strip->columns; i++) {
+    kept_line *const copies = state->copies;
+    const rsti_strip own = *strip; /* which stores cannot alias */
+    for (int64_t i = 0; i < own.columns; i++) {
+        const char *const source = own.sources[i] + own.at;
         RSTI_UNROLL
         for (int at = 0; at < RSTI_LINE_BYTES; at += VECTOR_BYTES) {
-            const char *from = strip->sources[i] + strip->at + at * step;
+            const char *from = source + at * step;
             vector value = step == 1 ? load(from) : splat((const char[RSTI_LANE_BYTES]){0}, 16);
             _Pragma("GCC unroll 4") for (int k = 0; k < loads; k++) {
-                const char *lane = from + load_place(k, step, strip->width);
+                const char *lane = from + load_place(k, step, own.width);
                 value = unite(value,
                               shuffle(load_lanes(lane, lane + (LANES - 1) * step * RSTI_LANE_BYTES),
                                       splat(state->places[k], RSTI_LANE_BYTES)));
             }
-            store(state->copies[i] + at, value);
+            store(copies[i] + at, value);
         }
     }
 }
@@ -176,29 +181,37 @@ RSTI_INLINE void write_panel(sweep_state *state, const swept_strip *now, char *t
     }
 }
 
+/* The panel is filled a few columns at a time, so that the prefetches between come evenly. */
 static void sweep_strip(sweep_state *state, const swept_strip *now, const swept_strip *next,
                         char *to, bool non_temporal) {
     const rsti_patch *patch = state->patch;
-    const int64_t count = patch->strip_rows, width = patch->width;
+    const int64_t count = patch->strip_rows, width = patch->width, pitch = state->pitch;
     const int step = (int)(patch->rows.from / width);
     const bool copies =
         step > 1 || (count * width == RSTI_LINE_BYTES && rsti_is_crowded_source(patch));
-    const int64_t rounds =
-        rsti_divide_up(rsti_divide_up(next->columns, RSTI_STREAMS) *
-                           (rsti_divide_up(next->rows * patch->rows.from, RSTI_LINE_BYTES) + 1),
-                       2 * rsti_divide_up(now->rows, count));
+    const int64_t part = rsti_cpu_max(2 * RSTI_STREAMS, patch->tile->columns);
+    const int64_t parts = rsti_cpu_max(now->columns / part, 1);
+    const int64_t rounds = rsti_divide_up(next->columns, RSTI_STREAMS) *
+                           (rsti_divide_up(next->rows * patch->rows.from, RSTI_LINE_BYTES) + 1);
+    const int64_t pace =
+        rsti_divide_up(rounds * PACE_UNIT, parts * rsti_divide_up(now->rows, count));
     state->group = state->ahead = 0;
-    for (int64_t done = 0; done < now->rows; done += count) {
+    for (int64_t done = 0, owed = 0; done < now->rows; done += count) {
         const int64_t row = rsti_step_start(done, count, now->rows);
-        prefetch_strip(state, next, rounds);
-        for (int64_t i = 0; !state->aligned && now->column && i < count; i++)
-            copy_line(state->panel + i * state->pitch - RSTI_LINE_BYTES, state->tails[row + i]);
-        fill_panel(state,
-                   &(rsti_strip){state->panel, state->panel_offsets, now->sources, width,
-                                 now->columns, row * patch->rows.from, (row + count) * width,
-                                 now->rows * width, patch->ahead},
-                   step, copies);
-        prefetch_strip(state, next, rounds);
+        char *const panel = state->panel;
+        kept_line *const tails = state->tails + row;
+        for (int64_t i = 0, end = now->column && !state->aligned ? count : 0; i < end; i++)
+            copy_line(panel + i * pitch - RSTI_LINE_BYTES, tails[i]);
+        for (int64_t k = 0, column = 0; k < parts; k++, column += part, owed %= PACE_UNIT) {
+            prefetch_strip(state, next, (owed += pace) / PACE_UNIT);
+            fill_panel(state,
+                       &(rsti_strip){panel + column * width, state->panel_offsets,
+                                     now->sources + column, width,
+                                     k + 1 < parts ? part : now->columns - column,
+                                     row * patch->rows.from, (row + count) * width,
+                                     .limit = now->rows * width},
+                       step, copies);
+        }
         if (non_temporal)
             write_panel(state, now, to, row, done - row, true);
         else

@@ -189,11 +189,11 @@ static void shape_panel(const rsti_builder *builder, const rsti_shape *shape, co
     const int64_t width = shape->width, step = found->rows.step;
     const int shift = rsti_log2(2 * width - 1);
     const int64_t pitch = rsti_cpu_abs(shape->axes[found->rows.axes[0]].to);
-    /* Rows that are about a multiple of a page apart are written faster in longer runs. */
-    const bool crowded = (pitch + 16) % 4096 <= 32;
+    /* Longer runs of the destination pay for narrow and odd elements, and for rows that are about a
+     * multiple of a page apart. */
+    const bool is_wide = (pitch + 16) % 4096 <= 32 || width < 4 || !rsti_is_power_of_two(width);
     patch->strip_columns =
-        crowded ? (int)rsti_cpu_min(512 >> shift, 128) : (int)rsti_cpu_min(128 >> shift, 64);
-    patch->strip_columns = (int)rsti_cpu_max(patch->strip_columns, RSTI_STREAMS);
+        (int)rsti_cpu_max(rsti_cpu_min((is_wide ? 512 : 128) >> shift, 128), RSTI_STREAMS);
     patch->strip_rows =
         (int)rsti_cpu_max(RSTI_LINE_BYTES >> shift, step > width ? 1 : MIN_STRIP_ROWS);
     const int64_t bytes = builder->request->resources->l2_bytes / 8 / patch->strip_columns;

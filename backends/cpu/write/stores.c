@@ -10,10 +10,10 @@
 
 enum {
     SLICES = 8,
-    SETTLED = 2,        /* the lead in votes that ends the trials */
-    RETRIED_AFTER = 64, /* runs, in case the votes were wrong or the load has changed */
+    SETTLED = 3,        /* the lead in votes that ends the trials */
+    RETRIED_AFTER = 16, /* runs, in case the votes were wrong or the load has changed */
     /* Cached stores leave some of their cost, the writing back, to whatever comes next. */
-    MARGIN_PERCENT = 12,
+    MARGIN_PERCENT = 20,
     MAX_FAULTS = 16 /* with more, the timing is that of fresh pages, and holds only for this run */
 };
 
