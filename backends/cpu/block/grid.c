@@ -394,7 +394,7 @@ static bool plan_form(grid_draft *plan, unsigned number) {
         !plan_steps(plan, form, extents))
         return false;
     const rsti_shape destination = {plan->cells.width, .rank = plan->cells.rank, .axes = to_axes};
-    return (plan->leader->program && updates(plan->leader)) ||
+    return plan->start->stays_cached || (plan->leader->program && updates(plan->leader)) ||
            add_footprint(plan, form, &destination, &destination, RSTI_PLACE_DESTINATION);
 }
 
