@@ -1,6 +1,6 @@
 ## The CPU backend. Instruction-set flags touch only the kernels written for them.
 cpu_sources += \
-    backends/cpu/arena.c backends/cpu/arena.h backends/cpu/backend.c backends/cpu/check.c \
+    backends/cpu/backend.c backends/cpu/check.c \
     backends/cpu/common.h backends/cpu/job.h backends/cpu/memory.c backends/cpu/memory.h \
     backends/cpu/plan.c backends/cpu/plan.h backends/cpu/services.h \
     backends/cpu/block/blocks.c backends/cpu/block/division.c backends/cpu/block/grid.c \

@@ -9,8 +9,8 @@
 #ifndef RESTRIDE_CPU_JOB_H
 #define RESTRIDE_CPU_JOB_H
 
-#include "cpu/arena.h"
 #include "cpu/kernels/kernels.h"
+#include "cpu/services.h"
 
 /* Work is weighed in bytes: those that a plain copy would move in the same time. */
 enum {
@@ -57,7 +57,7 @@ struct rsti_cpu_job {
 typedef struct rsti_cpu_request {
     const rsti_cpu_resources *resources;
     const rsti_kernels *kernels;
-    rsti_cpu_arena *arena; /* for all that the job keeps */
+    rsti_arena *arena; /* for all that the job keeps */
     const rst_header *params;
     bool is_large;       /* whether the whole plan is beyond the cache */
     int64_t plain_bytes; /* what all the phase's plain boxes move */

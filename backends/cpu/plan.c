@@ -3,7 +3,6 @@
 
 #include "cpu/compute/program.h"
 #include "cpu/host/pool.h"
-#include "cpu/services.h"
 #include "cpu/write/stores.h"
 
 #include <stdatomic.h>
@@ -34,7 +33,7 @@ typedef struct assignment {
 } assignment;
 
 struct rst_backend_plan {
-    void *chunks; /* of the arena that holds all of it */
+    rsti_arena arena; /* which holds all of it */
     const rsti_kernels *kernels;
     rsti_stores stores;
     size_t n_loops, n_jobs, thread_scratch_bytes;
@@ -115,13 +114,13 @@ static rst_u32 phase_of(const rst_header *params, uint32_t work) {
 
 static rst_backend_plan *build(const rsti_cpu_request *request) {
     const rst_header *params = request->params;
-    rsti_cpu_arena *arena = request->arena;
+    rsti_arena *arena = request->arena;
     size_t count = params->n_work;
-    rst_backend_plan *plan = rsti_cpu_arena_take(arena, 1, sizeof *plan);
-    const rst_record **records = rsti_cpu_arena_take(arena, count, sizeof(void *));
-    if (!plan || !records || !(plan->loops = rsti_cpu_arena_take(arena, count, sizeof(job_loop))) ||
-        !(plan->jobs = rsti_cpu_arena_take(arena, count, sizeof(queued_job))) ||
-        !(plan->assignments = rsti_cpu_arena_take(arena, count, sizeof(assignment))))
+    rst_backend_plan *plan = rsti_cpu_take(arena, 1, sizeof *plan);
+    const rst_record **records = rsti_cpu_take(arena, count, sizeof(void *));
+    if (!plan || !records || !(plan->loops = rsti_cpu_take(arena, count, sizeof(job_loop))) ||
+        !(plan->jobs = rsti_cpu_take(arena, count, sizeof(queued_job))) ||
+        !(plan->assignments = rsti_cpu_take(arena, count, sizeof(assignment))))
         return NULL;
     plan->kernels = request->kernels;
     plan->stores = request->resources->stores;
@@ -136,9 +135,7 @@ static rst_backend_plan *build(const rsti_cpu_request *request) {
 
 rst_status rsti_cpu_plan_create(const rsti_cpu_resources *resources, const rst_header *params,
                                 rst_backend_plan **plan, uint64_t *scratch_bytes) {
-    /* Most plans fit their first chunk. */
-    rsti_cpu_arena arena = {.services = rsti_cpu_services,
-                            .next_bytes = 1024 + 768 * (size_t)rsti_cpu_min(params->n_work, 256)};
+    rsti_arena arena = {0};
     int64_t bytes = 0;
     for (uint32_t work = 0; work < params->n_work; work++) {
         const rst_move *move = (const rst_move *)rst_work(params, work);
@@ -152,10 +149,10 @@ rst_status rsti_cpu_plan_create(const rsti_cpu_resources *resources, const rst_h
                                       .arena = &arena,
                                       .params = params});
     if (!*plan) {
-        rsti_cpu_arena_free(rsti_cpu_services, arena.chunks);
+        rsti_cpu_free_arena(&arena);
         return RST_ERROR_MEMORY;
     }
-    (*plan)->chunks = arena.chunks;
+    (*plan)->arena = arena;
     int64_t threads = 1;
     for (size_t k = 0; k < (*plan)->n_loops; k++)
         threads = rsti_cpu_max(threads, (*plan)->loops[k].threads);
@@ -164,7 +161,7 @@ rst_status rsti_cpu_plan_create(const rsti_cpu_resources *resources, const rst_h
 }
 
 void rsti_cpu_plan_destroy(rst_backend_plan *plan) {
-    rsti_cpu_arena_free(rsti_cpu_services, plan->chunks);
+    rsti_cpu_free_arena(&plan->arena);
 }
 
 void rsti_cpu_plan_describe(const rst_backend_plan *plan, uint32_t work, char *text,

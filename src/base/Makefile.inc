@@ -2,6 +2,7 @@
 core_sources += \
     src/base/alloc.c \
     src/base/alloc.h \
+    src/base/arena.h \
     src/base/checked.h \
     src/base/layout.c \
     src/base/layout.h \

@@ -6,13 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CACHE_LINE = 64, FIRST_CHUNK = 4096, LARGEST_CHUNK = 1 << 20 };
-
-struct rsti_chunk {
-    struct rsti_chunk *previous;
-    size_t bytes;
-    _Alignas(16) char memory[];
-};
+enum { CACHE_LINE = 64 };
 
 static void *exhausted(size_t count, size_t size) {
     rsti_fail(RST_ERROR_MEMORY, "out of host memory for %zu items of %zu bytes", count, size);
@@ -44,24 +38,9 @@ void *rsti_reallocate(void *memory, size_t count, size_t size) {
     return moved ? moved : exhausted(count, size);
 }
 
-void *rsti_arena_grow(rsti_arena *arena, size_t count, size_t size) {
-    size_t needed = whole_lines(count, size);
-    size_t bytes = arena->chunks ? arena->chunks->bytes * 2 : FIRST_CHUNK;
-    if (bytes > LARGEST_CHUNK)
-        bytes = LARGEST_CHUNK;
-    if (bytes < needed)
-        bytes = needed;
-    if (RSTI_EXACT_ARENAS && needed)
-        bytes = needed = count * size + (count * size == 0);
-    struct rsti_chunk *chunk = needed ? malloc(sizeof *chunk + bytes) : NULL;
-    if (!chunk)
-        return exhausted(count, size);
-    chunk->previous = arena->chunks;
-    chunk->bytes = bytes;
-    arena->chunks = chunk;
-    arena->next = chunk->memory + needed;
-    arena->end = chunk->memory + bytes;
-    return chunk->memory;
+void *rsti_allocate_unzeroed(size_t count, size_t size) {
+    void *memory = whole_lines(count, size) ? malloc(count * size + (count * size == 0)) : NULL;
+    return memory ? memory : exhausted(count, size);
 }
 
 void *rsti_arena_copy(rsti_arena *arena, const void *items, size_t count, size_t size) {
@@ -70,10 +49,5 @@ void *rsti_arena_copy(rsti_arena *arena, const void *items, size_t count, size_t
 }
 
 void rsti_arena_free(rsti_arena *arena) {
-    while (arena->chunks) {
-        struct rsti_chunk *chunk = arena->chunks;
-        arena->chunks = chunk->previous;
-        free(chunk);
-    }
-    arena->next = arena->end = NULL;
+    rsti_arena_release(arena, free);
 }

@@ -3,7 +3,7 @@
 #ifndef RSTI_ALLOC_H
 #define RSTI_ALLOC_H
 
-#include <stddef.h>
+#include "base/arena.h"
 
 /* Zeroed memory for `count` items. free() releases it. */
 void *rsti_allocate(size_t count, size_t size) __attribute__((malloc));
@@ -11,31 +11,11 @@ void *rsti_allocate(size_t count, size_t size) __attribute__((malloc));
 void *rsti_allocate_aligned(size_t count, size_t size) __attribute__((malloc));
 /* As reallocarray(): on failure, `memory` is untouched. */
 void *rsti_reallocate(void *memory, size_t count, size_t size);
-
-/* A zeroed arena is empty. It may instead start with `next` and `end` around memory of the
- * caller's, aligned to 16 bytes. */
-typedef struct rsti_arena {
-    char *next, *end;
-    struct rsti_chunk *chunks;
-} rsti_arena;
-
-/* Builds for testing may set this to 1, which gives each item a block of its own. Then
- * AddressSanitizer sees an item's end, and a test can make any one fail. */
-#ifndef RSTI_EXACT_ARENAS
-#define RSTI_EXACT_ARENAS 0
-#endif
-
-void *rsti_arena_grow(rsti_arena *arena, size_t count, size_t size);
+void *rsti_allocate_unzeroed(size_t count, size_t size) __attribute__((malloc));
 
 /* Room for `count` items, aligned to 16 bytes and not zeroed. */
 static inline void *rsti_arena_take(rsti_arena *arena, size_t count, size_t size) {
-    size_t bytes;
-    if (RSTI_EXACT_ARENAS || __builtin_mul_overflow(count, size, &bytes) ||
-        bytes >= (size_t)(arena->end - arena->next))
-        return rsti_arena_grow(arena, count, size);
-    void *memory = arena->next;
-    arena->next += (bytes + 15) & ~(size_t)15;
-    return memory;
+    return rsti_arena_take_from(arena, count, size, rsti_allocate_unzeroed);
 }
 
 /* A copy of `count` items. */

@@ -172,7 +172,7 @@ static size_t find_cuts(const axis *a, int64_t parts, int64_t *cuts) {
         /* The same from both ends. */
         parts += length % 2 && parts % 2 == 0;
         for (int64_t k = 0; 2 * k <= parts; k++) {
-            cuts[k] = length / parts * k + length % parts * k / parts;
+            cuts[k] = length / parts * k + (length % parts * k + parts / 2) / parts;
             cuts[parts - k] = length - cuts[k];
         }
         return (size_t)parts;
@@ -306,7 +306,7 @@ static void find_order(schedule *s) {
                 release(s, c->reader);
             }
         /* Saves that come and go at different times leave gaps. */
-        s->peak = rsti_max(s->peak, held > s->bands[best].bytes ? held + held / 4 : held);
+        s->peak = rsti_max(s->peak, held > s->bands[best].bytes ? held + held / 2 : held);
         held -= s->bands[best].saved ? s->bands[best].bytes : 0;
         release(s, best);
         s->bands[best].done = true;

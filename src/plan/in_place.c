@@ -4,9 +4,10 @@
 #include "plan/planner.h"
 
 enum {
-    /* Work in place may take this much, or the array's bytes over SHARE if that is more. */
+    /* Work in place may take this much, or the array's bytes over SHARE if that is more. Gaps
+     * in the workspace bring that to a twentieth. */
     FREE_BYTES = 4 << 20,
-    SHARE = 21,
+    SHARE = 23,
     /* Beyond this many, pieces are not compared, and count as overwritten. */
     MOST_COMPARED = 256,
     /* Each rolled axis doubles the pieces of every band. */

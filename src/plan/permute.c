@@ -8,8 +8,7 @@
  * The first pass stays within each slab of P, the last within each of Q, and the middle one moves
  * long runs. For a matrix these are the three stages of Gustavson and Karlsson. A long axis is
  * split to give P or Q its share. Where it has no such divisor, its last few positions wait in the
- * workspace meanwhile, as in FFTW's transposition of prime sides. If a whole slab waits there, it
- * leaves a hole, and each other slab moves straight into its neighbour's place. */
+ * workspace meanwhile, as in FFTW's transposition of prime sides. */
 #include "base/checked.h"
 #include "plan/planner.h"
 
@@ -36,7 +35,6 @@ typedef struct permuter {
     const rsti_piece *piece;
     const rsti_stage *source;
     int64_t tolerance; /* at most one position in this many is left over on an axis */
-    bool leaves_holes;
     block main;
     rsti_piece *left_over;
     int64_t left_over_bytes;
@@ -109,8 +107,8 @@ static rsti_piece *piece_of(const permuter *p, const block *b, int from, int to)
 }
 
 /* Makes an axis `parts` long, with a new one inside it, and sets aside what is left over. */
-static void split(permuter *p, axis *a, int64_t parts, int64_t inner) {
-    int64_t rest = a->length - parts * inner;
+static void split(permuter *p, axis *a, int64_t parts) {
+    int64_t inner = a->length / parts, rest = a->length % parts;
     if (rest) {
         block edge = p->main;
         edge.axes[a - p->main.axes].length = rest;
@@ -153,20 +151,14 @@ static axis *outermost(block *b, int layout, uint64_t set) {
     return best;
 }
 
-static bool is_long(const axis *a, int64_t parts) {
-    return a->length >= 2 * parts;
-}
-
 /* Chooses P or Q, and gives its positions. If Q is as long as P, the middle pass only swaps. */
 static int64_t choose_outer(permuter *p, int layout, int64_t wanted) {
     int64_t count = 1;
     uint64_t chosen = 0;
     for (axis *a; count < wanted && (a = outermost(&p->main, layout, chosen));) {
         bool matches = layout == DESTINATION && count == 1 && !a->outer[SOURCE];
-        bool leaves_hole = p->leaves_holes && count == 1 && !a->outer[SOURCE] && is_long(a, wanted);
-        int64_t parts =
-            leaves_hole ? wanted : parts_for(p, a->length, (wanted - 1) / count + 1, matches);
-        split(p, a, parts - leaves_hole, a->length / parts);
+        int64_t parts = parts_for(p, a->length, (wanted - 1) / count + 1, matches);
+        split(p, a, parts);
         a->outer[layout] = true;
         chosen |= (uint64_t)1 << (a - p->main.axes);
         count *= parts;
@@ -247,8 +239,6 @@ static void add_rest(const permuter *p) {
 }
 
 static bool add_passes(permuter *p, int64_t limit) {
-    if (p->leaves_holes)
-        p->main.offsets[SLABS] = p->main.offsets[SWAPPED] += p->left_over_bytes;
     lay_out(p, SLABS, SOURCE, SOURCE);
     int order = in_same_order(&p->main, SOURCE, SLABS) ? SOURCE : DESTINATION;
     lay_out(p, SLABS, SOURCE, order);
@@ -271,42 +261,16 @@ static bool add_passes(permuter *p, int64_t limit) {
     return true;
 }
 
-/* Of the numbers of parts from `least` on, the one that leaves the least over on both outermost
- * axes. 0 if neither is long enough to spare a part. */
-static int64_t parts_with_holes(block *b, int64_t least) {
-    const axis *ends[] = {outermost(b, SOURCE, 0), outermost(b, DESTINATION, 0)};
-    int64_t best = 0;
-    double lowest = 1;
-    for (int64_t parts = least; parts <= least + least / 2; parts++) {
-        double share = 0;
-        for (int k = 0; k < 2; k++) {
-            if (!ends[k] || !is_long(ends[k], parts))
-                continue;
-            int64_t left_over = ends[k]->length % parts + ends[k]->length / parts;
-            share += (double)left_over / (double)ends[k]->length;
-        }
-        if (share > 0 && share < lowest) {
-            best = parts;
-            lowest = share;
-        }
-    }
-    return best;
-}
-
 /* The ways to choose P and Q, the fastest first. */
 static const struct attempt {
-    bool leaves_holes;
     int half_slabs; /* that the limit has room for */
     int spares;     /* the limit over this may be left over on an axis */
-} attempts[] = {{true, 7, 16}, {false, 4, 4}, {false, 3, 4}, {false, 2, 40}};
+} attempts[] = {{4, 4}, {3, 4}, {2, 40}};
 
 static bool choose_slabs(permuter *p, const struct attempt *attempt, int64_t limit) {
     int64_t shares = rsti_piece_bytes(p->piece) / limit;
     int64_t least = (shares + 1) * attempt->half_slabs / 2;
     p->tolerance = shares * attempt->spares + 1;
-    p->leaves_holes = attempt->leaves_holes;
-    if (p->leaves_holes && !(least = parts_with_holes(&p->main, least)))
-        return false;
     int64_t slabs = choose_outer(p, SOURCE, least);
     bool matches =
         attempt->half_slabs >= 4 && __builtin_popcountll(outer_set(&p->main, SOURCE)) == 1;

@@ -163,7 +163,8 @@ static void link_plan(blob *plan) {
 static void run_program(const blob *plan, rsti_isa isa, const rsti_cpu_rows *operands,
                         rsti_cpu_rows result) {
     static const rst_services services = {.allocate = calloc, .release = free};
-    rsti_cpu_arena arena = {.services = &services};
+    rsti_cpu_services = &services;
+    rsti_arena arena = {0};
     const rsti_cpu_program *program =
         rsti_cpu_program_build(&plan->header, &plan->compute, isa, &arena);
     size_t bytes = rsti_cpu_program_scratch(program);
@@ -171,7 +172,7 @@ static void run_program(const blob *plan, rsti_isa isa, const rsti_cpu_rows *ope
     rsti_cpu_program_run(program, scratch, operands, result, plan->dims[0].extent,
                          plan->dims[1].extent, NULL);
     free(scratch);
-    rsti_cpu_arena_free(&services, arena.chunks);
+    rsti_cpu_free_arena(&arena);
 }
 
 static void compare(const blob *plan, rsti_isa isa, rsti_cpu_rows result, const char *right) {

@@ -143,8 +143,9 @@ static rsti_cpu_resources machine_with(rsti_isa isa, trial_caches caches) {
 }
 
 static const rsti_cpu_job *plan_job(const scene *all, const rsti_cpu_resources *machine,
-                                    rsti_cpu_arena *arena) {
-    *arena = (rsti_cpu_arena){.services = &services, .next_bytes = 512};
+                                    rsti_arena *arena) {
+    rsti_cpu_services = &services;
+    *arena = (rsti_arena){0};
     rsti_cpu_request request = {machine, rsti_kernels_for(machine->isa), arena, .count = all->count,
                                 .records = all->boxes};
     for (const record *box = all->records; box < all->records + all->count; box++)
@@ -156,7 +157,7 @@ static const rsti_cpu_job *plan_job(const scene *all, const rsti_cpu_resources *
 /* Runs ranges of random lengths from the last to the first, with scratch that keeps nothing. */
 static trial_report run_job(const scene *all, const rsti_cpu_resources *machine,
                             void *const *addresses) {
-    rsti_cpu_arena arena;
+    rsti_arena arena;
     const rsti_cpu_job *job = plan_job(all, machine, &arena);
     assert_non_null(job);
     trial_report report = {.tasks = job->tasks, .scratch_bytes = job->scratch_bytes};
@@ -173,7 +174,7 @@ static trial_report run_job(const scene *all, const rsti_cpu_resources *machine,
         job->describe(job, i, report.kernel, sizeof report.kernel);
         note_reached(machine->isa, report.kernel);
     }
-    rsti_cpu_arena_free(&services, arena.chunks);
+    rsti_cpu_free_arena(&arena);
     assert_int_equal(allocations_live, 0);
     return report;
 }
@@ -245,13 +246,13 @@ int trial_starve(int64_t width, size_t count, const sketch *boxes, trial_caches 
     rsti_cpu_resources machine = machine_with(rsti_isa_best(), caches);
     int allowed = 0;
     for (bool starved = true; starved; allowed += starved) {
-        rsti_cpu_arena arena;
+        rsti_arena arena;
         allocations_left = allowed;
         const rsti_cpu_job *job = plan_job(&all, &machine, &arena);
         starved = allocations_left < 0;
         allocations_left = -1;
         assert_true(starved == !job);
-        rsti_cpu_arena_free(&services, arena.chunks);
+        rsti_cpu_free_arena(&arena);
         assert_int_equal(allocations_live, 0);
     }
     free_scene(&all);

@@ -50,7 +50,7 @@ static int64_t estimate(const rsti_cpu_request *request, const rst_record *recor
 static bool set_member(rsti_member *member, const rsti_cpu_request *request, const rst_move *move) {
     member->to_slot = move->dst_slot;
     member->block_rank = RSTI_MAX_AXES;
-    member->shape.axes = rsti_cpu_arena_take(request->arena, move->rank, sizeof(rsti_cpu_axis));
+    member->shape.axes = rsti_cpu_take(request->arena, move->rank, sizeof(rsti_cpu_axis));
     if (!member->shape.axes)
         return false;
     if (rsti_is_plain_box(&move->record)) {
@@ -74,9 +74,9 @@ static bool set_member(rsti_member *member, const rsti_cpu_request *request, con
 /* Returns the records' groups and sets n_grids, or returns NULL. */
 static rsti_group *find_groups(block_job *job, const rsti_cpu_request *request) {
     size_t count = request->count;
-    job->members = rsti_cpu_arena_take(request->arena, count, sizeof *job->members);
-    rsti_member **list = rsti_cpu_arena_take(request->arena, count, sizeof(void *));
-    rsti_group *groups = rsti_cpu_arena_take(request->arena, count, sizeof *groups);
+    job->members = rsti_cpu_take(request->arena, count, sizeof *job->members);
+    rsti_member **list = rsti_cpu_take(request->arena, count, sizeof(void *));
+    rsti_group *groups = rsti_cpu_take(request->arena, count, sizeof *groups);
     if (!job->members || !list || !groups)
         return NULL;
     for (size_t i = 0; i < count; i++)
@@ -198,11 +198,11 @@ static void describe(const rsti_cpu_job *job, size_t record, char *text, size_t 
 
 static rsti_cpu_job *plan(const rsti_cpu_request *request) {
     const rsti_cpu_resources *resources = request->resources;
-    block_job *job = rsti_cpu_arena_take(request->arena, 1, sizeof *job);
+    block_job *job = rsti_cpu_take(request->arena, 1, sizeof *job);
     rsti_group *groups = job ? find_groups(job, request) : NULL;
     if (!groups ||
-        !(job->grids = rsti_cpu_arena_take(request->arena, job->n_grids, sizeof *job->grids)) ||
-        !(job->starts = rsti_cpu_arena_take(request->arena, job->n_grids + 1, sizeof *job->starts)))
+        !(job->grids = rsti_cpu_take(request->arena, job->n_grids, sizeof *job->grids)) ||
+        !(job->starts = rsti_cpu_take(request->arena, job->n_grids + 1, sizeof *job->starts)))
         return NULL;
     job->base = (rsti_cpu_job){run, describe, .tasks = 1};
     job->kernels = request->kernels;

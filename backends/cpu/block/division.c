@@ -103,7 +103,7 @@ static void describe(const rsti_cpu_job *base, size_t record, char *text, size_t
 }
 
 rsti_walk_job *rsti_new_walk_job(const rsti_cpu_request *request, const rst_record *record) {
-    rsti_walk_job *job = rsti_cpu_arena_take(request->arena, 1, sizeof *job);
+    rsti_walk_job *job = rsti_cpu_take(request->arena, 1, sizeof *job);
     if (!job)
         return NULL;
     job->base.describe = describe;

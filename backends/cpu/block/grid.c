@@ -186,8 +186,7 @@ static bool plan_unstaged_streams(grid_draft *plan, int64_t width) {
 /* The grid's axes are in the destination's order, so a block's runs continue the one's before. */
 static bool plan_axes(grid_draft *plan) {
     rsti_cpu_grid *grid = plan->grid;
-    grid->axes =
-        rsti_cpu_arena_take(plan->request->arena, (size_t)plan->cells.rank, sizeof *grid->axes);
+    grid->axes = rsti_cpu_take(plan->request->arena, (size_t)plan->cells.rank, sizeof *grid->axes);
     grid->blocks = 1;
     unsigned next_bit = 1;
     for (int axis = 0; grid->axes && axis < plan->cells.rank; axis++) {
@@ -223,9 +222,9 @@ static bool plan_sources(grid_draft *plan) {
     size_t count = 0;
     for (int i = 0; i < plan->group->count; i++)
         count += (size_t)plan->group->members[i]->n_sources;
-    grid->sources = rsti_cpu_arena_take(plan->request->arena, count, sizeof *grid->sources);
+    grid->sources = rsti_cpu_take(plan->request->arena, count, sizeof *grid->sources);
     int64_t *strides =
-        rsti_cpu_arena_take(plan->request->arena, count * (size_t)grid->rank, sizeof *strides);
+        rsti_cpu_take(plan->request->arena, count * (size_t)grid->rank, sizeof *strides);
     if (!grid->sources || !strides)
         return false;
     for (int i = 0; i < plan->group->count; i++) {
@@ -389,7 +388,7 @@ static bool plan_form(grid_draft *plan, unsigned number) {
     form->bytes = rsti_shape_bytes(&runs);
     size_t room =
         plan->grid->prefetches ? (size_t)(plan->grid->n_members + plan->grid->n_sources) : 0;
-    form->footprints = rsti_cpu_arena_take(plan->request->arena, room, sizeof(rsti_footprint));
+    form->footprints = rsti_cpu_take(plan->request->arena, room, sizeof(rsti_footprint));
     if (!form->footprints || !rsti_shape_keep(&form->runs, plan->request->arena) ||
         !plan_steps(plan, form, extents))
         return false;
@@ -399,7 +398,7 @@ static bool plan_form(grid_draft *plan, unsigned number) {
 }
 
 /* Turns an element into an axis of bytes. */
-static bool unfold(rsti_shape *shape, rsti_cpu_arena *arena) {
+static bool unfold(rsti_shape *shape, rsti_arena *arena) {
     rsti_cpu_axis axes[RSTI_MAX_AXES];
     axes[0] = (rsti_cpu_axis){shape->width, 1, 1};
     memcpy(axes + 1, shape->axes, (size_t)shape->rank * sizeof *axes);

@@ -14,7 +14,7 @@ typedef struct group_search {
     int64_t max_cell_bytes;
     rsti_group *groups;
     size_t n_groups;
-    rsti_cpu_arena *arena;
+    rsti_arena *arena;
     bool failed;
 } group_search;
 
@@ -72,7 +72,7 @@ static rsti_cpu_axis common_axis(rsti_member **members, size_t count) {
     return common;
 }
 
-static bool peel(rsti_member *member, rsti_cpu_axis common, rsti_cpu_arena *arena) {
+static bool peel(rsti_member *member, rsti_cpu_axis common, rsti_arena *arena) {
     rsti_shape *shape = &member->shape;
     int outer = member->own_rank - 1;
     if (shape->axes[outer].to == common.to) {
@@ -171,7 +171,7 @@ static void divide(group_search *state, rsti_member **members, size_t count, int
 }
 
 size_t rsti_find_groups(rsti_member **members, size_t count, int64_t max_cell_bytes,
-                        rsti_group *groups, rsti_cpu_arena *arena) {
+                        rsti_group *groups, rsti_arena *arena) {
     group_search state = {.max_cell_bytes = max_cell_bytes, .groups = groups, .arena = arena};
     for (size_t first = 0, end = 0; first < count && !state.failed; first = end) {
         for (; end < count && members[end]->to_slot == members[first]->to_slot; end++)

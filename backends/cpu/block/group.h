@@ -46,11 +46,11 @@ typedef struct rsti_group {
 
 /* Sorts members by destination, and joins those of one shape that read the same stretch of a source
  * into one with another axis. Updates the list and its count. False if there is no memory. */
-bool rsti_join_members(rsti_member **members, size_t *count, rsti_cpu_arena *arena);
+bool rsti_join_members(rsti_member **members, size_t *count, rsti_arena *arena);
 
 /* Divides sorted members into groups, for which there must be as much room as for members. Returns
  * how many there are, or 0 if there is no memory. */
 size_t rsti_find_groups(rsti_member **members, size_t count, int64_t max_cell_bytes,
-                        rsti_group *groups, rsti_cpu_arena *arena);
+                        rsti_group *groups, rsti_arena *arena);
 
 #endif

@@ -54,7 +54,7 @@ static rsti_cpu_axis find_partners(rsti_member **members, size_t count, int64_t 
     return axis;
 }
 
-static bool add_axis(rsti_shape *shape, rsti_cpu_axis axis, rsti_cpu_arena *arena) {
+static bool add_axis(rsti_shape *shape, rsti_cpu_axis axis, rsti_arena *arena) {
     rsti_cpu_axis axes[RSTI_MAX_AXES];
     shape->axes = memcpy(axes, shape->axes, (size_t)shape->rank * sizeof axis);
     axes[shape->rank++] = axis;
@@ -62,7 +62,7 @@ static bool add_axis(rsti_shape *shape, rsti_cpu_axis axis, rsti_cpu_arena *aren
     return rsti_shape_keep(shape, arena);
 }
 
-bool rsti_join_members(rsti_member **members, size_t *count, rsti_cpu_arena *arena) {
+bool rsti_join_members(rsti_member **members, size_t *count, rsti_arena *arena) {
     qsort(members, *count, sizeof *members, by_destination);
     int64_t largest = 0;
     for (size_t i = 0; i < *count; i++)

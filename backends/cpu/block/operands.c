@@ -156,7 +156,7 @@ bool rsti_list_sources(const rsti_cpu_request *request, const rsti_member *membe
         for (int i = 0; i < rsti_sources_of(operand); i++) {
             rsti_source *source = &sources[first + i];
             source->shape.axes =
-                rsti_cpu_arena_take(request->arena, operand->rank, sizeof(rsti_cpu_axis));
+                rsti_cpu_take(request->arena, operand->rank, sizeof(rsti_cpu_axis));
             if (!source->shape.axes)
                 return false;
             set_source(source, request->params, operand, i);
@@ -229,12 +229,12 @@ static void run_reader(const rsti_cpu_step *step, const rsti_block *block) {
 }
 
 /* Points a gather's arrays at the block's places, with its dimensions along `axes`. */
-static bool aim_gather(rsti_walk_job *job, rsti_cpu_arena *arena, const rsti_source *sources,
-                       int place, const int *axes) {
+static bool aim_gather(rsti_walk_job *job, rsti_arena *arena, const rsti_source *sources, int place,
+                       const int *axes) {
     const rst_box *box = (const rst_box *)job->record;
     const size_t rank = job->box.move.rank;
-    rst_lookup *lookups = rsti_cpu_arena_take(arena, box->n_lookups, sizeof *lookups);
-    rst_i64 *strides = rsti_cpu_arena_take(arena, box->n_lookups * rank, sizeof *strides);
+    rst_lookup *lookups = rsti_cpu_take(arena, box->n_lookups, sizeof *lookups);
+    rst_i64 *strides = rsti_cpu_take(arena, box->n_lookups * rank, sizeof *strides);
     if (!lookups || !strides)
         return false;
     job->box.src_slot = (uint32_t)place;
@@ -257,7 +257,7 @@ static bool add_reader(rsti_builder *builder, const rsti_shape *part, const rst_
                        const rsti_block_view *to) {
     const rsti_cpu_request *request = builder->request;
     rsti_walk_job *job = rsti_new_walk_job(request, &operand->record);
-    rst_dim *dims = rsti_cpu_arena_take(request->arena, (size_t)part->rank, sizeof *dims);
+    rst_dim *dims = rsti_cpu_take(request->arena, (size_t)part->rank, sizeof *dims);
     reader_step *step = rsti_add_step(builder, sizeof *step, run_reader);
     if (!job || !dims || !step)
         return false;

@@ -87,8 +87,8 @@ void rsti_shape_source_runs(const rsti_shape *shape, rsti_shape *runs) {
         *axis = (rsti_cpu_axis){.extent = axis->extent, .from = axis->to};
 }
 
-bool rsti_shape_keep(rsti_shape *shape, rsti_cpu_arena *arena) {
-    rsti_cpu_axis *kept = rsti_cpu_arena_take(arena, (size_t)shape->rank, sizeof *kept);
+bool rsti_shape_keep(rsti_shape *shape, rsti_arena *arena) {
+    rsti_cpu_axis *kept = rsti_cpu_take(arena, (size_t)shape->rank, sizeof *kept);
     if (kept)
         shape->axes = memcpy(kept, shape->axes, (size_t)shape->rank * sizeof *kept);
     return kept != NULL;

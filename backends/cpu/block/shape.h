@@ -2,8 +2,8 @@
 #ifndef RESTRIDE_CPU_BLOCK_SHAPE_H
 #define RESTRIDE_CPU_BLOCK_SHAPE_H
 
-#include "cpu/arena.h"
 #include "cpu/kernels/kernels.h"
+#include "cpu/services.h"
 
 /* Sets all but `axes`, which needs room for the box's rank.  */
 void rsti_shape_from_box(rsti_shape *shape, const rst_box *box);
@@ -29,7 +29,7 @@ void rsti_shape_source_runs(const rsti_shape *shape, rsti_shape *runs);
 int rsti_shape_nearest_in_source(const rsti_shape *shape);
 
 /* Moves its axes into the arena. False if there is no memory. */
-bool rsti_shape_keep(rsti_shape *shape, rsti_cpu_arena *arena);
+bool rsti_shape_keep(rsti_shape *shape, rsti_arena *arena);
 
 /* A copy of a shape, whose axes are in `axes`. */
 static inline rsti_shape rsti_shape_copy(const rsti_shape *shape, rsti_cpu_axis *axes) {

@@ -42,8 +42,7 @@ static bool find_batch(move_batch *found, size_t count, const rst_record *const 
 }
 
 static bool list_moves(rsti_builder *builder, const move_batch *boxes, int from_slot, int to_slot) {
-    int64_t *from =
-        rsti_cpu_arena_take(builder->request->arena, 2 * (size_t)boxes->moves, sizeof *from);
+    int64_t *from = rsti_cpu_take(builder->request->arena, 2 * (size_t)boxes->moves, sizeof *from);
     if (!from)
         return false;
     int64_t *to = from + boxes->moves, size = (int64_t)1 << boxes->shift;
@@ -103,8 +102,7 @@ static int64_t estimate(const rsti_cpu_request *request, const rst_record *recor
 static rsti_cpu_job *plan(const rsti_cpu_request *request) {
     const size_t count = request->count;
     const rst_record *const *records = request->records;
-    small_job *job =
-        rsti_cpu_arena_take(request->arena, 1, sizeof *job + count * sizeof(rsti_label));
+    small_job *job = rsti_cpu_take(request->arena, 1, sizeof *job + count * sizeof(rsti_label));
     if (!job)
         return NULL;
     job->base = (rsti_cpu_job){run, describe, .tasks = 1, .cost = request->plain_bytes};

@@ -53,7 +53,7 @@ typedef struct rsti_builder {
 
 static inline void *rsti_add_step(rsti_builder *builder, size_t size,
                                   void (*run)(const rsti_cpu_step *, const rsti_block *)) {
-    rsti_cpu_step *step = rsti_cpu_arena_take(builder->request->arena, 1, size);
+    rsti_cpu_step *step = rsti_cpu_take(builder->request->arena, 1, size);
     if (!step)
         return NULL;
     step->run = run;

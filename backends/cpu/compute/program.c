@@ -104,14 +104,14 @@ static void choose_sizes(rsti_cpu_program *program) {
 }
 
 const rsti_cpu_program *rsti_cpu_program_build(const rst_header *params, const rst_compute *compute,
-                                               rsti_isa isa, rsti_cpu_arena *arena) {
+                                               rsti_isa isa, rsti_arena *arena) {
     rsti_cpu_pass steps[RSTI_CPU_MAX_STEPS];
     uint32_t constants = 0;
     for (uint32_t k = 0; k < compute->n_operands; k++)
         constants |= (uint32_t)is_constant(rst_operand(params, compute, k)) << k;
     int n_steps = rsti_cpu_lower(params, compute, constants, table_for(isa), steps);
     size_t step_bytes = (size_t)n_steps * sizeof *steps;
-    rsti_cpu_program *program = rsti_cpu_arena_take(arena, 1, sizeof *program + step_bytes);
+    rsti_cpu_program *program = rsti_cpu_take(arena, 1, sizeof *program + step_bytes);
     if (!program)
         return NULL;
     *program = (rsti_cpu_program){.table = table_for(isa),

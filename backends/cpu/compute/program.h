@@ -3,8 +3,8 @@
 #ifndef RESTRIDE_CPU_COMPUTE_PROGRAM_H
 #define RESTRIDE_CPU_COMPUTE_PROGRAM_H
 
-#include "cpu/arena.h"
 #include "cpu/kernels/pipeline.h"
+#include "cpu/services.h"
 
 #include <restride/params.h>
 
@@ -19,7 +19,7 @@ typedef struct rsti_cpu_program rsti_cpu_program;
 
 /* NULL if the arena has no memory. The program keeps nothing of `params`. */
 const rsti_cpu_program *rsti_cpu_program_build(const rst_header *params, const rst_compute *compute,
-                                               rsti_isa isa, rsti_cpu_arena *arena);
+                                               rsti_isa isa, rsti_arena *arena);
 
 /* The bytes of scratch that a run needs, aligned to 64. */
 size_t rsti_cpu_program_scratch(const rsti_cpu_program *program);

@@ -59,7 +59,7 @@ static bool list_side(const rsti_builder *builder, const rsti_shape *shape, cons
     const rsti_cpu_axis *outer = &shape->axes[axes->axes[axes->length - 1]];
     int64_t period = axes->positions / outer->extent;
     int64_t count = rsti_cpu_min(axes->positions, period - 1 + at_once);
-    int64_t *offsets = rsti_cpu_arena_take(builder->request->arena, (size_t)count, sizeof *offsets);
+    int64_t *offsets = rsti_cpu_take(builder->request->arena, (size_t)count, sizeof *offsets);
     if (!offsets)
         return false;
     int64_t filled = 1;

@@ -372,12 +372,12 @@ bool rsti_plan_shuffle(rsti_builder *builder, const rsti_cpu_part *parts, int co
     const int64_t window = unit.kernels->window_bytes,
                   n_stores = runs * rsti_divide_up(taken * unit.position_bytes, window);
     const int n_loops = (int)rsti_cpu_max(unit.rank - unit.axis - 1, 0);
-    rsti_cpu_arena *arena = builder->request->arena;
+    rsti_arena *arena = builder->request->arena;
     shuffle_step *plan = rsti_add_step(builder, sizeof *plan, run);
-    rsti_window_load *loads = rsti_cpu_arena_take(arena, (size_t)n_loads, sizeof *loads);
-    rsti_window_store *stores = rsti_cpu_arena_take(arena, (size_t)n_stores, sizeof *stores);
-    shuffle_source *sources = rsti_cpu_arena_take(arena, (size_t)unit.n_sources, sizeof *sources);
-    shuffle_loop *loops = rsti_cpu_arena_take(arena, (size_t)n_loops + 1, sizeof *loops);
+    rsti_window_load *loads = rsti_cpu_take(arena, (size_t)n_loads, sizeof *loads);
+    rsti_window_store *stores = rsti_cpu_take(arena, (size_t)n_stores, sizeof *stores);
+    shuffle_source *sources = rsti_cpu_take(arena, (size_t)unit.n_sources, sizeof *sources);
+    shuffle_loop *loops = rsti_cpu_take(arena, (size_t)n_loops + 1, sizeof *loops);
     if (!plan || !loads || !stores || !sources || !loops)
         return false;
     if (unit.shares_loads)

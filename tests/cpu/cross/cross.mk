@@ -3,8 +3,8 @@
 VPATH = $(root)
 objects_of = $(patsubst $(root)/%.c,%.o,$(wildcard $(addprefix $(root)/,$1)))
 backend = $(call objects_of,$(addprefix backends/cpu/,$1))
-engine = $(call backend,arena.c check.c block/*.c compute/*.c read/*.c write/mover.c kernels/*.c \
-    kernels/generic/*.c) tests/cpu/reached.o
+engine = $(call backend,check.c block/*.c compute/*.c read/*.c write/mover.c kernels/*.c \
+    kernels/generic/*.c) tests/cpu/reached.o tests/cpu/cross/host.o
 CFLAGS = -std=c11 -O2 -pthread -Wall -Wextra -Werror -ffp-contract=off -MMD -D_GNU_SOURCE \
     -DPACKAGE_VERSION='"cross"' $(addprefix -I$(root)/,include src backends tests tests/cpu/cross)
 
@@ -37,13 +37,13 @@ run-%: %
 	echo "PASS: $< ($$(wc -l <$<.log) tests)"
 
 kernels jobs: tests/cpu/sketch.o
-indexed: $(planner) backends/cpu/plan.o backends/cpu/write/stores.o tests/cpu/cross/host.o \
+indexed: $(planner) backends/cpu/plan.o backends/cpu/write/stores.o \
     tests/cpu/trial.o tests/support/guarded.o
 kernels jobs indexed: %: tests/cpu/%.o $(engine)
 	$(CC) -static -pthread -o $@ $^ -lm
 
 programs: tests/compute/programs.o $(engine) $(planner) backends/cpu/plan.o backends/cpu/write/stores.o \
-    $(addprefix tests/,cpu/cross/host.o support/guarded.o \
+    $(addprefix tests/,support/guarded.o \
     $(addprefix oracle/,chain.o layouts.o numbers.o tuples.o values.o))
 	$(CC) -static -pthread -o $@ $^ -lm
 
