@@ -66,6 +66,7 @@ def loader(images: Images, collate: Callable[..., torch.Tensor], dtype: str, **o
 
 def milliseconds(batches: Any) -> float:
     """For one batch, in the quickest of a few epochs."""
+    time.sleep(0.3)  # until PyTorch's idle threads stop spinning
     epochs = []
     for _ in range(3):
         start = time.perf_counter()
@@ -76,14 +77,15 @@ def milliseconds(batches: Any) -> float:
 
 
 def main() -> None:
-    images = Images(4 * BATCH)
+    images = Images(8 * BATCH)
     for dtype in "bfloat16", "float32":
         ours = loader(images, by_restride, dtype, num_workers=1)
         for got, wanted in zip(ours, loader(images, by_torch, dtype), strict=True):
             assert got.is_contiguous() and torch.equal(got, wanted)
 
         # Without workers, whose start and whose copies through shared memory would hide the work.
-        times = [milliseconds(loader(images, way, dtype)) for way in (by_restride, by_torch)]
+        ways = by_restride, by_torch
+        times = [milliseconds(loader(images, way, dtype, shuffle=True)) for way in ways]
         print(f"{dtype} {tuple(got.shape)}: restride {times[0]:.1f} ms, PyTorch {times[1]:.1f} ms")
 
 

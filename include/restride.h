@@ -141,9 +141,10 @@ rst_expr *rst_weak(rst_expr *x);
 
 /* Lets text refer to `expr` as `name`, like an input. Gives `expr` back. */
 rst_expr *rst_define(rst_expr *expr, const char *name);
-/* Lets text refer to a list of arrays as `name`, as in "concatenate(name, 1)". */
-rst_status rst_define_list(rst_graph *graph, const char *name, size_t count,
-                           rst_expr *const *exprs);
+/* Lets text refer to a list of arrays as `name`, as in "concatenate(name, 1)". A tuple differs in
+ * that "x[name]" takes an item for each axis. */
+rst_status rst_define_list(rst_graph *graph, const char *name, size_t count, rst_expr *const *exprs,
+                           int is_tuple);
 
 /* One named part of a record: an element, or a dense array of them. */
 typedef struct rst_member {

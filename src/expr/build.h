@@ -94,7 +94,7 @@ static inline bool rsti_is_weak(const rst_expr *x) {
 bool rsti_find_name(const rst_graph *graph, const char *name, size_t length, rst_expr **x);
 /* The same for a list. */
 bool rsti_find_list(const rst_graph *graph, const char *name, size_t length, size_t *count,
-                    rst_expr *const **items);
+                    rst_expr *const **items, bool *is_tuple);
 
 /* A remap in the making. */
 typedef struct rsti_remap {

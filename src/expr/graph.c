@@ -18,6 +18,7 @@ typedef struct binding {
     rst_expr *expr;
     rst_expr *const *items; /* a list's; otherwise NULL */
     size_t count;
+    bool is_tuple;
     size_t length;
     char name[];
 } binding;
@@ -64,8 +65,9 @@ bool rsti_find_name(const rst_graph *graph, const char *name, size_t length, rst
 }
 
 bool rsti_find_list(const rst_graph *graph, const char *name, size_t length, size_t *count,
-                    rst_expr *const **items) {
+                    rst_expr *const **items, bool *is_tuple) {
     const binding *found = find_binding(graph, name, length);
+    *is_tuple = found && found->is_tuple;
     *count = found ? found->count : 0;
     *items = found ? found->items : NULL;
     return *items;
@@ -102,8 +104,8 @@ rst_expr *rst_define(rst_expr *expr, const char *name) {
     return status && !rsti_failed(expr) ? rsti_carry(expr->graph, status) : expr;
 }
 
-rst_status rst_define_list(rst_graph *graph, const char *name, size_t count,
-                           rst_expr *const *exprs) {
+rst_status rst_define_list(rst_graph *graph, const char *name, size_t count, rst_expr *const *exprs,
+                           int is_tuple) {
     if (!graph)
         return rst_expr_status(NULL);
     if (!name || (count && !exprs))
@@ -122,6 +124,7 @@ rst_status rst_define_list(rst_graph *graph, const char *name, size_t count,
     if (status == RST_OK) {
         claimed->items = items;
         claimed->count = count;
+        claimed->is_tuple = is_tuple;
     }
     return status;
 }

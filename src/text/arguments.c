@@ -12,7 +12,10 @@ void rsti_reject_kind(rsti_argument argument, rst_status status, const char *wan
 static rsti_integer exact_integer(rsti_argument argument) {
     if (argument.value->kind == RSTI_VALUE_INTEGER)
         return argument.value->integer;
-    rsti_reject_kind(argument, RST_ERROR_TYPE, "an integer constant");
+    bool is_scalar = argument.value->kind == RSTI_VALUE_ARRAY && argument.value->array->rank == 0;
+    rsti_reject_kind(argument, RST_ERROR_TYPE,
+                     is_scalar ? "an integer constant (as an input, pass int(k))"
+                               : "an integer constant");
     return 0;
 }
 

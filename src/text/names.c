@@ -111,7 +111,9 @@ static rsti_value weak_value(rsti_reader *reader, uint32_t at, const rst_expr *x
 static bool find_given(rsti_reader *reader, const rsti_value *name, rsti_value *value) {
     rst_expr *x, *const *items;
     size_t count;
-    if (rsti_find_list(reader->graph, name->text.bytes, name->text.length, &count, &items))
+    bool is_tuple;
+    if (rsti_find_list(reader->graph, name->text.bytes, name->text.length, &count, &items,
+                       &is_tuple))
         *value = rsti_arrays_value(reader, name->at, items, count);
     else if (!rsti_find_name(reader->graph, name->text.bytes, name->text.length, &x))
         return false;
@@ -119,6 +121,8 @@ static bool find_given(rsti_reader *reader, const rsti_value *name, rsti_value *
         *value = weak_value(reader, name->at, x);
     else
         *value = rsti_array_value(reader, name->at, x);
+    if (is_tuple && rsti_is_sequence(value))
+        value->kind = RSTI_VALUE_TUPLE;
     if (rsti_is_sequence(value))
         rsti_name_part(reader, name, value);
     return true;

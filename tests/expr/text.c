@@ -176,7 +176,7 @@ static void names_cannot_nest_lists_without_end(void **state) {
 
 static void a_list_of_arrays_has_one_name(void **state) {
     (void)state;
-    assert_ok(rst_define_list(graph, "xs", 3, (rst_expr *[]){x, x, x}));
+    assert_ok(rst_define_list(graph, "xs", 3, (rst_expr *[]){x, x, x}, 0));
     assert_shape(rst_parse(graph, "concatenate(xs + [xs[len(xs) - 1]], 1)"), SHAPE(2, 12, 4));
 }
 

@@ -258,7 +258,6 @@ typedef struct rstpy_graph {
     rst_expr *const *results;
     bool is_text, is_sequence;
     PyObject *dtypes; /* NULL, or the set of those that are defined */
-    PyObject *tuples; /* NULL, or text that makes tuples of the lists that stand for them */
     const rstpy_call *call;
 } rstpy_graph;
 

@@ -86,7 +86,6 @@ void rstpy_discard(rstpy_graph *graph) {
     rst_graph_free(graph->graph);
     PyMem_Free(graph->inputs);
     Py_XDECREF(graph->dtypes);
-    Py_XDECREF(graph->tuples);
 }
 
 /* A number that is a constant is declared as well, so that each level has the same buffers. */

@@ -46,17 +46,9 @@ static rst_expr *do_name(const step *s) {
     return rst_define(s->x, s->bytes);
 }
 
-/* The library has only lists, so the text will make it a tuple again. */
 static rst_expr *do_list(const step *s) {
-    PyObject **tuples = &s->graph->tuples;
-    if (s->integers[0]) {
-        PyObject *before = *tuples;
-        *tuples = PyUnicode_FromFormat("%V%s = (*%s,); ", before, "", s->bytes, s->bytes);
-        Py_XDECREF(before);
-        if (!*tuples)
-            return NULL;
-    }
-    return carry(s, rst_define_list(s->graph->graph, s->bytes, s->n_operands, s->operands));
+    return carry(s, rst_define_list(s->graph->graph, s->bytes, s->n_operands, s->operands,
+                                    (int)s->integers[0]));
 }
 
 static rst_expr *do_tuple(const step *s) {
@@ -65,20 +57,9 @@ static rst_expr *do_tuple(const step *s) {
 
 static rst_expr *do_text(const step *s) {
     rstpy_graph *graph = s->graph;
-    const char *text = s->bytes;
-    PyObject *whole = NULL;
     graph->is_text = true;
-    if (graph->tuples) {
-        text += strncmp(text, "\xef\xbb\xbf", 3) ? 0 : 3;
-        whole = PyUnicode_FromFormat("%U%s", graph->tuples, text);
-        if (!whole || !(text = PyUnicode_AsUTF8AndSize(whole, NULL))) {
-            Py_XDECREF(whole);
-            return NULL;
-        }
-    }
-    rst_status status = rsti_parse_outputs(graph->graph, text, &graph->n_results, &graph->results,
-                                           &graph->is_sequence);
-    Py_XDECREF(whole);
+    rst_status status = rsti_parse_outputs(graph->graph, s->bytes, &graph->n_results,
+                                           &graph->results, &graph->is_sequence);
     return status == RST_OK ? graph->results[0] : carry(s, status);
 }
 

@@ -350,3 +350,15 @@ def test_calls_leak_neither_memory_nor_references():
     assert after[1:] == before[1:]
     # Python's own caches settle by a few KB. The least leak is 32 bytes for each round.
     assert after[0] - before[0] < 1000 * 24
+
+
+def test_a_tuple_of_arrays_has_an_item_for_each_axis_and_leaves_the_text_as_written():
+    x, i = numbers(3, 4), (np.array([2, 0]), np.array([1, 3]))
+    assert_same(evaluate("x[i]", x=x, i=i), x[i])
+    with pytest.raises(SyntaxError, match=r"\(column 7\)\n +x\[i\] \+\n"):
+        evaluate("x[i] +", x=x, i=i)
+
+
+def test_a_numpy_integer_where_a_constant_is_needed_shows_the_way_out():
+    with pytest.raises(TypeError, match=r"pass int\(k\)"):
+        evaluate("roll(x, k)", x=numbers(3), k=np.int64(1))
