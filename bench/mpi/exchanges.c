@@ -23,21 +23,7 @@ static const problem problems[] = {
     {"matrix, complex128 3000 x 2000", 2, {3000, 2000, 1}, 0, 0, {1, 0, 2}, 0},
 };
 
-enum {
-    OURS,
-    ALLTOALLW,
-    FFTW,
-    COPY,
-    V1,
-    V2,
-    V3,
-    V4,
-    V5,
-    V6,
-    METHODS,
-    ROUNDS = 9,
-    HUGE_PAGE = 1 << 21
-};
+enum { OURS, ALLTOALLW, FFTW, COPY, METHODS, ROUNDS = 9, HUGE_PAGE = 1 << 21 };
 #define BATCH_SECONDS 0.01
 
 typedef struct trial {
@@ -64,7 +50,7 @@ static void free_ours(void *plan) {
     rst_mpi_plan_free(plan);
 }
 
-static method our_method(trial *t, size_t chunk_bytes, int fl) {
+static method our_method(trial *t, size_t chunk_bytes) {
     const problem *p = t->problem;
     int64_t widths[] = {p->halo, p->halo, p->halo};
     rst_dtype dtype = p->doubles == 2 ? RST_C128 : RST_F64;
@@ -77,8 +63,7 @@ static method our_method(trial *t, size_t chunk_bytes, int fl) {
         p->halo ? rst_mpi_with_halo(t->layouts[0])
                 : rst_mpi_slabs(MPI_COMM_WORLD, dtype, 3, rst_expr_shape(y), p->to_axis, NULL);
     /* The peers have one thread, too. */
-    rst_mpi_options options = {
-        .size = sizeof options, .chunk_bytes = chunk_bytes, .threads = 1, .flags = fl};
+    rst_mpi_options options = {.size = sizeof options, .chunk_bytes = chunk_bytes, .threads = 1};
     rst_mpi_plan *plan;
     require(rst_mpi_plan_create(MPI_COMM_WORLD, NULL, 1, &(rst_mpi_array){x, t->layouts[0]}, 1,
                                 &(rst_mpi_array){y, t->layouts[1]}, &options, &plan) == RST_OK,
@@ -166,13 +151,7 @@ static double *allocate(size_t bytes) {
 
 static void solve(const problem *p, size_t chunk_bytes, double *medians) {
     trial t = {.problem = p};
-    t.methods[OURS] = our_method(&t, chunk_bytes, 0);
-    t.methods[V1] = our_method(&t, 262144 + 64, 0);
-    t.methods[V2] = our_method(&t, 262144 + 128, 0);
-    t.methods[V3] = our_method(&t, 262144 + 192, 0);
-    t.methods[V4] = our_method(&t, 262144 + 256, 0);
-    t.methods[V5] = our_method(&t, 0, 2);
-    t.methods[V6] = our_method(&t, 0, 4);
+    t.methods[OURS] = our_method(&t, chunk_bytes);
     t.buffers[0] = allocate(rst_mpi_layout_bytes(t.layouts[0]));
     t.buffers[1] = p->halo ? t.buffers[0] : allocate(rst_mpi_layout_bytes(t.layouts[1]));
     t.methods[ALLTOALLW] = alltoallw_method(p);

@@ -14,7 +14,6 @@
 #include <sched.h>
 #include <stdatomic.h>
 
-static int X;
 enum { MESSAGE_TAG, RECEIPT_TAG };
 
 static bool is_well(const rst_mpi_plan *plan) {
@@ -121,9 +120,6 @@ static void post_sends(rst_mpi_plan *plan) {
     rsti_mpi_lane *lane = &plan->lanes[RSTI_MPI_FROM];
     for (const rsti_mpi_wave *wave; (wave = admit(lane));) {
         rsti_mpi_message *messages = messages_of(lane, wave);
-        if (X & 2)
-            for (int k = 0; k < wave->bytes; k += 64)
-                __asm__("prefetchw %0" ::"m"(lane->ring[wave->staged_at + k]));
         if (!is_direct(plan, lane, wave))
             run_steps(plan, &lane->steps, wave->first_step, wave->n_steps,
                       lane->ring + wave->staged_at);
@@ -159,9 +155,6 @@ static bool unpack_arrivals(rst_mpi_plan *plan) {
     size_t before = lane->done;
     for (const rsti_mpi_wave *wave; (wave = retire(plan, lane));) {
         const rsti_mpi_message *message = messages_of(lane, wave);
-        if (X & 1 && message->shared)
-            for (int k = 0; k < message->bytes; k += 64)
-                __builtin_prefetch(message->peer_ring + message->peer_staged_at + k, 0, 2);
         if (plan->failed_partner < 0 && !is_direct(plan, lane, wave))
             run_steps(plan, &lane->steps, wave->first_step, wave->n_steps,
                       message->shared ? message->peer_ring + message->peer_staged_at
@@ -307,8 +300,7 @@ void rst_mpi_start(rst_mpi_plan *plan, const rst_arguments *arguments) {
     rsti_mpi_keep(&plan->error, bind_arguments(plan, arguments));
     plan->vote = MPI_REQUEST_NULL;
     plan->all_started = is_well(plan);
-    X = plan->options.chunk_bytes / 64 % 64;
-    if (!(X & 4) && !(plan->options.flags & RST_MPI_PARTNERS_ONLY))
+    if (!(plan->options.flags & RST_MPI_PARTNERS_ONLY))
         note_result(plan, MPI_Iallreduce(MPI_IN_PLACE, &plan->all_started, 1, MPI_INT, MPI_MIN,
                                          plan->comm, &plan->vote));
     if (may_write(plan))
