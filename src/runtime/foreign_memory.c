@@ -1,7 +1,7 @@
 /* Telling a program's own device pointers from plain memory, on a queue whose context does not know
  * them. Touching one would end the process.
  *
- * Each test is dearer than the one before: this thread has seen the pointer, no GPU driver is
+ * Each test is dearer than the one before: this thread has seen the page, no GPU driver is
  * loaded, the host can read the byte, a driver knows it as shared memory that is now on a device.
  */
 #include "runtime/memory.h"
@@ -17,9 +17,9 @@
     "Use a queue of the context that owns it: rst_context_adopt() in <restride/native.h>, or "     \
     "restride::queue in <restride/sycl.hpp>"
 
-enum { SEEN_BITS = 5 };
+enum { SEEN_BITS = 8, SMALLEST_PAGE = 4096 };
 
-static _Thread_local const void *seen[1 << SEEN_BITS];
+static _Thread_local uintptr_t seen[1 << SEEN_BITS]; /* the last bytes of pages */
 static atomic_bool driver_is_loaded;
 static unsigned long long n_loads_searched; /* under the allocations' lock */
 
@@ -94,11 +94,13 @@ rst_status rsti_refuse_device_memory(const void *pointer) {
 }
 
 rst_status rsti_require_host_memory(const void *byte) {
-    const void **place = &seen[(uintptr_t)byte * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SEEN_BITS)];
-    if (*place == byte)
+    const uintptr_t page = (uintptr_t)byte | (SMALLEST_PAGE - 1);
+    uintptr_t *place =
+        &seen[page / SMALLEST_PAGE * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SEEN_BITS)];
+    if (*place == page)
         return RST_OK;
     rst_status status = !has_driver() || is_readable(byte) ? RST_OK : judge_unreadable(byte, true);
     if (status == RST_OK)
-        *place = byte;
+        *place = page;
     return status;
 }
