@@ -104,25 +104,8 @@ static void large_transpositions_are_swept_whatever_their_edges(void **state) {
         sketch box = trial_permutation(4, extents, (int[]){0, 3, 2, 1});
         box.axes[1].from *= round % 7 ? 1 : -1;
         box.axes[3].to *= round % 11 ? 1 : -1;
-        trial_expect(width, 1, &box, TRIAL_NO_LAST_CACHE, RSTI_ISA_AVX2, "*sweep");
+        trial_expect(width, 1, &box, TRIAL_NO_LAST_CACHE, RSTI_ISA_AVX512, "*sweep");
     }
-}
-
-static void so_are_those_of_odd_elements_and_stepped_sources(void **state) {
-    (void)state;
-    forget_reached();
-    for (int round = 0; round < 60; round++) {
-        int64_t width = round % 2 ? (int64_t)1 << round / 2 % 4 : trial_random(3, 64);
-        int64_t columns = trial_random(330, 600) / width + 8, rows = trial_random(130, 200);
-        sketch box = trial_permutation(3, (int64_t[]){20, columns, rows}, (int[]){0, 2, 1});
-        int64_t step = round % 2 ? trial_random(2, RSTI_MAX_STEP) : 1;
-        for (int axis = 0; axis < box.rank; axis++)
-            box.axes[axis].from *= trial_random(0, 4) ? step : -step;
-        box.axes[0].from = 2 * rows * step; /* layers overlap, which keeps the source small */
-        trial_run(width, 1, &box, round % 3 ? TRIAL_NO_LAST_CACHE : TRIAL_LARGER_BLOCKS);
-    }
-    assert_reached_from(RSTI_ISA_AVX2, "transpose of 1-byte*sweep");
-    assert_reached_from(RSTI_ISA_AVX2, "transpose of [1-6][0-9]-byte*sweep");
 }
 
 static void a_tiny_job_is_one_task_without_scratch(void **state) {
@@ -246,7 +229,7 @@ static void large_transpositions_take_each_staged_route(void **state) {
     box = trial_permutation(2, (int64_t[]){9000, 12}, (int[]){1, 0});
     trial_expect(2, 1, &box, TRIAL_NO_LAST_CACHE, RSTI_ISA_AVX2, "*, streamed*");
     box = (sketch){.rank = 2, .axes = {{40, -1000, 2000}, {1000, -1, 1}}};
-    trial_expect(2, 1, &box, TRIAL_LARGER_BLOCKS, RSTI_ISA_AVX2, "shuffle*, streamed");
+    trial_expect(2, 1, &box, TRIAL_LARGER_BLOCKS, RSTI_ISA_AVX2, "shuffle*in a pipeline");
 }
 
 static void stepped_sources_are_compacted_before_they_are_transposed(void **state) {
@@ -289,7 +272,7 @@ static void narrow_columns_of_several_sources_are_shuffled_together(void **state
         trial_run_everywhere(trial_random(1, 4), (size_t)count, parts);
     }
     assert_reached_from(RSTI_ISA_AVX2, "joint shuffle*, in shared blocks");
-    assert_reached_from(RSTI_ISA_AVX2, "joint shuffle*, streamed");
+    assert_reached_from(RSTI_ISA_AVX2, "joint shuffle*, streamed in a pipeline");
 }
 
 /* The columns differ in length, so they form no group. */
@@ -322,7 +305,6 @@ int main(void) {
         cmocka_unit_test(long_runs_are_cut_and_streamed_only_beyond_the_cache),
         cmocka_unit_test(long_elements_are_streamed_wherever_they_meet),
         cmocka_unit_test(large_transpositions_are_swept_whatever_their_edges),
-        cmocka_unit_test(so_are_those_of_odd_elements_and_stepped_sources),
         cmocka_unit_test(a_tiny_job_is_one_task_without_scratch),
         cmocka_unit_test(boxes_that_tile_an_output_or_leave_holes_are_right),
         cmocka_unit_test(tiny_boxes_are_right_alone_and_as_one_list_of_moves),

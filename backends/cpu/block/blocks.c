@@ -187,8 +187,9 @@ static void describe(const rsti_cpu_job *job, size_t record, char *text, size_t 
     const rsti_member *member = &((const block_job *)job)->members[record];
     while (member->joined_to)
         member = member->joined_to;
-    static const char *const routes[] = {"", ", streamed in a sweep", ", streamed from the source",
-                                         ", staged", ", streamed"};
+    static const char *const routes[] = {
+        "",           ", streamed in a sweep",   ", streamed from the source", ", staged",
+        ", streamed", ", streamed in a pipeline"};
     const rsti_cpu_grid *grid = member->grid;
     snprintf(text, capacity, "%s of %lld-byte elements, in %sblocks of %lld bytes%s%s",
              member->label.kernel, (long long)member->label.width,

@@ -6,14 +6,15 @@
 
 /* Measured on Zen 3 to 5, for data within the last cache and beyond it. */
 static const rsti_block_goal near_goal = {512, 256, 256, 8 << 10, 32 << 10};
-static const rsti_block_goal far_goal = {4096, 256, 2048, 16 << 10, 128 << 10};
+static const rsti_block_goal far_goal = {4096, 256, 1024, 16 << 10, RSTI_LARGEST_STAGED_BLOCK};
 static const rsti_block_goal swept_goal = {RSTI_SWEEP_BAND_BYTES, 8192, 0, 256 << 10, 0};
 static const rsti_block_goal elements_goal = {16 << 10, 1024, 0, 8 << 10, 256 << 10};
 
 enum {
     SWEPT_BLOCKS_PER_THREAD = 8,
     MIN_STREAMED_ELEMENT = 256, /* shorter ones have too many partial lines, unless aligned */
-    MAX_STAGING_BYTES = 640 << 10,
+    PIPELINE_SIXTEENTHS = 5,    /* of the second cache, for each of two staging buffers */
+    MAX_STAGING_BYTES = 1 << 20,
     PROGRAM_BLOCK_BYTES = 64 << 10, /* operands that broadcast are then read again from the cache */
     CROWDED_STRIDE = 4096,
     WIDEST_UNCUT = 1024, /* a wider element may be cut into blocks itself */
@@ -71,6 +72,7 @@ static void choose_extents(grid_draft *plan, int64_t source_bytes) {
     const rsti_member *leader = plan->leader;
     const rsti_shape *shape = &leader->shape;
     rsti_block_goal goal = plan->start->beyond_cache ? far_goal : near_goal;
+
     if (leader->program && plan->start->beyond_cache)
         goal.min_bytes = PROGRAM_BLOCK_BYTES;
     /* The sources and tiles of a block share its cache. */
@@ -78,6 +80,8 @@ static void choose_extents(grid_draft *plan, int64_t source_bytes) {
         shape->rank ? rsti_cpu_abs(shape->axes[rsti_shape_nearest_in_source(shape)].from) : 0;
     int64_t read = rsti_cpu_max(leader->read_bytes, step < RSTI_LINE_BYTES ? step : 0);
     goal.max_bytes = rsti_cpu_min(goal.max_bytes, plan->request->resources->l2_bytes);
+    if (plan->start->beyond_cache && (leader->record || read > shape->width))
+        goal.max_bytes /= leader->record ? 2 : 4;
     if (read > shape->width)
         goal.max_bytes = goal.max_bytes * 5 * shape->width / (3 * read + 2 * shape->width);
     goal.min_bytes =
@@ -108,7 +112,11 @@ static rsti_route route_for(const grid_draft *plan, int64_t staging_bytes) {
     if (staging_bytes > MAX_STAGING_BYTES || updates(plan->leader))
         return RSTI_ROUTE_DIRECT;
     if (plan->start->beyond_cache && !plan->start->stays_cached)
-        return RSTI_ROUTE_STREAMED;
+        return staging_bytes <=
+                       rsti_cpu_min(plan->request->resources->l2_bytes * PIPELINE_SIXTEENTHS / 16,
+                                    MAX_STAGING_BYTES / 2)
+                   ? RSTI_ROUTE_PIPELINED
+                   : RSTI_ROUTE_STREAMED;
     /* Rows of a tile that share a few sets of the first cache push each other out half written. */
     int64_t rows = 1;
     for (int axis = plan->run_rank; axis < plan->cells.rank; axis++)
@@ -145,7 +153,7 @@ static void plan_staging(grid_draft *plan) {
     }
     rsti_route route = long_runs ? route_for(plan, bytes) : RSTI_ROUTE_DIRECT;
     plan->grid->route = route;
-    plan->grid->route_bytes = route == RSTI_ROUTE_STREAMED ? 2 * bytes : bytes;
+    plan->grid->route_bytes = route == RSTI_ROUTE_PIPELINED ? 2 * bytes : bytes;
     plan->grid->one_run = bytes == pitch;
     if (route == RSTI_ROUTE_DIRECT)
         write_unstaged(plan, route, 0);

@@ -13,7 +13,8 @@ typedef enum rsti_route {
     RSTI_ROUTE_SWEPT,    /* from the registers of a transposition */
     RSTI_ROUTE_ELEMENTS, /* from the source of long elements */
     RSTI_ROUTE_STAGED,   /* within the cache */
-    RSTI_ROUTE_STREAMED  /* beyond it, while the next block is assembled in a second buffer */
+    RSTI_ROUTE_STREAMED, /* beyond it, while the next source is prefetched */
+    RSTI_ROUTE_PIPELINED /* and while the next block is assembled in a second buffer */
 } rsti_route;
 
 typedef struct rsti_block_form {

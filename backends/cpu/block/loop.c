@@ -79,18 +79,22 @@ static void copy_out(const rsti_kernels *kernels, const located_block *block, co
     }
 }
 
-/* Finishes writing the block before, and starts on this one. `other` is the next one's buffer. */
+/* Finishes writing the block before, and starts on this one. `other` is the next one's buffer.
+ * If that is the same, this block is written at once. */
 static void start_writing(const rsti_kernels *kernels, rsti_pipeline *pipeline,
                           const located_block *block, const located_block *next, char *other) {
     kernels->finish_writing(pipeline);
     rsti_writer *writer = &pipeline->writer;
-    writer->carried_in = writer->carry != 0;
+    writer->carried_in = writer->carries;
     writer->destination = block->to;
     writer->staging = block->places[RSTI_PLACE_OUTPUT];
-    writer->carry = next && continues(block, next) ? other - writer->staging : 0;
+    writer->carries = next && continues(block, next);
+    writer->carry = other - writer->staging;
     writer->width = block->form->runs.width;
     rsti_runs_start(&writer->runs, &block->form->runs);
-    if (!next)
+    if (!writer->carry)
+        rsti_report(pipeline, block->form->bytes / pipeline->step * pipeline->price);
+    if (!next || !writer->carry)
         kernels->finish_writing(pipeline);
 }
 
@@ -102,7 +106,8 @@ static void start_pipeline(rsti_pipeline *pipeline, const rsti_kernels *kernels,
     pipeline->non_temporal = call->stores == RSTI_STORES_NON_TEMPORAL;
     pipeline->scratch = call->scratch;
     rsti_writer *writer = &pipeline->writer;
-    writer->carry = writer->owed = writer->at = writer->row.extent = 0;
+    writer->carries = false;
+    writer->owed = writer->at = writer->row.extent = 0;
     writer->runs.shape = NULL;
 }
 
@@ -116,12 +121,13 @@ void rsti_grid_run(const rsti_cpu_grid *grid, const rsti_kernels *kernels, int64
     const bool cached = route == RSTI_ROUTE_DIRECT || !pipeline.non_temporal;
     const uintptr_t scratch = (uintptr_t)call->scratch,
                     tiles = scratch + (uintptr_t)grid->route_bytes;
-    const uintptr_t second = route == RSTI_ROUTE_STREAMED ? (uintptr_t)grid->route_bytes / 2 : 0;
+    const uintptr_t second = route == RSTI_ROUTE_PIPELINED ? (uintptr_t)grid->route_bytes / 2 : 0;
     char *const buffers[2] = {(char *)(scratch + RSTI_LINE_BYTES),
                               (char *)(scratch + RSTI_LINE_BYTES + second)};
     if (route == RSTI_ROUTE_ELEMENTS)
         memset(call->scratch, 0, RSTI_PARTIAL_BYTES);
-    const bool busy = route == RSTI_ROUTE_SWEPT || grid->prefetches;
+    const bool busy =
+        route == RSTI_ROUTE_SWEPT || (grid->prefetches && route != RSTI_ROUTE_STREAMED);
     rsti_block work = {NULL,
                        busy ? &pipeline : NULL,
                        {call->addresses, .scratch = (void *)(tiles + (uintptr_t)grid->tile_bytes)}};

@@ -9,16 +9,15 @@
 #include "cpu/kernels/lists.h"
 
 enum {
+
     RSTI_LANE_BYTES = 16,         /* what one byte shuffle reaches across */
     RSTI_STREAMS = 8,             /* of the source that a transposition reads at once */
     RSTI_STRIP_ROWS = 128,        /* the most that are moved in one call */
-    RSTI_STRIP_COLUMNS = 160,     /* the same */
     RSTI_SWEEP_COLUMNS = 192,     /* the most that a sweep reads at once */
     RSTI_SWEEP_BAND_BYTES = 4096, /* the most that it follows each of them for */
     RSTI_SWEEP_SCRATCH_BYTES = 2 * RSTI_SWEEP_BAND_BYTES * RSTI_LINE_BYTES, /* two lines a row */
     RSTI_INDICES_AHEAD = 8192, /* bytes; 2 KiB was a fifth slower, beside the data's own streams */
 
-    RSTI_MAX_STEP = 8,     /* in elements; a longer one leaves too few in a vector */
     RSTI_MAX_CHANNELS = 4, /* of a translation */
     RSTI_TILES_PER_WIDTH = 18,
     RSTI_PASS_WINDOWS = 4,  /* that a shuffle keeps in registers */
@@ -71,8 +70,9 @@ typedef struct rsti_shuffle {
     int64_t n_stores, taken, to;
     int64_t rounds, back; /* the whole ones, and how far one more is moved back, or 0 */
     int64_t stretch;      /* the rounds that one window goes through before the next has its turn */
-    /* Whether its 2 to 4 whole windows all take the same as many loads, which have one stride. */
-    bool shares_loads;
+    /* Unless 0, each group of this many whole windows takes the same as many loads, which have one
+     * stride. */
+    int shared;
 } rsti_shuffle;
 
 /* What one call of a kernel moves: three loops over elements of `width` bytes. */
@@ -81,7 +81,6 @@ typedef struct rsti_patch {
     rsti_cpu_axis columns, rows, layers;
     rsti_offsets from_columns, to_rows;
     const struct rsti_cpu_tile *tile;
-    int strip_columns, strip_rows, band_rows; /* multiples of the tile's */
     int64_t ahead; /* how far along each source to prefetch; 0 for not at all */
 } rsti_patch;
 
@@ -91,18 +90,10 @@ typedef struct rsti_pipeline rsti_pipeline;
 typedef void rsti_kernel(char *to, const char *from, const rsti_patch *patch,
                          rsti_pipeline *pipeline);
 
-/* Part of a patch: a tile's columns or more, and a whole number of its rows. */
-typedef struct rsti_strip {
-    char *to;
-    const int64_t *offsets;     /* of each row, from `to` */
-    const char *const *sources; /* of each column */
-    int64_t width, columns;
-    int64_t at, end,
-        limit;     /* in each source: the rows' start and end, and how far it may be read */
-    int64_t ahead; /* as in the patch */
-} rsti_strip;
-
-typedef void rsti_strip_kernel(const rsti_strip *strip);
+/* Moves a whole number of tiles, with rows that start at `at` and end at `end` bytes into each
+ * column's source. The first of those rows goes to `to` + offsets[0]. */
+typedef void rsti_strip_kernel(char *to, const int64_t *offsets, const char *const *sources,
+                               int64_t at, int64_t end, const rsti_patch *patch);
 
 /* A way to transpose. The sides count elements, and are powers of two. */
 typedef struct rsti_cpu_tile {
@@ -159,9 +150,6 @@ typedef struct rsti_kernels {
     rsti_cpu_tile tiles[RSTI_LANE_BYTES][RSTI_TILES_PER_WIDTH];
     /* By width. Like rsti_transpose(), with the pipeline's stores and its scratch. */
     rsti_kernel *sweep[4];
-    /* The same for any tile that has strips, and for columns of a line or more. `rows.from` is the
-     * width, or up to RSTI_MAX_STEP times a power of two. There are `strip_rows` or more. */
-    rsti_kernel *panel_sweep;
     /* Copies elements of a line or more with non-temporal stores. The pipeline's scratch holds
      * partial lines, which start zeroed, and must be flushed in the end. */
     rsti_kernel *stream_copy;

@@ -62,19 +62,4 @@ static inline const int64_t *rsti_offsets_at(const rsti_offsets *side, int64_t f
     return side->offsets + (first - periods * side->period);
 }
 
-/* Whether every row of a transposition is whole lines. */
-static inline bool rsti_rows_are_lines(const char *to, const rsti_patch *patch) {
-    int64_t bits = rsti_skew(to) | patch->layers.to | patch->to_rows.step |
-                   patch->columns.extent * patch->width;
-    for (int64_t row = 0; row < patch->to_rows.period; row++)
-        bits |= patch->to_rows.offsets[row];
-    return bits % RSTI_LINE_BYTES == 0;
-}
-
-/* Sources a multiple of 2 KiB apart share so few sets of the first cache that a wide tile's lines
- * push each other out half read. Copying each line first was a third faster on Zen 4. */
-static inline bool rsti_is_crowded_source(const rsti_patch *patch) {
-    return patch->tile->columns > RSTI_STREAMS && patch->from_columns.offsets[1] % 2048 == 0;
-}
-
 #endif

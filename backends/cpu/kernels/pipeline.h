@@ -21,16 +21,16 @@ typedef struct rsti_runs {
 } rsti_runs;
 
 /* Writes a staged block in whole lines. So that a line shared with the next block is whole too, the
- * end of each run is carried over, into the line that is spare before the same run in the other
- * staging buffer. */
+ * end of each run is carried over, into the line that is spare before the same run in that
+ * block's staging buffer. */
 typedef struct rsti_writer {
     char *destination, *to; /* of the block, and of the current run */
     const char *staging, *from;
-    int64_t width, owed; /* bytes of a run, and those to write now */
-    int64_t at;          /* the next line of a long run, or 0 before its start */
-    int64_t carry;       /* how far off the other buffer is, or 0 if nothing is carried over */
-    bool carried_in;     /* from the block before */
-    rsti_cpu_axis row;   /* the runs that were taken from the walk, and are left */
+    int64_t width, owed;      /* bytes of a run, and those to write now */
+    int64_t at;               /* the next line of a long run, or 0 before its start */
+    int64_t carry;            /* how far off the next block's buffer is */
+    bool carried_in, carries; /* from the block before, and to the next */
+    rsti_cpu_axis row;        /* the runs that were taken from the walk, and are left */
     rsti_runs runs;
 } rsti_writer;
 

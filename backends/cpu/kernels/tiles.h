@@ -10,23 +10,22 @@
 typedef void rsti_tile_mover(char *to, const int64_t *offsets, const char *const *sources,
                              int64_t at, int64_t width, int columns, int rows, int64_t limit);
 
-RSTI_INLINE void rsti_strip_loop(rsti_strip strip, rsti_tile_mover *move, int64_t width,
-                                 int columns, int rows) {
-    for (int64_t next = 0; next < strip.columns; next += columns) {
-        const int64_t column = rsti_step_start(next, columns, strip.columns);
-        const char *sources[RSTI_MAX_TILE_SIDE];
-        RSTI_UNROLL
-        for (int i = 0; i < columns; i++)
-            sources[i] = strip.sources[column + i];
-        if (strip.ahead) {
+RSTI_INLINE void rsti_strip_loop(char *to, const int64_t *offsets, const char *const *shared,
+                                 int64_t at, int64_t end, const rsti_patch *patch,
+                                 rsti_tile_mover *move, int64_t width, int columns, int rows) {
+    const int64_t ahead = patch->ahead, limit = patch->rows.extent * width;
+    const char *sources[RSTI_MAX_TILE_SIDE];
+    RSTI_UNROLL
+    for (int i = 0; i < columns; i++)
+        sources[i] = shared[i];
+    for (; at < end; at += rows * width, offsets += rows) {
+        /* Twice for each line is enough, however short the tiles are. */
+        if (ahead && (rows * width >= 32 || at % 32 < rows * width)) {
             RSTI_UNROLL
             for (int i = 0; i < columns; i++)
-                rsti_prefetch(sources[i], strip.at + strip.ahead);
+                rsti_prefetch(sources[i], at + ahead);
         }
-        const int64_t *offsets = strip.offsets;
-        for (int64_t at = strip.at; at < strip.end; at += rows * width, offsets += rows)
-            move(strip.to + column * width, offsets, sources, at, width, columns, rows,
-                 strip.limit);
+        move(to, offsets, sources, at, width, columns, rows, limit);
     }
 }
 
@@ -61,9 +60,10 @@ RSTI_INLINE void rsti_whole_layer(char *to, const char *from, const rsti_patch *
 
 /* Defines an rsti_strip_kernel. A `known_width` of 0 means any. */
 #define RSTI_STRIP(name, move, known_width, columns, rows)                                         \
-    static void name(const rsti_strip *strip) {                                                    \
-        rsti_strip_loop(*strip, move, (known_width) ? (known_width) : strip->width, columns,       \
-                        rows);                                                                     \
+    static void name(char *to, const int64_t *offsets, const char *const *sources, int64_t at,     \
+                     int64_t end, const rsti_patch *patch) {                                       \
+        rsti_strip_loop(to, offsets, sources, at, end, patch, move,                                \
+                        (known_width) ? (known_width) : patch->width, columns, rows);              \
     }
 
 #endif

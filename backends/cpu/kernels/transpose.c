@@ -1,57 +1,74 @@
-/* The order in which a transposition visits its tiles: a strip of columns at a time, and along that
- * a few rows at a time, so that lines on both sides are used up while they are in the first cache.
- * Tiles at an edge overlap the one before. */
+/* The order in which a transposition visits its strips. Tiles at an edge overlap the one before. */
 #include "cpu/kernels/loops.h"
 
-/* Moves a line of each source by way of a buffer, so that it is read at once. */
-static void move_crowded(const rsti_strip *strip, rsti_strip_kernel *move) {
-    _Alignas(RSTI_LINE_BYTES) char buffer[RSTI_STRIP_COLUMNS][RSTI_LINE_BYTES];
-    const char *copies[RSTI_STRIP_COLUMNS];
-    for (int64_t i = 0; i < strip->columns; i++)
-        copies[i] = memcpy(buffer[i], strip->sources[i] + strip->at, RSTI_LINE_BYTES);
-    move(&(rsti_strip){strip->to, strip->offsets, copies, strip->width, strip->columns,
-                       .end = RSTI_LINE_BYTES, .limit = RSTI_LINE_BYTES});
+/* Sources a multiple of this apart share so few sets of the first cache that a wide tile's lines
+ * push each other out half read. The buffer took 8192 x 8192 bytes from 0.29 of a copy to 0.40. */
+enum { CROWDED_SOURCE = 2048 };
+
+static inline void move_rows(char *to, const char *const *sources, const rsti_patch *patch,
+                             int64_t row, int64_t count) {
+    int64_t base;
+    const int64_t *offsets = rsti_offsets_at(&patch->to_rows, row, count, &base);
+    patch->tile->move(to + base, offsets, sources, row * patch->width, (row + count) * patch->width,
+                      patch);
 }
 
-static inline void move_strip(char *to, rsti_strip *strip, const rsti_patch *patch,
+/* Moves RSTI_STRIP_ROWS narrow rows by way of a buffer, so that each source line is read at once.
+ */
+static void move_crowded_rows(char *to, const char *const *sources, const rsti_patch *patch,
+                              int64_t row) {
+    _Alignas(
+        RSTI_LINE_BYTES) char buffer[RSTI_MAX_TILE_SIDE][2 * RSTI_STRIP_ROWS + RSTI_LINE_BYTES];
+    const char *copies[RSTI_MAX_TILE_SIDE];
+    const int64_t bytes = RSTI_STRIP_ROWS * patch->width;
+    for (int i = 0; i < patch->tile->columns; i++) {
+        const char *in = sources[i] + row * patch->width;
+        for (int64_t at = 0; at < bytes; at += RSTI_STRIP_ROWS) {
+            rsti_prefetch(in, at + bytes + RSTI_LINE_BYTES);
+            rsti_prefetch(in, at + bytes + 2 * RSTI_LINE_BYTES);
+            memcpy(buffer[i] + at, in + at, RSTI_STRIP_ROWS);
+        }
+        copies[i] = buffer[i];
+    }
+    int64_t base;
+    const int64_t *offsets = rsti_offsets_at(&patch->to_rows, row, RSTI_STRIP_ROWS, &base);
+    patch->tile->move(to + base, offsets, copies, 0, bytes, patch);
+}
+
+static inline void move_layer(char *to, const char *from, const rsti_patch *patch,
                               rsti_pipeline *pipeline) {
-    const rsti_cpu_tile *tile = patch->tile;
-    const int64_t rows = patch->rows.extent, whole = rows & -tile->rows, width = patch->width;
-    const bool crowded = rsti_is_crowded_source(patch);
-    for (int64_t next = 0, count, base; next < rows; next += count) {
-        count = next < whole ? rsti_cpu_min(whole - next, patch->strip_rows) : tile->rows;
-        const int64_t row = rsti_step_start(next, count, rows);
-        strip->offsets = rsti_offsets_at(&patch->to_rows, row, count, &base);
-        strip->to = to + base;
-        strip->at = row * width;
-        strip->end = (row + count) * width;
-        if (crowded && count * width == RSTI_LINE_BYTES)
-            move_crowded(strip, tile->move);
-        else
-            tile->move(strip);
-        rsti_report(pipeline, (row + count - next) * strip->columns * width);
+    const rsti_cpu_tile tile = *patch->tile;
+    const int64_t columns = patch->columns.extent, rows = patch->rows.extent;
+    const int64_t whole = rows & -tile.rows;
+    const bool crowded = tile.columns > RSTI_STREAMS &&
+                         tile.rows * patch->width < RSTI_LINE_BYTES && patch->width <= 2 &&
+                         patch->from_columns.offsets[1] % CROWDED_SOURCE == 0;
+    for (int64_t next = 0; next < columns; next += tile.columns) {
+        int64_t column = rsti_step_start(next, tile.columns, columns), base;
+        const int64_t *offsets = rsti_offsets_at(&patch->from_columns, column, tile.columns, &base);
+        const char *sources[RSTI_MAX_TILE_SIDE];
+        for (int i = 0; i < tile.columns; i += 2) {
+            sources[i] = from + base + offsets[i];
+            sources[i + 1] = from + base + offsets[i + 1];
+        }
+        char *out = to + column * patch->width;
+        for (int64_t row = 0; row < whole; row += RSTI_STRIP_ROWS) {
+            int64_t count = whole - row < RSTI_STRIP_ROWS ? whole - row : RSTI_STRIP_ROWS;
+            if (crowded && count == RSTI_STRIP_ROWS)
+                move_crowded_rows(out, sources, patch, row);
+            else
+                move_rows(out, sources, patch, row, count);
+            rsti_report(pipeline, count * tile.columns * patch->width);
+        }
+        if (whole < rows) {
+            move_rows(out, sources, patch, rows - tile.rows, tile.rows);
+            rsti_report(pipeline, (rows - whole) * tile.columns * patch->width);
+        }
     }
 }
 
 void rsti_transpose(char *to, const char *from, const rsti_patch *patch, rsti_pipeline *pipeline) {
-    const int64_t columns = patch->columns.extent;
-    const char *sources[RSTI_STRIP_COLUMNS];
-    rsti_strip strip = {.sources = sources,
-                        .width = patch->width,
-                        .limit = patch->rows.extent * patch->width,
-                        .ahead = patch->ahead};
-    for (int64_t layer = 0; layer < patch->layers.extent; layer++) {
-        for (int64_t column = 0, base; column < columns; column += strip.columns) {
-            /* The last strip has all that is left, so none is narrower than a tile. */
-            const int64_t left = columns - column;
-            strip.columns =
-                left < patch->strip_columns + patch->tile->columns ? left : patch->strip_columns;
-            const int64_t *offsets =
-                rsti_offsets_at(&patch->from_columns, column, strip.columns, &base);
-            for (int64_t i = 0; i < strip.columns; i++)
-                sources[i] = from + (layer * patch->layers.from + base + offsets[i]);
-            move_strip(to + layer * patch->layers.to + column * patch->width, &strip, patch,
-                       pipeline);
-        }
-    }
+    for (int64_t layer = 0; layer < patch->layers.extent; layer++)
+        move_layer(to + layer * patch->layers.to, from + layer * patch->layers.from, patch,
+                   pipeline);
 }

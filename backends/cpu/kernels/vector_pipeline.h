@@ -1,13 +1,32 @@
 /* The writer and the prefetcher. The latter fetches only as far as the second cache: on Zen 4,
  * fetching into the first was a tenth slower. An instruction set's vector.h comes before this file.
  */
-#include "cpu/kernels/vector_lines.h"
+#include "cpu/kernels/loops.h"
 
 /* A plain store that misses holds up every store behind it, so its line is fetched this many runs
  * earlier. */
 enum { RUNS_AHEAD = 8 };
 
 enum { NEARBY_BYTES = 1536 };
+
+RSTI_INLINE void copy_line(char *to, const char *from) {
+    RSTI_UNROLL
+    for (int at = 0; at < RSTI_LINE_BYTES; at += VECTOR_BYTES)
+        store(to + at, load(from + at));
+}
+
+/* Writes the whole lines from `at` on that end by `end`, and gives the place after them. */
+RSTI_INLINE int64_t write_lines(char *to, const char *from, int64_t at, int64_t end,
+                                bool non_temporal) {
+    for (; at <= end - RSTI_LINE_BYTES; at += RSTI_LINE_BYTES) {
+        if (non_temporal)
+            stream_line(to + at, from + at);
+        else
+            copy_line(to + at, from + at);
+        __asm__ volatile(""); /* keeps the loop from becoming a call */
+    }
+    return at;
+}
 
 /* Gives where a run's whole lines start: before the run, if one is carried in. */
 RSTI_INLINE int64_t open_run(char *to, const char *from, int64_t width, int64_t step,
@@ -22,8 +41,8 @@ RSTI_INLINE int64_t open_run(char *to, const char *from, int64_t width, int64_t 
 
 /* Carries over or stores what follows the whole lines, which end at `at`. */
 RSTI_INLINE void close_run(char *to, const char *from, int64_t at, int64_t width, int64_t step,
-                           int64_t carry) {
-    if (at < width && carry) {
+                           bool carries, int64_t carry) {
+    if (at < width && carries) {
         copy_line((char *)from + carry - RSTI_LINE_BYTES, from + width - RSTI_LINE_BYTES);
     } else if (at < width) {
         rsti_prefetch(to, RUNS_AHEAD * step + width - 1);
@@ -38,11 +57,10 @@ RSTI_INLINE void write_short_runs(rsti_writer *writer, bool non_temporal, bool i
     char *to = writer->to;
     const char *from = writer->from;
     int64_t owed = writer->owed;
-    if (in_middle && !carry)
-        __builtin_unreachable();
     for (; owed > 0 && row.extent; row.extent--, owed -= width) {
         int64_t at = open_run(to, from, width, row.to, in_middle || writer->carried_in);
-        close_run(to, from, write_lines(to, from, at, width, non_temporal), width, row.to, carry);
+        close_run(to, from, write_lines(to, from, at, width, non_temporal), width, row.to,
+                  in_middle || writer->carries, carry);
         to = rsti_ahead(to, row.to);
         from = rsti_ahead(from, row.from);
     }
@@ -64,7 +82,7 @@ RSTI_INLINE void write_long_run(rsti_writer *writer, bool non_temporal) {
     writer->at = at;
     if (at + RSTI_LINE_BYTES <= width)
         return;
-    close_run(to, from, at, width, writer->row.to, writer->carry);
+    close_run(to, from, at, width, writer->row.to, writer->carries, writer->carry);
     writer->to = rsti_ahead(to, writer->row.to);
     writer->from = rsti_ahead(from, writer->row.from);
     writer->row.extent--;
@@ -80,7 +98,7 @@ RSTI_INLINE void write_owed(rsti_writer *writer, bool non_temporal) {
         }
         if (writer->width > RSTI_PIPELINE_STEP)
             write_long_run(writer, non_temporal);
-        else if (writer->carry && writer->carried_in)
+        else if (writer->carries && writer->carried_in)
             write_short_runs(writer, non_temporal, true);
         else
             write_short_runs(writer, non_temporal, false);

@@ -108,10 +108,10 @@ static void shuffle_windows(char *to, const char *const *starts, const rsti_shuf
         pass.back = pass.rounds == left ? plan->back : 0;
         pass.loads = plan->loads;
         pass.stores = plan->stores;
-        if (plan->shares_loads) {
-            passes[RSTI_PASS_WINDOWS + plan->n_stores - 2](&pass, plan);
-            rsti_report(pipeline, pass.rounds * plan->n_stores * WINDOW_BYTES);
-            continue;
+        for (const int shared = plan->shared; shared && pass.stores < plan->stores + plan->n_stores;
+             pass.stores += shared, pass.loads += shared * shared) {
+            passes[RSTI_PASS_WINDOWS + shared - 2](&pass, plan);
+            rsti_report(pipeline, pass.rounds * shared * WINDOW_BYTES);
         }
         for (; pass.stores < plan->stores + plan->n_stores; pass.stores++) {
             const rsti_window_load *end = pass.loads + pass.stores->loads;

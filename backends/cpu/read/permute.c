@@ -4,28 +4,24 @@
 
 enum {
     MAX_LISTED = 1024,
-    PREFETCH_BYTES = 128,
+    PREFETCH_BYTES = 256,
     STRIP_CYCLES = 16, /* to start one, and another for each column */
     LONG_SIDE = 64,    /* gains nothing from another axis */
     /* The most of a small patch, whose strips are too short to repay a call each. */
     SMALL_COLUMNS = 128,
     SMALL_BYTES = 2048,
     SHALLOW_BYTES = RSTI_STRIP_ROWS, /* nor are those of any patch with rows this short */
-    WIDEST_SWEPT = 8,                /* in registers */
-    /* On Zen 4, staging beat a sweep with shorter sides. */
+    /* On Zen 4, staging beat a sweep with wider elements or shorter sides. */
+    WIDEST_SWEPT = 8,
     MIN_SWEPT_COLUMN_BYTES = 256,
     MIN_SWEPT_ROW_BYTES = 128,
-    LONG_SWEPT_BYTES = 2048,
-    MIN_STRIP_ROWS = 16,
-    MIN_BAND_BYTES = 1024,
-    MAX_BAND_ROWS = 1024
+    LONG_SWEPT_BYTES = 2048
 };
 
 /* Axes that together are dense on one side, innermost first. */
 typedef struct chain {
     int length;
     int64_t positions, enough;
-    int64_t step; /* from each position to the next: the width, unless a sweep compacts it */
     int axes[RSTI_MAX_AXES];
 } chain;
 
@@ -36,7 +32,7 @@ static bool extend(chain *side, bool in_source, const rsti_shape *shape, uint64_
     for (int axis = 0; axis < shape->rank; axis++) {
         const rsti_cpu_axis *next = &shape->axes[axis];
         int64_t stride = in_source ? rsti_cpu_abs(next->from) : next->to;
-        if (stride != side->positions * side->step || (*used >> axis & 1))
+        if (stride != side->positions * shape->width || (*used >> axis & 1))
             continue;
         *used |= (uint64_t)1 << axis;
         side->axes[side->length++] = axis;
@@ -46,8 +42,7 @@ static bool extend(chain *side, bool in_source, const rsti_shape *shape, uint64_
     return false;
 }
 
-static void start_chain(chain *side, int64_t enough, int64_t step) {
-    side->step = step;
+static void start_chain(chain *side, int64_t enough) {
     side->enough = enough;
     side->length = 0;
     side->positions = 1;
@@ -103,11 +98,10 @@ static void try_tile(const rsti_cpu_tile *tile, int64_t columns, int64_t rows,
 
 /* Gives the cycles for one layer. */
 static int64_t find_tile(const rsti_kernels *kernels, int64_t width, int64_t columns, int64_t rows,
-                         bool in_strips, const rsti_cpu_tile **best) {
+                         const rsti_cpu_tile **best) {
     int64_t lowest = RSTI_DECLINED;
     for (int k = 0; width <= RSTI_LANE_BYTES && kernels->tiles[width - 1][k].width; k++)
-        if (!in_strips || kernels->tiles[width - 1][k].move)
-            try_tile(&kernels->tiles[width - 1][k], columns, rows, best, &lowest);
+        try_tile(&kernels->tiles[width - 1][k], columns, rows, best, &lowest);
     try_tile(&kernels->element_tiles[rsti_width_class(width)], columns, rows, best, &lowest);
     return lowest;
 }
@@ -119,10 +113,10 @@ typedef struct sides {
 } sides;
 
 /* An axis that could continue either side goes to the shorter. */
-static void find_sides(const rsti_shape *shape, int64_t enough, int64_t step, sides *found) {
+static void find_sides(const rsti_shape *shape, int64_t enough, sides *found) {
     chain *columns = &found->columns, *rows = &found->rows;
-    start_chain(columns, enough, shape->width);
-    start_chain(rows, enough, step);
+    start_chain(columns, enough);
+    start_chain(rows, enough);
     uint64_t used = 0;
     for (bool grew = true; grew;) {
         if (columns->positions <= rows->positions)
@@ -152,11 +146,10 @@ int64_t rsti_transpose_cost(const rsti_builder *builder, const rsti_shape *shape
     if (shape->width > RSTI_LINE_BYTES || shape->rank < 2)
         return RSTI_DECLINED;
     sides found;
-    find_sides(shape, LONG_SIDE, shape->width, &found);
+    find_sides(shape, LONG_SIDE, &found);
     const int64_t columns = found.columns.positions, rows = found.rows.positions;
     const rsti_cpu_tile *tile;
-    int64_t cycles =
-        find_tile(builder->request->kernels, shape->width, columns, rows, false, &tile);
+    int64_t cycles = find_tile(builder->request->kernels, shape->width, columns, rows, &tile);
     return cycles == RSTI_DECLINED
                ? cycles
                : rsti_shape_bytes(shape) / (columns * rows * shape->width) * cycles;
@@ -164,10 +157,10 @@ int64_t rsti_transpose_cost(const rsti_builder *builder, const rsti_shape *shape
 
 bool rsti_make_transpose(const rsti_builder *builder, rsti_shape *shape, rsti_nest *nest) {
     sides found;
-    find_sides(shape, LONG_SIDE, shape->width, &found);
+    find_sides(shape, LONG_SIDE, &found);
     const int64_t width = shape->width, columns = found.columns.positions,
                   rows = found.rows.positions;
-    find_tile(builder->request->kernels, width, columns, rows, false, &nest->patch.tile);
+    find_tile(builder->request->kernels, width, columns, rows, &nest->patch.tile);
     const rsti_cpu_tile *tile = nest->patch.tile;
     bool small = columns <= SMALL_COLUMNS && rows <= RSTI_STRIP_ROWS &&
                  columns * rows * width <= SMALL_BYTES;
@@ -175,73 +168,36 @@ bool rsti_make_transpose(const rsti_builder *builder, rsti_shape *shape, rsti_ne
     nest->kernel = tile->whole && (small || shallow || !tile->move) ? tile->whole : rsti_transpose;
     if (builder->beyond_cache && width < 8)
         nest->patch.ahead = PREFETCH_BYTES;
-    const int shift = rsti_log2(2 * width - 1);
-    nest->patch.strip_columns = (int)rsti_cpu_max(RSTI_LINE_BYTES >> shift, tile->columns);
-    nest->patch.strip_rows = (int)rsti_cpu_max(RSTI_LINE_BYTES >> shift, MIN_STRIP_ROWS);
-    return take_sides(builder, shape, &found,
-                      small ? SMALL_COLUMNS : nest->patch.strip_columns + tile->columns,
-                      &nest->patch);
+    return take_sides(builder, shape, &found, small ? SMALL_COLUMNS : tile->columns, &nest->patch);
 }
 
-/* Sets the strips of a sweep through a panel. Two bands' sources stay in the second cache. */
-static void shape_panel(const rsti_builder *builder, const rsti_shape *shape, const sides *found,
-                        rsti_patch *patch) {
-    const int64_t width = shape->width, step = found->rows.step;
-    const int shift = rsti_log2(2 * width - 1);
-    const int64_t pitch = rsti_cpu_abs(shape->axes[found->rows.axes[0]].to);
-    /* Longer runs of the destination pay for narrow and odd elements, and for rows that are about a
-     * multiple of a page apart. */
-    const bool is_wide = (pitch + 16) % 4096 <= 32 || width < 4 || !rsti_is_power_of_two(width);
-    patch->strip_columns =
-        (int)rsti_cpu_max(rsti_cpu_min((is_wide ? 512 : 128) >> shift, 128), RSTI_STREAMS);
-    patch->strip_rows =
-        (int)rsti_cpu_max(RSTI_LINE_BYTES >> shift, step > width ? 1 : MIN_STRIP_ROWS);
-    const int64_t bytes = builder->request->resources->l2_bytes / 8 / patch->strip_columns;
-    const int64_t most = rsti_cpu_min(rsti_cpu_max(bytes, MIN_BAND_BYTES) / step, MAX_BAND_ROWS);
-    const int64_t rows = found->rows.positions, bands = rsti_divide_up(rows, most);
-    patch->band_rows = (int)rsti_divide_up(rows, bands * patch->strip_rows) * patch->strip_rows;
-    patch->rows.from = step;
-}
-
-/* Gives the kernel, or NULL if the shape is no transposition with long sides. */
-static rsti_kernel *find_sweep(const rsti_builder *builder, const rsti_shape *shape, sides *found) {
-    const rsti_kernels *kernels = builder->request->kernels;
-    const int64_t width = shape->width;
-    if (!builder->streams || width > RSTI_LINE_BYTES || shape->rank < 2 || shape->axes[0].from == 0)
-        return NULL;
-    const int64_t step = rsti_cpu_abs(shape->axes[rsti_shape_nearest_in_source(shape)].from);
-    const bool in_lanes = width <= WIDEST_SWEPT && rsti_is_power_of_two(width);
-    const bool compacts =
-        in_lanes && step > width && step % width == 0 && step <= RSTI_MAX_STEP * width;
-    find_sides(shape, LONG_SWEPT_BYTES / width, compacts ? step : width, found);
-    if (found->columns.positions < RSTI_STREAMS || found->rows.positions < 2 * RSTI_STREAMS ||
-        found->columns.positions * width < MIN_SWEPT_COLUMN_BYTES ||
-        found->rows.positions * width < MIN_SWEPT_ROW_BYTES)
-        return NULL;
-    return in_lanes && !compacts && kernels->sweep[0] ? kernels->sweep[rsti_log2(width)]
-                                                      : kernels->panel_sweep;
+static bool find_swept_sides(const rsti_shape *shape, const rsti_kernels *kernels, sides *found) {
+    if (shape->width > WIDEST_SWEPT || !rsti_is_power_of_two(shape->width) || !kernels->sweep[0] ||
+        shape->rank < 2 || shape->axes[0].from == 0)
+        return false;
+    find_sides(shape, LONG_SWEPT_BYTES / shape->width, found);
+    return found->columns.positions * shape->width >= MIN_SWEPT_COLUMN_BYTES &&
+           found->rows.positions * shape->width >= MIN_SWEPT_ROW_BYTES;
 }
 
 int64_t rsti_sweep_cost(const rsti_builder *builder, const rsti_shape *shape, int64_t budget) {
     (void)budget;
     sides found;
-    return find_sweep(builder, shape, &found) ? 0 : RSTI_DECLINED;
+    return builder->streams && find_swept_sides(shape, builder->request->kernels, &found)
+               ? 0
+               : RSTI_DECLINED;
 }
 
 bool rsti_make_sweep(const rsti_builder *builder, rsti_shape *shape, rsti_nest *nest) {
     sides found;
-    rsti_patch *patch = &nest->patch;
-    nest->kernel = find_sweep(builder, shape, &found);
-    shape_panel(builder, shape, &found, patch);
-    find_tile(builder->request->kernels, shape->width,
-              rsti_cpu_min(patch->strip_columns, found.columns.positions), 2 * patch->strip_rows,
-              true, &patch->tile);
-    return take_sides(builder, shape, &found, RSTI_SWEEP_COLUMNS, patch);
+    find_sides(shape, LONG_SWEPT_BYTES / shape->width, &found);
+    nest->kernel = builder->request->kernels->sweep[rsti_log2(shape->width)];
+    return take_sides(builder, shape, &found, RSTI_SWEEP_COLUMNS, &nest->patch);
 }
 
 /* Gives a bit for each of the columns' axes. */
 static uint64_t find_listed(const rsti_shape *shape, chain *columns) {
-    start_chain(columns, LONG_SIDE, shape->width);
+    start_chain(columns, LONG_SIDE);
     uint64_t used = 0;
     while (extend(columns, false, shape, &used))
         continue;

@@ -8,9 +8,9 @@ enum {
     PLANNED_SHARE =
         64, /* a job is at least this many units, or planning would take longer than it */
     ABSORBED_BYTES = 512, /* an axis this short would make too few rounds */
-    MAX_SHUFFLED_WIDTH = 32,
-    MAX_SOURCES = 16, /* sources */
+    MAX_SOURCES = 16,
     MIN_ROUNDS = 4,
+    AMPLE_ROUNDS = 12,
     MIN_STRETCH = 32,
     STRETCH_BYTES = 1024,
     PASS_CYCLES = 12, /* to start on a load or a store */
@@ -27,8 +27,8 @@ typedef struct shuffle_unit {
     int n_sources, rank, axis; /* `rank` counts the shared axes, and `axis` is that of the rounds */
     rsti_cpu_axis rounds;
     int64_t position_bytes, max_bytes, filled;
-    int64_t taken, n_loads; /* of the round that was chosen */
-    bool shares_loads;
+    int64_t taken, n_loads;                      /* of the round that was chosen */
+    int shared;                                  /* as in rsti_shuffle */
     int channel_axis;                            /* a later one that the unit spans too, or 0 */
     int64_t low[MAX_SOURCES], high[MAX_SOURCES]; /* the keys of one position */
     int64_t keys[MAX_UNIT_BYTES];
@@ -69,7 +69,7 @@ static void fill_positions(shuffle_unit *unit, int64_t count) {
 }
 
 static bool find_unit(shuffle_unit *unit, const rsti_builder *builder, const rsti_cpu_part *parts,
-                      int count, int64_t cell_bytes) {
+                      int count, int64_t cell_bytes, int64_t absorbed) {
     unit->kernels = builder->request->kernels;
     unit->max_bytes = rsti_cpu_min(
         rsti_cpu_max(builder->job_bytes / PLANNED_SHARE, RSTI_MAX_WINDOW), MAX_UNIT_BYTES);
@@ -94,7 +94,7 @@ static bool find_unit(shuffle_unit *unit, const rsti_builder *builder, const rst
         int64_t bytes = unit->position_bytes * next.extent;
         bool has_rounds = shared_axis(parts, unit->axis + 1).extent >= MIN_ROUNDS;
         if (next.extent > 1 && (next.to != unit->position_bytes || bytes > unit->max_bytes ||
-                                bytes > (has_rounds ? ABSORBED_BYTES : 2 * RSTI_MAX_WINDOW)))
+                                bytes > (has_rounds ? absorbed : 2 * RSTI_MAX_WINDOW)))
             break;
         fill_positions(unit, next.extent);
         unit->position_bytes = bytes;
@@ -178,31 +178,49 @@ static int cover_window(const shuffle_unit *unit, const int64_t *keys, int64_t b
 }
 
 /* Where channels are interleaved or split, a few whole windows of the source make as many of the
- * destination. Gives their number, or 0 if the unit is not like that. The lists may be NULL. */
-static int cover_shared(shuffle_unit *unit, rsti_window_load *loads, rsti_window_store *stores) {
-    const int64_t window = unit->kernels->window_bytes, run = unit->taken * unit->position_bytes;
-    const rsti_cpu_axis channels = unit->channel_axis
-                                       ? shared_axis(unit->sources[0], unit->channel_axis)
-                                       : (rsti_cpu_axis){.extent = 1};
+ * destination. Tells whether that holds for `run` bytes of each channel, from byte `first` of the
+ * unit. The lists may be NULL. */
+static bool cover_group(const shuffle_unit *unit, rsti_cpu_axis channels, int64_t first,
+                        int64_t run, rsti_window_load *loads, rsti_window_store *stores) {
+    const int64_t window = unit->kernels->window_bytes;
     const int64_t bytes = run * channels.extent, count = bytes / window;
-    if (run % window || count < 2 || count > RSTI_PASS_WINDOWS)
-        return 0;
-    fill_positions(unit, unit->taken);
     int64_t keys[RSTI_PASS_WINDOWS * RSTI_MAX_WINDOW], start = 0;
     for (int64_t byte = 0; byte < bytes; byte++)
-        keys[byte] = byte < run ? unit->keys[byte] : keys[byte - run] + channels.from;
+        keys[byte] = byte < run ? unit->keys[first + byte] : keys[byte - run] + channels.from;
     for (int64_t in = 0; in < count; in++) {
         start = next_key(keys, bytes, start + window);
         if (start == INT64_MAX || next_key(keys, bytes, start + window - 1) != start + window - 1 ||
             stride_of(unit, start >> SOURCE_SHIFT) != stride_of(unit, 0))
-            return 0;
+            return false;
         for (int64_t out = 0; loads && out < count; out++)
             loads[out * count + in] = make_load(unit, keys + out * window, window, start, start);
         if (stores)
-            stores[in] = (rsti_window_store){in * window % run + in * window / run * channels.to,
-                                             (int)count, (int)window};
+            stores[in] =
+                (rsti_window_store){first + in * window % run + in * window / run * channels.to,
+                                    (int)count, (int)window};
     }
-    return next_key(keys, bytes, start + window) == INT64_MAX ? (int)count : 0;
+    return next_key(keys, bytes, start + window) == INT64_MAX;
+}
+
+static rsti_cpu_axis channels_of(const shuffle_unit *unit) {
+    return unit->channel_axis ? shared_axis(unit->sources[0], unit->channel_axis)
+                              : (rsti_cpu_axis){.extent = 1};
+}
+
+/* Whether all the unit is groups of `count` such windows. */
+static bool cover_shared(shuffle_unit *unit, int64_t count, rsti_window_load *loads,
+                         rsti_window_store *stores) {
+    const rsti_cpu_axis channels = channels_of(unit);
+    const int64_t run = count / channels.extent * unit->kernels->window_bytes;
+    const int64_t bytes = unit->taken * unit->position_bytes;
+    if (count % channels.extent || bytes % run)
+        return false;
+    fill_positions(unit, unit->taken);
+    for (int64_t k = 0; k < bytes / run; k++)
+        if (!cover_group(unit, channels, k * run, run, loads ? loads + k * count * count : NULL,
+                         stores ? stores + k * count : NULL))
+            return false;
+    return true;
 }
 
 /* Covers `taken` positions, unless that needs more than `max_loads`. The lists may be NULL. */
@@ -242,14 +260,21 @@ static int64_t cycles_of_each(const shuffle_unit *unit, int64_t taken) {
             rsti_divide_up(rounds, stretch_of(taken * unit->position_bytes)) * PASS_CYCLES);
 }
 
-/* Tries the positions that fill whole windows with shared loads, then without, and then those that
- * fit one window. Gives the cycles. */
-static int64_t choose_round(shuffle_unit *unit, int64_t budget) {
+/* The most positions that a round may take. */
+static int64_t most_taken(const shuffle_unit *unit) {
+    const int64_t bytes = unit->position_bytes;
+    return unit->rounds.to == bytes ? rsti_cpu_min(unit->rounds.extent, unit->max_bytes / bytes)
+                                    : 1;
+}
+
+/* The fewest that fill whole windows. */
+static int64_t whole_taken(const shuffle_unit *unit) {
     const int64_t window = unit->kernels->window_bytes, bytes = unit->position_bytes;
-    const int64_t most =
-        unit->rounds.to == bytes ? rsti_cpu_min(unit->rounds.extent, unit->max_bytes / bytes) : 1;
-    const int64_t tries[] = {window / rsti_cpu_min(bytes & -bytes, window),
-                             rsti_cpu_max(window / bytes, 1)};
+    return window / rsti_cpu_min(bytes & -bytes, window);
+}
+
+/* Looks for a round whose windows share their loads, and gives its cycles. */
+static int64_t choose_shared_round(shuffle_unit *unit) {
     unit->channel_axis = 0;
     for (int axis = unit->axis + 1; unit->n_sources == 1 && axis < unit->rank; axis++) {
         rsti_cpu_axis next = shared_axis(unit->sources[0], axis);
@@ -257,16 +282,26 @@ static int64_t choose_round(shuffle_unit *unit, int64_t budget) {
             next.extent * rsti_cpu_abs(next.from) == rsti_cpu_abs(unit->rounds.from))
             unit->channel_axis = axis;
     }
-    for (unit->taken = tries[0]; unit->taken <= rsti_cpu_min(most, RSTI_PASS_WINDOWS * tries[0]);
-         unit->taken *= 2) {
-        int64_t count = cover_shared(unit, NULL, NULL);
-        unit->n_loads = count * count;
-        unit->shares_loads = count > 0;
-        if (count)
-            return cycles_of_each(unit, unit->taken) * (count * count / 4 + count);
+    const int64_t most = rsti_cpu_min(most_taken(unit), RSTI_PASS_WINDOWS * whole_taken(unit));
+    for (unit->taken = whole_taken(unit); unit->taken <= most; unit->taken *= 2) {
+        const int64_t windows = channels_of(unit).extent * unit->taken * unit->position_bytes /
+                                unit->kernels->window_bytes;
+        for (unit->shared = 2; unit->shared <= RSTI_PASS_WINDOWS; unit->shared++) {
+            if (!cover_shared(unit, unit->shared, NULL, NULL))
+                continue;
+            unit->n_loads = windows * unit->shared;
+            return cycles_of_each(unit, unit->taken) * (unit->n_loads / 4 + windows);
+        }
     }
-    unit->shares_loads = false;
-    unit->channel_axis = 0;
+    unit->shared = unit->channel_axis = 0;
+    return RSTI_DECLINED;
+}
+
+/* Tries the positions that fill whole windows, and then those that fit one. Gives the cycles. */
+static int64_t choose_round(shuffle_unit *unit, int64_t budget) {
+    const int64_t window = unit->kernels->window_bytes, bytes = unit->position_bytes;
+    const int64_t most = most_taken(unit),
+                  tries[] = {whole_taken(unit), rsti_cpu_max(window / bytes, 1)};
     int64_t lowest = RSTI_DECLINED;
     for (int64_t k = 0, before = 0; k < 2; k++) {
         int64_t taken = rsti_cpu_min(tries[k], most);
@@ -288,6 +323,22 @@ static int64_t choose_round(shuffle_unit *unit, int64_t budget) {
     return lowest;
 }
 
+/* Sets the unit and its round, and gives the cycles. A short axis is part of the unit, unless
+ * loads are shared along it for enough rounds. */
+static int64_t choose_unit(shuffle_unit *unit, const rsti_builder *builder,
+                           const rsti_cpu_part *parts, int count, int64_t cell_bytes,
+                           int64_t budget) {
+    if (!find_unit(unit, builder, parts, count, cell_bytes, 2 * RSTI_MAX_WINDOW))
+        return RSTI_DECLINED;
+    int64_t cycles = choose_shared_round(unit);
+    if (unit->rounds.extent * unit->position_bytes <= ABSORBED_BYTES &&
+        !(unit->shared && unit->rounds.extent >= AMPLE_ROUNDS * unit->taken)) {
+        find_unit(unit, builder, parts, count, cell_bytes, ABSORBED_BYTES);
+        cycles = choose_shared_round(unit);
+    }
+    return unit->shared ? cycles : choose_round(unit, budget);
+}
+
 int64_t rsti_shuffle_cost(const rsti_builder *builder, const rsti_cpu_part *parts, int count,
                           int64_t cell_bytes, int64_t budget) {
     const rsti_kernels *kernels = builder->request->kernels;
@@ -296,7 +347,7 @@ int64_t rsti_shuffle_cost(const rsti_builder *builder, const rsti_cpu_part *part
     if (count == 1) {
         const rsti_cpu_axis inner = shared_axis(parts, 0);
         const int64_t window = kernels->window_bytes;
-        if (cell_bytes > MAX_SHUFFLED_WIDTH || inner.to != cell_bytes)
+        if (cell_bytes > window / 2 || inner.to != cell_bytes)
             return RSTI_DECLINED;
         /* The inner axis alone may need too many loads. */
         int64_t loads = rsti_cpu_min(inner.extent, window / cell_bytes) *
@@ -308,9 +359,8 @@ int64_t rsti_shuffle_cost(const rsti_builder *builder, const rsti_cpu_part *part
             return RSTI_DECLINED;
     }
     shuffle_unit unit;
-    return find_unit(&unit, builder, parts, count, cell_bytes)
-               ? choose_round(&unit, rsti_cpu_min(budget, RSTI_CPU_MAX_COST))
-               : RSTI_DECLINED;
+    return choose_unit(&unit, builder, parts, count, cell_bytes,
+                       rsti_cpu_min(budget, RSTI_CPU_MAX_COST));
 }
 
 typedef struct shuffle_source {
@@ -364,11 +414,9 @@ static void run(const rsti_cpu_step *step, const rsti_block *block) {
 bool rsti_plan_shuffle(rsti_builder *builder, const rsti_cpu_part *parts, int count,
                        int64_t cell_bytes, int to_place) {
     shuffle_unit unit;
-
-    find_unit(&unit, builder, parts, count, cell_bytes);
-    choose_round(&unit, RSTI_CPU_MAX_COST);
+    choose_unit(&unit, builder, parts, count, cell_bytes, RSTI_CPU_MAX_COST);
     const int64_t taken = unit.taken, n_loads = unit.n_loads;
-    const int64_t runs = unit.channel_axis ? shared_axis(parts, unit.channel_axis).extent : 1;
+    const int64_t runs = channels_of(&unit).extent;
     const int64_t window = unit.kernels->window_bytes,
                   n_stores = runs * rsti_divide_up(taken * unit.position_bytes, window);
     const int n_loops = (int)rsti_cpu_max(unit.rank - unit.axis - 1, 0);
@@ -380,13 +428,13 @@ bool rsti_plan_shuffle(rsti_builder *builder, const rsti_cpu_part *parts, int co
     shuffle_loop *loops = rsti_cpu_take(arena, (size_t)n_loops + 1, sizeof *loops);
     if (!plan || !loads || !stores || !sources || !loops)
         return false;
-    if (unit.shares_loads)
-        cover_shared(&unit, loads, stores);
+    if (unit.shared)
+        cover_shared(&unit, unit.shared, loads, stores);
     else
         cover_unit(&unit, taken, INT64_MAX, loads, stores);
     for (int k = 0; k < unit.n_sources; k++) {
         bool is_short =
-            !unit.kernels->has_masks && !unit.shares_loads && span_of(&unit, k, taken) < window;
+            !unit.kernels->has_masks && !unit.shared && span_of(&unit, k, taken) < window;
         sources[k] = (shuffle_source){unit.sources[k]->place, unit.low[k] - KEY(k, 0),
                                       is_short ? span_of(&unit, k, taken) : 0};
         for (int level = 0; level <= n_loops; level++) {
@@ -403,7 +451,7 @@ bool rsti_plan_shuffle(rsti_builder *builder, const rsti_cpu_part *parts, int co
                        unit.kernels,
                        {loads, stores, n_stores, taken, unit.rounds.to, unit.rounds.extent / taken,
                         (taken - unit.rounds.extent % taken) % taken,
-                        stretch_of(runs * taken * unit.position_bytes), unit.shares_loads},
+                        stretch_of(runs * taken * unit.position_bytes), unit.shared},
                        to_place,
                        n_loops,
                        unit.n_sources,

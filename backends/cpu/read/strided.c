@@ -3,7 +3,8 @@
 
 enum {
     TRIP_BYTES_PER_CYCLE = 16, /* through a tile in the second cache */
-    ROW_CYCLES = 3             /* to start a loop */
+    ROW_CYCLES = 3,            /* to start a loop */
+    MAX_COMPACTED_STEP = 8     /* in elements; a longer one leaves too few in a vector */
 };
 
 static int64_t copy_cost(const rsti_builder *builder, const rsti_shape *shape, int64_t budget) {
@@ -31,7 +32,7 @@ static bool make_copy(const rsti_builder *builder, rsti_shape *shape, rsti_nest 
 
 static int64_t stream_cost(const rsti_builder *builder, const rsti_shape *shape, int64_t budget) {
     (void)budget;
-    return builder->streams && shape->width > RSTI_LINE_BYTES ? 0 : RSTI_DECLINED;
+    return builder->streams && shape->width >= RSTI_LINE_BYTES ? 0 : RSTI_DECLINED;
 }
 
 /* The axes that move least in the source go innermost. */
@@ -138,7 +139,7 @@ static int axis_for_tile(const rsti_shape *shape) {
             nearest = axis;
     int64_t step = nearest ? rsti_cpu_abs(shape->axes[nearest].from) : 0;
     if (step > shape->width)
-        return step <= RSTI_MAX_STEP * shape->width ? nearest : 0;
+        return step <= MAX_COMPACTED_STEP * shape->width ? nearest : 0;
     for (int axis = 1; axis < shape->rank; axis++)
         longest = shape->axes[axis].extent > shape->axes[longest].extent ? axis : longest;
     return longest != nearest ? longest : 0;

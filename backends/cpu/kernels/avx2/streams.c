@@ -5,10 +5,8 @@
 
 #include "cpu/kernels/vector_pipeline.h"
 #include "cpu/kernels/vector_stream.h"
-#include "cpu/kernels/vector_sweep.h"
 
 void rsti_avx2_add_streams(rsti_kernels *table) {
     add_pipeline(table);
     add_stream_copy(table);
-    table->panel_sweep = panel_sweep;
 }

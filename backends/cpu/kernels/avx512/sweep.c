@@ -142,13 +142,21 @@ static void close_rows(swept_square tile, int64_t first, int64_t rows, int64_t b
     *open = end;
 }
 
+static bool rows_are_whole_lines(const char *to, const rsti_patch *patch) {
+    int64_t bits = rsti_skew(to) | patch->layers.to | patch->to_rows.step |
+                   patch->columns.extent * patch->width;
+    for (int64_t row = 0; row < patch->to_rows.period; row++)
+        bits |= patch->to_rows.offsets[row];
+    return bits % RSTI_LINE_BYTES == 0;
+}
+
 RSTI_INLINE void sweep(char *to, const char *from, const rsti_patch *patch, rsti_pipeline *pipeline,
                        int width) {
     const int side = VECTOR_BYTES / width;
     const int64_t bands = rsti_divide_up(patch->rows.extent * width, RSTI_SWEEP_BAND_BYTES);
     const course way = {patch, from, side, STRIP_BYTES / width,
                         rsti_divide_up(patch->rows.extent, bands * side) * side};
-    const bool aligned = rsti_rows_are_lines(to, patch), non_temporal = pipeline->non_temporal;
+    const bool aligned = rows_are_whole_lines(to, patch), non_temporal = pipeline->non_temporal;
     vector *const heads = pipeline->scratch, *const latest = heads + way.band_rows;
     strip_step now, later;
     start_steps(&now, &way);

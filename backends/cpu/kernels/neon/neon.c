@@ -9,14 +9,12 @@
 #include "cpu/kernels/vector_runs.h"
 #include "cpu/kernels/vector_shuffles.h"
 #include "cpu/kernels/vector_stream.h"
-#include "cpu/kernels/vector_sweep.h"
 #include "cpu/kernels/vector_tiles.h"
 #include "cpu/kernels/vector_translate.h"
 
 void rsti_kernels_add_neon(rsti_kernels *table) {
     add_pipeline(table);
     add_stream_copy(table);
-    table->panel_sweep = panel_sweep;
     add_runs(table);
     add_shuffle(table);
     table->translate = translate;
