@@ -70,9 +70,11 @@ typedef struct rsti_shuffle {
     int64_t n_stores, taken, to;
     int64_t rounds, back; /* the whole ones, and how far one more is moved back, or 0 */
     int64_t stretch;      /* the rounds that one window goes through before the next has its turn */
-    /* Unless 0, each group of this many whole windows takes the same as many loads, which have one
-     * stride. */
-    int shared;
+    /* All that is repeated for so many rows, of which a stretch holds `stretch_rows`. */
+    int64_t rows, stretch_rows, row_to;
+    const int64_t *row_from; /* of each source */
+    /* Whether its 2 to 4 whole windows all take the same as many loads, which have one stride. */
+    bool shares_loads;
 } rsti_shuffle;
 
 /* What one call of a kernel moves: three loops over elements of `width` bytes. */

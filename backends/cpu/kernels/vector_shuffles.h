@@ -12,7 +12,8 @@ typedef struct shuffle_pass {
     const rsti_window_load *loads;
     const rsti_window_store *stores;
     int64_t at, rounds; /* the first position, and the whole rounds from there */
-    int64_t back;       /* unless 0, one more round is moved back by so many positions */
+    int64_t row, rows;
+    int64_t back; /* unless 0, one more round is moved back by so many positions */
 } shuffle_pass;
 
 /* A pass as it is kept in registers. The steps lead to a vector's next window. */
@@ -52,6 +53,25 @@ RSTI_INLINE void move_pass(pass_state *now, const shuffle_pass *pass, int64_t to
     now->to_step = apart * to;
 }
 
+RSTI_INLINE void run_row(pass_state *now, const shuffle_pass *pass, const rsti_shuffle *plan,
+                         int loads, int stores, bool adds) {
+    move_pass(now, pass, plan->to, loads, pass->at, plan->taken);
+    int64_t left = pass->rounds;
+    for (; left >= WINDOWS;
+         left -= WINDOWS, now->to = rsti_ahead(now->to, WINDOWS * now->to_step)) {
+        shuffle_vectors(now, loads, stores, adds);
+        RSTI_UNROLL
+        for (int in = 0; in < loads; in++)
+            now->from[in] = rsti_ahead(now->from[in], WINDOWS * now->steps[stores > 1 ? 0 : in]);
+    }
+    if (!left && !pass->back)
+        return;
+    /* A vector of two windows may have a whole round left, the one that is moved back, or both. */
+    move_pass(now, pass, plan->to, loads, left ? 0 : -pass->back,
+              left && pass->back ? plan->taken - pass->back : 0);
+    shuffle_vectors(now, loads, stores, adds);
+}
+
 /* Unless it `adds` to what an earlier pass stored, it may write anything in the rest of a window.
  */
 RSTI_INLINE void run_pass(const shuffle_pass *pass, const rsti_shuffle *plan, int loads, int stores,
@@ -59,29 +79,23 @@ RSTI_INLINE void run_pass(const shuffle_pass *pass, const rsti_shuffle *plan, in
     pass_state now;
     RSTI_UNROLL
     for (int in = 0; in < loads; in++) {
-        now.from[in] = rsti_ahead(pass->starts[pass->loads[in].source], pass->loads[in].offset);
         now.loaded[in] = stores > 1 ? WINDOW_BYTES : pass->loads[in].bytes;
         now.offsets[in] = in < stores ? pass->stores[in].offset - pass->stores->offset : 0;
         RSTI_UNROLL
         for (int out = 0; out < stores; out++)
             now.patterns[out][in] = pattern_of(&pass->loads[out * loads + in]);
     }
-    now.to = pass->to + pass->stores->offset;
     now.stored = stores > 1 ? WINDOW_BYTES : pass->stores->bytes;
-    move_pass(&now, pass, plan->to, loads, pass->at, plan->taken);
-    int64_t left = pass->rounds;
-    for (; left >= WINDOWS; left -= WINDOWS, now.to = rsti_ahead(now.to, WINDOWS * now.to_step)) {
-        shuffle_vectors(&now, loads, stores, adds);
+    for (int64_t row = pass->row; row < pass->row + pass->rows; row++) {
         RSTI_UNROLL
-        for (int in = 0; in < loads; in++)
-            now.from[in] = rsti_ahead(now.from[in], WINDOWS * now.steps[stores > 1 ? 0 : in]);
+        for (int in = 0; in < loads; in++) {
+            const int source = pass->loads[in].source;
+            now.from[in] = rsti_ahead(pass->starts[source],
+                                      pass->loads[in].offset + row * plan->row_from[source]);
+        }
+        now.to = pass->to + (pass->stores->offset + row * plan->row_to);
+        run_row(&now, pass, plan, loads, stores, adds);
     }
-    if (!left && !pass->back)
-        return;
-    /* A vector of two windows may have a whole round left, the one that is moved back, or both. */
-    move_pass(&now, pass, plan->to, loads, left ? 0 : -pass->back,
-              left && pass->back ? plan->taken - pass->back : 0);
-    shuffle_vectors(&now, loads, stores, adds);
 }
 
 #define PASS(name, loads, stores, adds)                                                            \
@@ -97,29 +111,40 @@ PASS(shared_2, 2, 2, false)
 PASS(shared_3, 3, 3, false)
 PASS(shared_4, 4, 4, false)
 
-static void shuffle_windows(char *to, const char *const *starts, const rsti_shuffle *plan,
-                            rsti_pipeline *pipeline) {
+static inline void run_passes(shuffle_pass *pass, const rsti_shuffle *plan,
+                              rsti_pipeline *pipeline) {
     static void (*const passes[])(const shuffle_pass *, const rsti_shuffle *) = {
         first_1, first_2, first_3, first_4, shared_2, shared_3, shared_4};
+    const rsti_window_store *last = plan->stores + plan->n_stores;
+    const int64_t rounds = pass->rows * pass->rounds;
+    pass->loads = plan->loads;
+    pass->stores = plan->stores;
+    if (plan->shares_loads) {
+        passes[RSTI_PASS_WINDOWS + plan->n_stores - 2](pass, plan);
+        rsti_report(pipeline, rounds * plan->n_stores * WINDOW_BYTES);
+        return;
+    }
+    for (; pass->stores < last; pass->stores++) {
+        const rsti_window_load *end = pass->loads + pass->stores->loads;
+        const unsigned first = (unsigned)(pass->stores->loads - 1) % RSTI_PASS_WINDOWS;
+        passes[first](pass, plan);
+        for (pass->loads += first + 1; pass->loads < end; pass->loads += RSTI_PASS_WINDOWS)
+            add_4(pass, plan);
+        rsti_report(pipeline, rounds * pass->stores->bytes);
+    }
+}
+
+static void shuffle_windows(char *to, const char *const *starts, const rsti_shuffle *plan,
+                            rsti_pipeline *pipeline) {
     shuffle_pass pass = {to, .starts = starts};
-    for (int64_t left = plan->rounds; left > 0;
-         left -= pass.rounds, pass.at += pass.rounds * plan->taken) {
-        pass.rounds = left < 2 * plan->stretch ? left : plan->stretch;
-        pass.back = pass.rounds == left ? plan->back : 0;
-        pass.loads = plan->loads;
-        pass.stores = plan->stores;
-        for (const int shared = plan->shared; shared && pass.stores < plan->stores + plan->n_stores;
-             pass.stores += shared, pass.loads += shared * shared) {
-            passes[RSTI_PASS_WINDOWS + shared - 2](&pass, plan);
-            rsti_report(pipeline, pass.rounds * shared * WINDOW_BYTES);
-        }
-        for (; pass.stores < plan->stores + plan->n_stores; pass.stores++) {
-            const rsti_window_load *end = pass.loads + pass.stores->loads;
-            const unsigned first = (unsigned)(pass.stores->loads - 1) % RSTI_PASS_WINDOWS;
-            passes[first](&pass, plan);
-            for (pass.loads += first + 1; pass.loads < end; pass.loads += RSTI_PASS_WINDOWS)
-                add_4(&pass, plan);
-            rsti_report(pipeline, pass.rounds * pass.stores->bytes);
+    for (; pass.row < plan->rows; pass.row += pass.rows) {
+        pass.rows = rsti_cpu_min(plan->rows - pass.row, plan->stretch_rows);
+        pass.at = 0;
+        for (int64_t left = plan->rounds; left > 0;
+             left -= pass.rounds, pass.at += pass.rounds * plan->taken) {
+            pass.rounds = left < 2 * plan->stretch ? left : plan->stretch;
+            pass.back = pass.rounds == left ? plan->back : 0;
+            run_passes(&pass, plan, pipeline);
         }
     }
 }

@@ -10,10 +10,11 @@ enum {
     ABSORBED_BYTES = 512, /* an axis this short would make too few rounds */
     MAX_SOURCES = 16,
     MIN_ROUNDS = 4,
-    AMPLE_ROUNDS = 12,
+    AMPLE_ROWS = 12,
     MIN_STRETCH = 32,
     STRETCH_BYTES = 1024,
     PASS_CYCLES = 12, /* to start on a load or a store */
+    ROW_CYCLES = 4,   /* and on each row of it */
     SOURCE_SHIFT = 56
 };
 
@@ -27,8 +28,8 @@ typedef struct shuffle_unit {
     int n_sources, rank, axis; /* `rank` counts the shared axes, and `axis` is that of the rounds */
     rsti_cpu_axis rounds;
     int64_t position_bytes, max_bytes, filled;
-    int64_t taken, n_loads;                      /* of the round that was chosen */
-    int shared;                                  /* as in rsti_shuffle */
+    int64_t taken, n_loads; /* of the round that was chosen */
+    bool shares_loads;
     int channel_axis;                            /* a later one that the unit spans too, or 0 */
     int64_t low[MAX_SOURCES], high[MAX_SOURCES]; /* the keys of one position */
     int64_t keys[MAX_UNIT_BYTES];
@@ -177,50 +178,35 @@ static int cover_window(const shuffle_unit *unit, const int64_t *keys, int64_t b
     return count;
 }
 
-/* Where channels are interleaved or split, a few whole windows of the source make as many of the
- * destination. Tells whether that holds for `run` bytes of each channel, from byte `first` of the
- * unit. The lists may be NULL. */
-static bool cover_group(const shuffle_unit *unit, rsti_cpu_axis channels, int64_t first,
-                        int64_t run, rsti_window_load *loads, rsti_window_store *stores) {
-    const int64_t window = unit->kernels->window_bytes;
-    const int64_t bytes = run * channels.extent, count = bytes / window;
-    int64_t keys[RSTI_PASS_WINDOWS * RSTI_MAX_WINDOW], start = 0;
-    for (int64_t byte = 0; byte < bytes; byte++)
-        keys[byte] = byte < run ? unit->keys[first + byte] : keys[byte - run] + channels.from;
-    for (int64_t in = 0; in < count; in++) {
-        start = next_key(keys, bytes, start + window);
-        if (start == INT64_MAX || next_key(keys, bytes, start + window - 1) != start + window - 1 ||
-            stride_of(unit, start >> SOURCE_SHIFT) != stride_of(unit, 0))
-            return false;
-        for (int64_t out = 0; loads && out < count; out++)
-            loads[out * count + in] = make_load(unit, keys + out * window, window, start, start);
-        if (stores)
-            stores[in] =
-                (rsti_window_store){first + in * window % run + in * window / run * channels.to,
-                                    (int)count, (int)window};
-    }
-    return next_key(keys, bytes, start + window) == INT64_MAX;
-}
-
 static rsti_cpu_axis channels_of(const shuffle_unit *unit) {
     return unit->channel_axis ? shared_axis(unit->sources[0], unit->channel_axis)
                               : (rsti_cpu_axis){.extent = 1};
 }
 
-/* Whether all the unit is groups of `count` such windows. */
-static bool cover_shared(shuffle_unit *unit, int64_t count, rsti_window_load *loads,
-                         rsti_window_store *stores) {
+/* Where channels are interleaved or split, a few whole windows of the source make as many of the
+ * destination. Gives their number, or 0 if the unit is not like that. The lists may be NULL. */
+static int cover_shared(shuffle_unit *unit, rsti_window_load *loads, rsti_window_store *stores) {
+    const int64_t window = unit->kernels->window_bytes, run = unit->taken * unit->position_bytes;
     const rsti_cpu_axis channels = channels_of(unit);
-    const int64_t run = count / channels.extent * unit->kernels->window_bytes;
-    const int64_t bytes = unit->taken * unit->position_bytes;
-    if (count % channels.extent || bytes % run)
-        return false;
+    const int64_t bytes = run * channels.extent, count = bytes / window;
+    if (run % window || count < 2 || count > RSTI_PASS_WINDOWS)
+        return 0;
     fill_positions(unit, unit->taken);
-    for (int64_t k = 0; k < bytes / run; k++)
-        if (!cover_group(unit, channels, k * run, run, loads ? loads + k * count * count : NULL,
-                         stores ? stores + k * count : NULL))
-            return false;
-    return true;
+    int64_t keys[RSTI_PASS_WINDOWS * RSTI_MAX_WINDOW], start = 0;
+    for (int64_t byte = 0; byte < bytes; byte++)
+        keys[byte] = byte < run ? unit->keys[byte] : keys[byte - run] + channels.from;
+    for (int64_t in = 0; in < count; in++) {
+        start = next_key(keys, bytes, start + window);
+        if (start == INT64_MAX || next_key(keys, bytes, start + window - 1) != start + window - 1 ||
+            stride_of(unit, start >> SOURCE_SHIFT) != stride_of(unit, 0))
+            return 0;
+        for (int64_t out = 0; loads && out < count; out++)
+            loads[out * count + in] = make_load(unit, keys + out * window, window, start, start);
+        if (stores)
+            stores[in] = (rsti_window_store){in * window % run + in * window / run * channels.to,
+                                             (int)count, (int)window};
+    }
+    return next_key(keys, bytes, start + window) == INT64_MAX ? (int)count : 0;
 }
 
 /* Covers `taken` positions, unless that needs more than `max_loads`. The lists may be NULL. */
@@ -255,9 +241,11 @@ static int64_t calls_of(const shuffle_unit *unit) {
 /* The cycles for one load or store of each round. Two windows of a lane take one. */
 static int64_t cycles_of_each(const shuffle_unit *unit, int64_t taken) {
     const int64_t rounds = rsti_divide_up(unit->rounds.extent, taken);
+    const int64_t passes =
+        rsti_divide_up(calls_of(unit) * rounds, stretch_of(taken * unit->position_bytes));
     return calls_of(unit) *
-           ((unit->kernels->has_masks ? 2 * rounds : (rounds + 1) / 2) +
-            rsti_divide_up(rounds, stretch_of(taken * unit->position_bytes)) * PASS_CYCLES);
+               ((unit->kernels->has_masks ? 2 * rounds : (rounds + 1) / 2) + ROW_CYCLES) +
+           passes * PASS_CYCLES;
 }
 
 /* The most positions that a round may take. */
@@ -284,16 +272,12 @@ static int64_t choose_shared_round(shuffle_unit *unit) {
     }
     const int64_t most = rsti_cpu_min(most_taken(unit), RSTI_PASS_WINDOWS * whole_taken(unit));
     for (unit->taken = whole_taken(unit); unit->taken <= most; unit->taken *= 2) {
-        const int64_t windows = channels_of(unit).extent * unit->taken * unit->position_bytes /
-                                unit->kernels->window_bytes;
-        for (unit->shared = 2; unit->shared <= RSTI_PASS_WINDOWS; unit->shared++) {
-            if (!cover_shared(unit, unit->shared, NULL, NULL))
-                continue;
-            unit->n_loads = windows * unit->shared;
-            return cycles_of_each(unit, unit->taken) * (unit->n_loads / 4 + windows);
-        }
+        const int64_t count = cover_shared(unit, NULL, NULL);
+        unit->n_loads = count * count;
+        if (count)
+            return cycles_of_each(unit, unit->taken) * (count * count / 4 + count);
     }
-    unit->shared = unit->channel_axis = 0;
+    unit->channel_axis = 0;
     return RSTI_DECLINED;
 }
 
@@ -324,19 +308,19 @@ static int64_t choose_round(shuffle_unit *unit, int64_t budget) {
 }
 
 /* Sets the unit and its round, and gives the cycles. A short axis is part of the unit, unless
- * loads are shared along it for enough rounds. */
+ * loads can be shared along it. */
 static int64_t choose_unit(shuffle_unit *unit, const rsti_builder *builder,
                            const rsti_cpu_part *parts, int count, int64_t cell_bytes,
                            int64_t budget) {
     if (!find_unit(unit, builder, parts, count, cell_bytes, 2 * RSTI_MAX_WINDOW))
         return RSTI_DECLINED;
     int64_t cycles = choose_shared_round(unit);
-    if (unit->rounds.extent * unit->position_bytes <= ABSORBED_BYTES &&
-        !(unit->shared && unit->rounds.extent >= AMPLE_ROUNDS * unit->taken)) {
+    if (cycles == RSTI_DECLINED && unit->rounds.extent * unit->position_bytes <= ABSORBED_BYTES) {
         find_unit(unit, builder, parts, count, cell_bytes, ABSORBED_BYTES);
         cycles = choose_shared_round(unit);
     }
-    return unit->shared ? cycles : choose_round(unit, budget);
+    unit->shares_loads = cycles != RSTI_DECLINED;
+    return unit->shares_loads ? cycles : choose_round(unit, budget);
 }
 
 int64_t rsti_shuffle_cost(const rsti_builder *builder, const rsti_cpu_part *parts, int count,
@@ -411,6 +395,25 @@ static void run(const rsti_cpu_step *step, const rsti_block *block) {
               block->pipeline);
 }
 
+/* Hands the kernel the first loop that is long, or else the longest. It cannot copy a short source
+ * again for each row. */
+static void choose_rows(shuffle_step *plan) {
+    rsti_shuffle *lists = &plan->lists;
+    shuffle_loop *best = plan->loops;
+    best->extent = 1; /* the rounds, which are in the lists already */
+    for (shuffle_loop *loop = best + 1; loop <= plan->loops + plan->n_loops; loop++) {
+        bool suits = best->extent < rsti_cpu_min(loop->extent, AMPLE_ROWS);
+        for (int k = 0; k < plan->n_sources; k++)
+            suits &= !plan->sources[k].short_bytes || !loop->from[k];
+        best = suits ? loop : best;
+    }
+    lists->rows = best->extent;
+    lists->stretch_rows = rsti_divide_up(lists->stretch, lists->rounds);
+    lists->row_to = best->to;
+    lists->row_from = best->from;
+    best->extent = 1;
+}
+
 bool rsti_plan_shuffle(rsti_builder *builder, const rsti_cpu_part *parts, int count,
                        int64_t cell_bytes, int to_place) {
     shuffle_unit unit;
@@ -428,13 +431,13 @@ bool rsti_plan_shuffle(rsti_builder *builder, const rsti_cpu_part *parts, int co
     shuffle_loop *loops = rsti_cpu_take(arena, (size_t)n_loops + 1, sizeof *loops);
     if (!plan || !loads || !stores || !sources || !loops)
         return false;
-    if (unit.shared)
-        cover_shared(&unit, unit.shared, loads, stores);
+    if (unit.shares_loads)
+        cover_shared(&unit, loads, stores);
     else
         cover_unit(&unit, taken, INT64_MAX, loads, stores);
     for (int k = 0; k < unit.n_sources; k++) {
         bool is_short =
-            !unit.kernels->has_masks && !unit.shared && span_of(&unit, k, taken) < window;
+            !unit.kernels->has_masks && !unit.shares_loads && span_of(&unit, k, taken) < window;
         sources[k] = (shuffle_source){unit.sources[k]->place, unit.low[k] - KEY(k, 0),
                                       is_short ? span_of(&unit, k, taken) : 0};
         for (int level = 0; level <= n_loops; level++) {
@@ -446,18 +449,19 @@ bool rsti_plan_shuffle(rsti_builder *builder, const rsti_cpu_part *parts, int co
     }
     for (rsti_window_load *load = loads; load < loads + n_loads; load++)
         load->offset = sources[load->source].short_bytes ? 0 : load->offset;
-    *plan =
-        (shuffle_step){plan->step,
-                       unit.kernels,
-                       {loads, stores, n_stores, taken, unit.rounds.to, unit.rounds.extent / taken,
-                        (taken - unit.rounds.extent % taken) % taken,
-                        stretch_of(runs * taken * unit.position_bytes), unit.shared},
-                       to_place,
-                       n_loops,
-                       unit.n_sources,
-                       parts->shape.to,
-                       sources,
-                       loops};
+    const int64_t stretch = stretch_of(runs * taken * unit.position_bytes);
+    *plan = (shuffle_step){
+        plan->step,
+        unit.kernels,
+        {loads, stores, n_stores, taken, unit.rounds.to, unit.rounds.extent / taken,
+         (taken - unit.rounds.extent % taken) % taken, stretch, .shares_loads = unit.shares_loads},
+        to_place,
+        n_loops,
+        unit.n_sources,
+        parts->shape.to,
+        sources,
+        loops};
+    choose_rows(plan);
     builder->reported += calls_of(&unit) * runs * unit.rounds.extent * unit.position_bytes;
     return true;
 }
