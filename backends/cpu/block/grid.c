@@ -6,7 +6,7 @@
 
 /* Measured on Zen 3 to 5, for data within the last cache and beyond it. */
 static const rsti_block_goal near_goal = {512, 256, 256, 8 << 10, 32 << 10};
-static const rsti_block_goal far_goal = {4096, 256, 1024, 16 << 10, RSTI_LARGEST_STAGED_BLOCK};
+static const rsti_block_goal far_goal = {4096, 256, 1024, 8 << 10, RSTI_LARGEST_STAGED_BLOCK};
 static const rsti_block_goal swept_goal = {RSTI_SWEEP_BAND_BYTES, 8192, 0, 256 << 10, 0};
 static const rsti_block_goal elements_goal = {16 << 10, 1024, 0, 8 << 10, 256 << 10};
 
@@ -15,7 +15,6 @@ enum {
     MIN_STREAMED_ELEMENT = 256, /* shorter ones have too many partial lines, unless aligned */
     PIPELINE_SIXTEENTHS = 5,    /* of the second cache, for each of two staging buffers */
     MAX_STAGING_BYTES = 1 << 20,
-    PROGRAM_BLOCK_BYTES = 64 << 10, /* operands that broadcast are then read again from the cache */
     CROWDED_STRIDE = 4096,
     WIDEST_UNCUT = 1024, /* a wider element may be cut into blocks itself */
     MIN_STAGED_RUN = 2 * RSTI_LINE_BYTES,
@@ -73,15 +72,14 @@ static void choose_extents(grid_draft *plan, int64_t source_bytes) {
     const rsti_shape *shape = &leader->shape;
     rsti_block_goal goal = plan->start->beyond_cache ? far_goal : near_goal;
 
-    if (leader->program && plan->start->beyond_cache)
-        goal.min_bytes = PROGRAM_BLOCK_BYTES;
     /* The sources and tiles of a block share its cache. */
     int64_t step =
         shape->rank ? rsti_cpu_abs(shape->axes[rsti_shape_nearest_in_source(shape)].from) : 0;
     int64_t read = rsti_cpu_max(leader->read_bytes, step < RSTI_LINE_BYTES ? step : 0);
     goal.max_bytes = rsti_cpu_min(goal.max_bytes, plan->request->resources->l2_bytes);
-    if (plan->start->beyond_cache && (leader->record || read > shape->width))
-        goal.max_bytes /= leader->record ? 2 : 4;
+    /* A stepped source is read in many long runs, and the next block's is prefetched meanwhile. */
+    if (plan->start->beyond_cache && !leader->record && read > shape->width)
+        goal.max_bytes /= 4;
     if (read > shape->width)
         goal.max_bytes = goal.max_bytes * 5 * shape->width / (3 * read + 2 * shape->width);
     goal.min_bytes =
