@@ -28,7 +28,8 @@ typedef void *rsti_allocator(size_t count, size_t size);
 #define RSTI_EXACT_ARENAS 0
 #endif
 
-static __attribute__((noinline, unused)) void *rsti_arena_grow(rsti_arena *arena, size_t count, size_t size, rsti_allocator *allocate) {
+static __attribute__((noinline, unused)) void *
+rsti_arena_grow(rsti_arena *arena, size_t count, size_t size, rsti_allocator *allocate) {
     enum { FIRST_CHUNK = 4096, LARGEST_CHUNK = 1 << 20 };
     size_t needed;
     if (__builtin_mul_overflow(count, size, &needed) || needed > PTRDIFF_MAX / 2)

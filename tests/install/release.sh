@@ -119,7 +119,7 @@ test_a_part_is_taken_from_the_folder_that_is_named() {
 
 test_the_manual_and_the_spack_recipe_know_every_optional_part() {
     unpack
-    mapfile -t parts < <(./configure --help | sed -n 's/^  --with-\([a-z-]*\)\[=DIR\] *\(build.*\)\?$/\1/p')
+    mapfile -t parts < <(./configure --help | sed -n 's/^  --with-\([a-z0-9-]*\)\[=DIR\] *\(build.*\)\?$/\1/p')
     equal "${#parts[@]}" 8
     output=$(cat docs/install.md)
     says "${parts[@]/#/--with-}"

@@ -5,7 +5,7 @@ objects_of = $(patsubst $(root)/%.c,%.o,$(wildcard $(addprefix $(root)/,$1)))
 backend = $(call objects_of,$(addprefix backends/cpu/,$1))
 engine = $(call backend,check.c block/*.c compute/*.c read/*.c write/mover.c kernels/*.c \
     kernels/generic/*.c) tests/cpu/reached.o tests/cpu/cross/host.o
-CFLAGS = -std=c11 -O2 -pthread -Wall -Wextra -Werror -ffp-contract=off -MMD -D_GNU_SOURCE \
+CFLAGS = -std=c11 -O2 -pthread -Wall -Wextra -Werror -ffp-contract=off -MMD -MP -D_GNU_SOURCE \
     -DPACKAGE_VERSION='"cross"' $(addprefix -I$(root)/,include src backends tests tests/cpu/cross)
 
 ifeq ($(target),arm)
