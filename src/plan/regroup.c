@@ -7,6 +7,8 @@
 #include "base/checked.h"
 #include "plan/planner.h"
 
+#include <math.h>
+
 enum {
     /* A smaller copy is over before two passes have been planned. */
     LEAST_ELEMENTS = 1 << 14,
@@ -28,6 +30,8 @@ enum {
     LONG_CHAIN = 4,
     /* More boxes than this, if they take turns within a line, are slower than two passes. */
     FEW_BOXES = 12,
+    /* A general map whose dense runs are this long is as fast as a box. */
+    LONG_RUN_BYTES = 2048,
     LINE_BYTES = 64
 };
 
@@ -52,11 +56,54 @@ static bool writes_lines(const rsti_piece *piece) {
     return run >= LINE_BYTES;
 }
 
+/* Whether a term only wraps or clips a position that goes one step with each of a variable's. */
+static bool follows(const rsti_term *term, const rsti_term *along) {
+    for (int k = 0; k < term->form.count; k++) {
+        const rsti_term *inner = term->form.addends[k].term;
+        if (inner->kind != RSTI_VARIABLE && inner->variables & along->variables)
+            return false;
+    }
+    return term->kind == RSTI_FOLD && rsti_weight_of(&term->form, along) == 1 &&
+           (term->fold == RST_FOLD_WRAP || term->fold == RST_FOLD_CLIP);
+}
+
+/* About how many dense or constant runs a stage has along a variable. */
+static double count_runs(const rsti_stage *stage, const rsti_term *along) {
+    double slope = (double)rsti_weight_of(&stage->form, along), runs = 1, in_parts = 0;
+    for (int k = 0; k < stage->form.count; k++) {
+        const rsti_term *term = stage->form.addends[k].term;
+        if (term->kind == RSTI_VARIABLE || !(term->variables & along->variables))
+            continue;
+        if (!follows(term, along))
+            return INFINITY;
+        slope += (double)stage->form.addends[k].weight;
+        runs += (double)along->length / (double)term->length;
+    }
+    if (stage->action == RSTI_BUFFER && (slope == 0 || slope == (double)stage->bytes))
+        return runs;
+    if (stage->action != RSTI_PARTS)
+        return INFINITY;
+    for (size_t k = 0; k < stage->n_parts; k++) {
+        double more = count_runs(stage->parts[k].stage, along);
+        in_parts = slope != 0 ? in_parts + more : more > in_parts ? more : in_parts;
+    }
+    return runs * in_parts;
+}
+
+static bool has_long_runs(const rsti_piece *piece) {
+    if (piece->rank == 0)
+        return false;
+    const rsti_term *last = piece->variables[piece->rank - 1];
+    return count_runs(piece->dst.stage, last) == 1 &&
+           (double)last->length * (double)piece->dst.stage->bytes >=
+               LONG_RUN_BYTES * count_runs(piece->src.stage, last);
+}
+
 static grade grade_of(const rsti_piece *pieces, int64_t elements) {
     int64_t count = 0;
     double in_lines = 0; /* bytes, less those of the others */
     for (; pieces; pieces = pieces->next, count++) {
-        if (!rsti_is_plain(pieces->src.stage))
+        if (!rsti_is_plain(pieces->src.stage) && !has_long_runs(pieces))
             return POOR;
         in_lines += (double)rsti_piece_bytes(pieces) * (writes_lines(pieces) ? 1 : -1);
     }

@@ -153,6 +153,24 @@ static void a_plan_is_the_same_size_for_any_amount_of_data(void **state) {
     assert_int_equal(bytes[0], bytes[1]);
 }
 
+/* Its runs are long enough that a temporary would only add a pass. */
+static void each_long_row_rolls_by_its_own_shift_in_one_pass(void **state) {
+    (void)state;
+    enum { ROWS = 40, LENGTH = 3000 };
+    rst_input(graph, "x", RST_I32, 2, (int64_t[]){ROWS, LENGTH}, NULL);
+    rst_input(graph, "s", RST_I32, 1, (int64_t[]){ROWS}, NULL);
+    int32_t *x = count_up(ROWS * LENGTH), *out = count_up(ROWS * LENGTH), shifts[ROWS];
+    for (int row = 0; row < ROWS; row++)
+        shifts[row] = row * 757 % LENGTH;
+    run(rst_parse(graph, "w = sliding_window_view(concatenate([x, x], 1), 3000, 1); "
+                         "take_along_axis(w, s[:, None, None], 1)[:, 0]"),
+        4096, 3, (rst_buffer[]){{.data = x}, {.data = shifts}, {.data = out}});
+    for (int n = 0; n < ROWS * LENGTH; n++)
+        assert_int_equal(out[n], n / LENGTH * LENGTH + (n + shifts[n / LENGTH]) % LENGTH);
+    test_free(x);
+    test_free(out);
+}
+
 #define LARGE_TEST(test) cmocka_unit_test_setup_teardown(test, open_graph, close_graph)
 
 int main(void) {
@@ -161,6 +179,7 @@ int main(void) {
         LARGE_TEST(every_axis_of_rank_twenty_rolls),
         LARGE_TEST(a_part_is_reused_sixty_times_over),
         LARGE_TEST(a_chain_of_twenty_thousand_operations_needs_no_deep_stack),
+        LARGE_TEST(each_long_row_rolls_by_its_own_shift_in_one_pass),
         cmocka_unit_test(a_plan_is_the_same_size_for_any_amount_of_data),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
