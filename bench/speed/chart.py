@@ -37,7 +37,7 @@ def draw(rows: list[Row], caption: str) -> str:
     }
     highest = max(1, *(value for group in groups.values() for value in group.values()))
     scale = (BOTTOM - TOP) / highest
-    title = "Speed as a fraction of a plain copy's with the same traffic (geometric means; higher is better)"
+    title = "Speed over that of a plain copy with the same traffic (geometric means)"
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}"'
         ' font-family="sans-serif" font-size="13" role="img">',
