@@ -21,15 +21,6 @@ inline const ze_test_control *driver; /* null on OpenCL */
 
 using events = std::vector<sycl::event>;
 
-/* Intel's OpenCL runtime for CPUs can deadlock when an out-of-order queue is destroyed just after
- * its last kernel: the worker that frees the kernel then waits for its own task. So a queue that
- * runs kernels gets a reference that is never released. */
-inline sycl::queue lasting(sycl::queue queue) {
-    if (!driver && !queue.is_in_order())
-        sycl::get_native<sycl::backend::opencl>(queue);
-    return queue;
-}
-
 /* Keeps back the work that follows `event`, so a submit that waited for it would never return. */
 class gate {
   public:
@@ -80,10 +71,10 @@ inline restride::plan plan_text(const restride::queue &queue, const char *text) 
 /* A kernel counts into x, restride transposes x into y, and a kernel doubles y into z. */
 struct pipeline {
     explicit pipeline(bool in_order, sycl::async_handler handler = {})
-        : sycl_queue(lasting(sycl::queue(
+        : sycl_queue(
               sycl::device(), handler ? handler : [](sycl::exception_list) { abort(); },
               in_order ? sycl::property_list{sycl::property::queue::in_order()}
-                       : sycl::property_list{}))) {
+                       : sycl::property_list{}) {
         /* Once through, so that nothing is being compiled while a test waits for a fault. */
         consume(sycl_queue, {transpose({produce(0, {})})}).wait();
         sycl_queue.fill(x, -1, 3 * COUNT).wait();

@@ -10,6 +10,13 @@ sycl::backend sycl::queue::get_backend() const noexcept {
     return pretend_cuda ? sycl::backend::ext_oneapi_cuda : get_context().get_backend();
 }
 
+/* Intel's OpenCL runtime for CPUs can deadlock when an out-of-order queue is destroyed just after
+ * its last kernel: the worker that frees the kernel then waits for its own task. So this program
+ * keeps all its OpenCL queues. */
+extern "C" cl_int clReleaseCommandQueue(cl_command_queue) {
+    return CL_SUCCESS;
+}
+
 namespace {
 
 void an_in_order_queue_needs_no_events() {
@@ -27,7 +34,7 @@ enum omission { NOTHING, BEFORE_PLAN, AFTER_PLAN };
 /* The reader has a queue of its own, where nothing but the plan's event can hold it back. */
 bool run_out_of_order(omission omitted) {
     pipeline p(false);
-    sycl::queue reader = lasting({p.sycl_queue.get_context(), p.sycl_queue.get_device()});
+    sycl::queue reader(p.sycl_queue.get_context(), p.sycl_queue.get_device());
     gate closed(p.sycl_queue.get_context());
     const sycl::event produced = p.produce(7, closed.after);
     const sycl::event moved = p.transpose(omitted == BEFORE_PLAN ? events{} : events{produced});
@@ -122,7 +129,7 @@ void events_may_be_empty_finished_or_of_another_context() {
     for (bool in_order : {true, false}) {
         pipeline p(in_order);
         const sycl::device device = p.sycl_queue.get_device();
-        sycl::queue other = lasting({sycl::context(device), device});
+        sycl::queue other(sycl::context(device), device);
         std::vector<int> from(COUNT, 9), to(COUNT);
         sycl::event finished = p.produce(2, {});
         finished.wait();
@@ -176,7 +183,7 @@ void an_empty_plan_and_one_in_place_keep_the_order_and_do_not_block() {
 void sycl_goes_on_when_all_of_restride_is_gone() {
     const sycl::device device;
     const sycl::context context(device);
-    std::vector<sycl::queue> queues = {lasting({context, device}),
+    std::vector<sycl::queue> queues = {{context, device},
                                        {context, device, sycl::property::queue::in_order()}};
     int *x = sycl::malloc_shared<int>(2 * COUNT, queues[0]);
     events moved;
