@@ -79,7 +79,7 @@ static void run_compute(const rsti_cpu_step *step, const rsti_block *block) {
 }
 
 static bool add_compute(rsti_builder *builder, const rsti_member *member, const rsti_shape *part,
-                        const rsti_block_view *views, int n_views) {
+                        int row_rank, const rsti_block_view *views, int n_views) {
     size_t room = sizeof(compute_step) + ((size_t)part->rank + 2) * sizeof(compute_loop);
     compute_step *plan = rsti_add_step(builder, room, run_compute);
     if (!plan)
@@ -93,6 +93,9 @@ static bool add_compute(rsti_builder *builder, const rsti_member *member, const 
         plan->loops[0].strides[k] = views[k].width;
     }
     for (int axis = 0; axis < part->rank; axis++) {
+        /* Only along the rows are the views dense, so those come first even if they are 1 long. */
+        if (axis == row_rank && plan->n_loops == 0)
+            plan->loops[plan->n_loops++].extent = 1;
         if (part->axes[axis].extent == 1)
             continue;
         compute_loop *loop = &plan->loops[plan->n_loops ? plan->n_loops - 1 : 0];
@@ -242,8 +245,9 @@ static bool add_steps(rsti_builder *builder, const computation *work) {
     views[work->count] =
         is_tiled ? rsti_take_view(builder, shape, result->width, NULL, work->row_rank, NULL)
                  : *result;
-    bool planned = add_compute(builder, work->member, shape, views, work->count + 1) &&
-                   (!is_tiled || rsti_move_view(builder, shape, &views[work->count], result));
+    bool planned =
+        add_compute(builder, work->member, shape, work->row_rank, views, work->count + 1) &&
+        (!is_tiled || rsti_move_view(builder, shape, &views[work->count], result));
     builder->tile_top = top;
     return planned;
 }
