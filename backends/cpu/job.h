@@ -49,8 +49,9 @@ struct rsti_cpu_job {
     int64_t tasks;
     int64_t cost;
     size_t scratch_bytes;
-    int store_kind; /* see write/stores.h; 0 if its stores are always cached */
-    bool computes;  /* with floating-point numbers, perhaps */
+    int store_kind;   /* see write/stores.h; 0 if its stores are always cached */
+    bool computes;    /* with floating-point numbers, perhaps */
+    bool keeps_order; /* it only copies long runs, and a thread reads them as it writes them */
 };
 
 /* Records of one phase, which outlive the job. */
@@ -59,8 +60,9 @@ typedef struct rsti_cpu_request {
     const rsti_kernels *kernels;
     rsti_arena *arena; /* for all that the job keeps */
     const rst_header *params;
-    bool is_large;       /* whether the whole plan is beyond the cache */
-    int64_t plain_bytes; /* what all the phase's plain boxes move */
+    bool is_large;              /* whether the whole plan is beyond the cache */
+    int64_t plain_bytes;        /* what all the phase's plain boxes move */
+    const rsti_cpu_job *before; /* the last job of the phase before, or NULL */
     size_t count;
     const rst_record *const *records;
 } rsti_cpu_request;

@@ -6,6 +6,7 @@
 #include "cpu/write/stores.h"
 
 #include <stdatomic.h>
+#include <stdio.h>
 
 static const rsti_cpu_strategy *const strategies[] = {&rsti_check_strategy, &rsti_small_strategy,
                                                       &rsti_block_strategy, &rsti_gather_strategy,
@@ -75,6 +76,11 @@ static void add_job(rst_backend_plan *plan, const rsti_cpu_job *job, bool starts
         plan->thread_scratch_bytes = scratch_bytes;
 }
 
+static rst_u32 flags_of(const rst_header *params, uint32_t work) {
+    const rst_move *move = (const rst_move *)rst_work(params, work);
+    return move->record.kind == RST_RECORD_CHECK ? 0 : move->flags;
+}
+
 /* Plans entries first..end-1 of the work list. `records` has room for them. */
 static bool add_phase(rst_backend_plan *plan, rsti_cpu_request request, const rst_record **records,
                       uint32_t first, uint32_t end) {
@@ -87,10 +93,13 @@ static bool add_phase(rst_backend_plan *plan, rsti_cpu_request request, const rs
     }
     assignment *all = plan->assignments;
     for (uint32_t work = first; work < end; work++)
-        all[work].strategy = cheapest(&request, rst_work(request.params, work));
+        if (!(flags_of(request.params, work) & RST_MOVE_EXCHANGED))
+            all[work].strategy = cheapest(&request, rst_work(request.params, work));
     request.records = records;
+    const size_t first_job = plan->n_jobs;
+    request.before = first_job ? plan->jobs[first_job - 1].job : NULL;
     for (uint32_t work = first; work < end; work++) {
-        if (all[work].job)
+        if (all[work].job || !all[work].strategy)
             continue;
         const rsti_cpu_strategy *strategy = all[work].strategy;
         uint32_t last = strategy->takes_many ? end : work + 1;
@@ -103,13 +112,16 @@ static bool add_phase(rst_backend_plan *plan, rsti_cpu_request request, const rs
             return false;
         for (uint32_t other = work; other < last; other++)
             all[other].job = all[other].strategy == strategy ? job : all[other].job;
-        add_job(plan, job, work == first, request.resources->threads);
+        add_job(plan, job, plan->n_jobs == first_job, request.resources->threads);
     }
     return true;
 }
 
+/* Exchanges that follow each other make one phase. */
 static rst_u32 phase_of(const rst_header *params, uint32_t work) {
-    return ((const rst_check *)rst_work(params, work))->phase;
+    return flags_of(params, work) & (RST_MOVE_EXCHANGE | RST_MOVE_EXCHANGED)
+               ? UINT32_MAX
+               : ((const rst_check *)rst_work(params, work))->phase;
 }
 
 static rst_backend_plan *build(const rsti_cpu_request *request) {
@@ -167,7 +179,10 @@ void rsti_cpu_plan_destroy(rst_backend_plan *plan) {
 void rsti_cpu_plan_describe(const rst_backend_plan *plan, uint32_t work, char *text,
                             size_t capacity) {
     const assignment *where = &plan->assignments[work];
-    where->job->describe(where->job, where->record, text, capacity);
+    if (where->job)
+        where->job->describe(where->job, where->record, text, capacity);
+    else
+        snprintf(text, capacity, "none, since its elements are exchanged");
 }
 
 /* One execution of a loop. */

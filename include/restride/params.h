@@ -154,7 +154,12 @@ enum {
     RST_MOVE_IN_PLACE = 8,
     /* Of an operand: its element is the source's offset itself, as a 64-bit integer, and no source
      * slot is read. Its lookups are read as usual. As a box, it has no guard. */
-    RST_MOVE_POSITION = 16
+    RST_MOVE_POSITION = 16,
+    /* Boxes without lookups that make elements trade places by way of the workspace. A backend may
+     * ignore these. Or it may skip all that are EXCHANGED, and swap the source and the destination
+     * of each EXCHANGE. Those with only such boxes between them are then independent. */
+    RST_MOVE_EXCHANGE = 32,
+    RST_MOVE_EXCHANGED = 64
 };
 
 /* What boxes, maps and compute records start with. rst_dim[rank] trails the whole record's struct.

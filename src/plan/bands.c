@@ -20,7 +20,9 @@ enum {
     MOST_READERS = 12,
     /* Shorter runs waste much of each cache line and page that they touch. */
     GOOD_RUN = 1024,
-    LEAST_RUN = 256
+    LEAST_RUN = 256,
+    /* A smaller band hardly keeps two threads busy. */
+    LEAST_BAND = 512 << 10
 };
 
 /* A variable of the whole. */
@@ -51,6 +53,7 @@ typedef struct grid {
 typedef struct band {
     rsti_piece *pieces; /* those that move anything, and then those that do not */
     rsti_piece *idle;
+    rsti_interval read, written;
     int64_t bytes;
     int64_t threat; /* the bytes of other bands that would have to be saved before it */
     bool saved, done;
@@ -163,6 +166,19 @@ static int compare_positions(const void *a, const void *b) {
            (*(const int64_t *)a < *(const int64_t *)b);
 }
 
+/* Follows the first position of an axis until it is back within `step`, which takes no more than
+ * length / step moves. Lists the positions, unless `orbit` is NULL, and gives by how far it misses.
+ */
+static int64_t follow_orbit(const axis *a, int64_t step, int64_t *orbit, size_t *count) {
+    int64_t length = a->variable->length, position = 0;
+    do {
+        if (orbit)
+            orbit[(*count)++] = position;
+        position += position < length - a->rotation ? a->rotation : a->rotation - length;
+    } while (rsti_min(position, length - position) > step);
+    return rsti_min(position, length - position);
+}
+
 /* Writes where the parts of an axis start, and then its length. `cuts` has room for 3 * parts + 2.
  * Gives the number of parts. */
 static size_t find_cuts(const axis *a, int64_t parts, int64_t *cuts) {
@@ -179,15 +195,11 @@ static size_t find_cuts(const axis *a, int64_t parts, int64_t *cuts) {
     }
     int64_t *orbit = cuts + 2 * parts + 1;
     size_t n_orbit = 0;
-    int64_t position = 0;
-    do {
-        orbit[n_orbit++] = position;
-        position += position < length - a->rotation ? a->rotation : a->rotation - length;
-    } while (rsti_min(position, length - position) > step);
+    follow_orbit(a, step, orbit, &n_orbit);
     qsort(orbit, n_orbit, sizeof *orbit, compare_positions);
     orbit[n_orbit] = length;
     for (size_t k = 0; k < n_orbit; k++)
-        for (position = orbit[k]; position < orbit[k + 1]; position += step)
+        for (int64_t position = orbit[k]; position < orbit[k + 1]; position += step)
             cuts[count++] = position;
     cuts[count] = length;
     return count;
@@ -208,6 +220,8 @@ static bool fill_band(const bander *b, const rsti_piece *piece, band *made) {
         pieces->next = NULL;
         *list = pieces;
     }
+    made->read = rsti_interval_of(b->buffer, made->pieces, false);
+    made->written = rsti_interval_of(b->buffer, made->pieces, true);
     return true;
 }
 
@@ -259,6 +273,8 @@ static bool find_conflicts(const bander *b, schedule *s) {
         return false;
     for (size_t w = 0; w < s->count; w++)
         for (size_t r = 0; r < s->count; r++) {
+            if (!rsti_intervals_meet(s->bands[w].written, s->bands[r].read))
+                continue;
             /* One band may be read by all, but no more. */
             size_t most_so_far = s->count + MOST_READERS * (w + 1);
             const rsti_piece *piece = s->bands[r].pieces;
@@ -337,6 +353,11 @@ static grid first_grid(const bander *b, int first, int64_t *wanted) {
     int64_t least = divide_up(b->bytes, b->limit);
     *wanted = divide_up(b->bytes, rsti_max(rsti_min(RSTI_BAND_BYTES, b->limit / 4), 1));
     *wanted = rsti_max(rsti_min(*wanted, b->most), least);
+    /* Bands no longer than an orbit's miss move straight. Longer ones all have to be saved. */
+    int64_t length = b->axes[first].variable->length;
+    int64_t miss = follow_orbit(&b->axes[first], divide_up(length, *wanted), NULL, NULL);
+    if (miss && divide_up(length, miss) <= rsti_min(RSTI_MOST_BANDS, b->bytes / LEAST_BAND))
+        *wanted = rsti_max(*wanted, divide_up(length, miss));
     for (;; *wanted = rsti_max(*wanted * 2 / 3, least)) {
         grid g = make_grid(b, first, *wanted, rsti_max(*wanted / 2, least));
         if (g.run >= GOOD_RUN || *wanted == least)

@@ -43,7 +43,7 @@ int64_t rsti_blob_use(rsti_blob *blob, rsti_buffer *buffer, int64_t low, int64_t
 rst_move rsti_move_of(const rsti_blob *blob, const rsti_piece *piece);
 
 /* Each appends a record, with all that it links to. */
-rst_link rsti_emit_box(rsti_blob *blob, const rsti_box *box);
+rst_link rsti_emit_box(rsti_blob *blob, const rsti_box *box, rst_u32 flags);
 rst_link rsti_emit_map(rsti_blob *blob, const rsti_piece *piece, rsti_buffer *destination);
 rst_link rsti_emit_compute(rsti_blob *blob, const rsti_piece *unsorted);
 

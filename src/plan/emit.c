@@ -39,8 +39,8 @@ static void list_move(emitter *e, rst_link link) {
 }
 
 /* Each piece is of a step that writes `buffer`; or, if that is NULL, a save to a buffer of its own.
- */
-static void emit_pieces(emitter *e, const rsti_piece *pieces, rsti_buffer *buffer) {
+ * Boxes get the `flags` too. */
+static void emit_pieces(emitter *e, const rsti_piece *pieces, rsti_buffer *buffer, rst_u32 flags) {
     rsti_box *last = NULL;
     for (const rsti_piece *piece = pieces; piece; piece = piece->next) {
         if (piece->src.stage->computes) {
@@ -68,7 +68,7 @@ static void emit_pieces(emitter *e, const rsti_piece *pieces, rsti_buffer *buffe
         first = box;
     }
     for (; first; first = first->previous)
-        list_move(e, rsti_emit_box(&e->blob, first));
+        list_move(e, rsti_emit_box(&e->blob, first, flags));
 }
 
 /* Lists the dimensions of an index array, merged where they are contiguous. */
@@ -126,10 +126,10 @@ static void emit_steps(emitter *e, size_t first, size_t end) {
         if (!steps[s].stands_alone)
             end_phase(e);
         if (steps[s].saves) {
-            emit_pieces(e, steps[s].saves, NULL);
+            emit_pieces(e, steps[s].saves, NULL, steps[s].exchange ? RST_MOVE_EXCHANGED : 0);
             end_phase(e);
         }
-        emit_pieces(e, steps[s].pieces, steps[s].buffer);
+        emit_pieces(e, steps[s].pieces, steps[s].buffer, steps[s].exchange);
     }
     end_phase(e);
 }

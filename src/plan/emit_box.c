@@ -72,7 +72,7 @@ int64_t rsti_emit_destination(rsti_blob *blob, const rsti_box *box, rst_move *mo
     return use_stream(blob, box, RSTI_DST, move->element_bytes);
 }
 
-rst_link rsti_emit_box(rsti_blob *blob, const rsti_box *box) {
+rst_link rsti_emit_box(rsti_blob *blob, const rsti_box *box, rst_u32 flags) {
     size_t bytes = sizeof(rst_box) + (size_t)box->rank * sizeof(rst_dim);
     rst_box written = {.move = rsti_move_of(blob, box->piece),
                        .src_slot = rsti_slot_of(box->buffers[RSTI_SRC]),
@@ -80,6 +80,7 @@ rst_link rsti_emit_box(rsti_blob *blob, const rsti_box *box) {
     written.move.record = (rst_record){RST_RECORD_BOX, (rst_u32)bytes};
     written.move.rank = (rst_u32)box->rank;
     written.move.count = 1;
+    written.move.flags |= flags;
     written.src_offset = use_stream(blob, box, RSTI_SRC, written.move.element_bytes);
     written.dst_offset = rsti_emit_destination(blob, box, &written.move);
     if (written.n_lookups)

@@ -212,7 +212,7 @@ static rst_link write_operands(rsti_blob *blob, const rsti_piece *piece, const p
     for (rst_u32 k = 0; k < p->n_operands; k++) {
         if (algebra->status != RST_OK)
             return 0;
-        links[k] = boxes[k] ? rsti_emit_box(blob, boxes[k])
+        links[k] = boxes[k] ? rsti_emit_box(blob, boxes[k], 0)
                             : rsti_emit_map(blob, &operands[k].piece, &operands[k].buffer);
         if (links[k] && p->operands[k]->computes)
             ((rst_move *)(blob->bytes + links[k]))->flags |= RST_MOVE_POSITION;

@@ -45,6 +45,29 @@ static wide end_of(const rsti_stage *stage) {
     return (wide)stage->form.high + stage->place->buffer->shift + stage->bytes;
 }
 
+static int64_t clamp(wide value) {
+    return value < INT64_MIN ? INT64_MIN : value > INT64_MAX ? INT64_MAX : (int64_t)value;
+}
+
+static void widen(rsti_interval *interval, const rsti_buffer *home, const rsti_stage *stage) {
+    for (size_t k = 0; k < stage->n_parts; k++)
+        widen(interval, home, stage->parts[k].stage);
+    if (stage->action == RSTI_BUFFER && stage->place->buffer->home == home)
+        *interval = (rsti_interval){rsti_min(interval->low, clamp(start_of(stage))),
+                                    rsti_max(interval->high, clamp(end_of(stage)))};
+}
+
+rsti_interval rsti_interval_of(const rsti_buffer *buffer, const rsti_piece *pieces, bool written) {
+    rsti_interval interval = {INT64_MAX, INT64_MIN};
+    for (const rsti_piece *piece = pieces; piece; piece = piece->next) {
+        const rsti_stage *stage = written ? rsti_past_guards(piece->dst.stage) : piece->src.stage;
+        if (written && stage->action != RSTI_BUFFER)
+            return (rsti_interval){INT64_MIN, INT64_MAX};
+        widen(&interval, buffer->home, stage);
+    }
+    return interval;
+}
+
 static bool may_overlap(const rsti_stage *a, const rsti_stage *b, size_t *effort) {
     ++*effort;
     if (a->place->buffer->home != b->place->buffer->home || end_of(a) <= start_of(b) ||
@@ -145,13 +168,15 @@ static void narrow(window *w, const rsti_stage *stage) {
     if (w->opens < place->ready)
         w->opens = place->ready;
     const rsti_buffer *home = place->buffer->home;
+    const rsti_interval read = {clamp(start_of(stage)), clamp(end_of(stage))};
     size_t end = home->end_write;
     if (w->own && end >= w->end && rsti_stages_coincide(stage, w->own))
         end = w->end - 1;
     for (size_t s = home->first_write > place->ready ? home->first_write : place->ready;
          s < w->closes && s < end; s++) {
         const rsti_step *step = &w->planner->steps[s];
-        if (overwrites(step->buffer, step->pieces, stage, &w->effort))
+        if ((++w->effort > MOST_EFFORT || rsti_intervals_meet(step->written, read)) &&
+            overwrites(step->buffer, step->pieces, stage, &w->effort))
             w->closes = s;
     }
 }
@@ -217,6 +242,7 @@ void rsti_resolve_hazards(rsti_planner *planner) {
     window w = {.planner = planner};
     for (size_t s = 0; s < planner->n_steps; s++) {
         rsti_step *step = &planner->steps[s];
+        step->written = rsti_interval_of(step->buffer, step->pieces, true);
         for (rsti_piece **link = &step->pieces; *link;) {
             if (is_idle(&w, *link, s))
                 *link = (*link)->next;

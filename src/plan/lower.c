@@ -145,6 +145,8 @@ static rst_status run_passes(rsti_program *program, const rsti_lowering *request
     if (rsti_goes_on(&planner))
         rsti_resolve_hazards(&planner);
     if (rsti_goes_on(&planner))
+        rsti_find_exchanges(&planner);
+    if (rsti_goes_on(&planner))
         rsti_emit(&planner);
     rsti_arena_free(&planner.algebra.arena);
     if (planner.algebra.status == RST_OK && planner.wanted && !(planner.wanted & ~*cautions))

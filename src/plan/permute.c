@@ -6,9 +6,12 @@
  *     [P, the source's others]  ->  [P, Q, T]  ->  [Q, P, T]  ->  [Q, the destination's others]
  *
  * The first pass stays within each slab of P, the last within each of Q, and the middle one moves
- * long runs. For a matrix these are the three stages of Gustavson and Karlsson. A long axis is
- * split to give P or Q its share. Where it has no such divisor, its last few positions wait in the
- * workspace meanwhile, as in FFTW's transposition of prime sides. */
+ * long runs. For a matrix these are the three stages of Gustavson and Karlsson. Between the passes,
+ * P and Q are rolled by one position. A slab then moves straight into the room that its neighbour
+ * left, and not to the workspace and back.
+ *
+ * A long axis is split to give P or Q its share. Where it has no such divisor, its last few
+ * positions wait in the workspace meanwhile, as in FFTW's transposition of prime sides. */
 #include "base/checked.h"
 #include "plan/planner.h"
 
@@ -21,6 +24,7 @@ typedef struct axis {
     int64_t length;
     int64_t strides[N_LAYOUTS]; /* none is negative */
     bool outer[N_LAYOUTS];      /* in P, for the source; in Q, for the destination */
+    bool rolled;                /* by one position, between the first pass and the last */
 } axis;
 
 typedef struct block {
@@ -88,17 +92,22 @@ static rsti_piece *piece_of(const permuter *p, const block *b, int from, int to)
     if (!piece || !variables || !now)
         return NULL;
     *piece = (rsti_piece){.variables = variables, .dtype = p->piece->dtype};
-    rsti_form at[MOST_AXES];
+    rsti_form at[MOST_AXES], read_at[MOST_AXES];
     for (int d = 0; d < b->rank; d++) {
         at[d] = rsti_variable(algebra, b->axes[d].length);
         if (at[d].count)
             variables[piece->rank++] = at[d].addends[0].term;
+        read_at[d] = at[d];
+        if (b->axes[d].rolled && from != SLABS) {
+            read_at[d] = rsti_affine(algebra, &at[d], 1, from == SOURCE ? 1 : -1);
+            read_at[d] = rsti_fold(algebra, RST_FOLD_WRAP, &read_at[d], b->axes[d].length);
+        }
     }
     for (int side = 0; side < 2; side++) {
         int layout = side ? to : from;
         rsti_sum_start(algebra, b->offsets[layout]);
         for (int d = 0; d < b->rank; d++)
-            rsti_sum_form(algebra, &at[d], b->axes[d].strides[layout]);
+            rsti_sum_form(algebra, side ? &at[d] : &read_at[d], b->axes[d].strides[layout]);
         rsti_form offset = rsti_sum_end(algebra);
         (side ? &piece->dst : &piece->src)->stage = rsti_stage_buffer(
             algebra, layout == SOURCE ? p->source->place : now, &offset, p->source->bytes);
@@ -238,11 +247,28 @@ static void add_rest(const permuter *p) {
         rsti_add_sparingly(p->planner, p->buffer, &rest, rsti_cut(algebra, &rest, false));
 }
 
-static bool add_passes(permuter *p, int64_t limit) {
+/* Rolls the innermost axis of P or of Q. */
+static void roll_slabs(block *b, int layout) {
+    uint64_t done = ~outer_set(b, layout);
+    axis *inner = NULL;
+    for (axis *a; (a = outermost(b, layout, done)); done |= (uint64_t)1 << (a - b->axes))
+        inner = a->length > 1 ? a : inner;
+    if (inner)
+        inner->rolled = true;
+}
+
+static bool add_passes(permuter *p, int64_t limit, bool may_roll) {
     lay_out(p, SLABS, SOURCE, SOURCE);
     int order = in_same_order(&p->main, SOURCE, SLABS) ? SOURCE : DESTINATION;
     lay_out(p, SLABS, SOURCE, order);
     lay_out(p, SWAPPED, DESTINATION, order);
+    /* A pass that moves nothing is best left so. */
+    bool all_move = p->left_over || (!in_same_order(&p->main, SOURCE, SLABS) &&
+                                     !in_same_order(&p->main, SWAPPED, DESTINATION));
+    if (may_roll && all_move) {
+        roll_slabs(&p->main, SOURCE);
+        roll_slabs(&p->main, DESTINATION);
+    }
     for (int layout = SOURCE; layout < DESTINATION; layout++) {
         rsti_piece *pass = piece_of(p, &p->main, layout, layout + 1);
         if (!pass)
@@ -265,7 +291,8 @@ static bool add_passes(permuter *p, int64_t limit) {
 static const struct attempt {
     int half_slabs; /* that the limit has room for */
     int spares;     /* the limit over this may be left over on an axis */
-} attempts[] = {{4, 4}, {3, 4}, {2, 40}};
+    bool rolls;
+} attempts[] = {{4, 4, true}, {4, 4, false}, {3, 4, false}, {2, 40, false}};
 
 static bool choose_slabs(permuter *p, const struct attempt *attempt, int64_t limit) {
     int64_t shares = rsti_piece_bytes(p->piece) / limit;
@@ -288,7 +315,8 @@ bool rsti_add_in_passes(rsti_planner *planner, rsti_buffer *buffer, const rsti_p
         permuter p = {.planner = planner, .buffer = buffer, .piece = piece};
         if (!read_axes(&p))
             return false;
-        if (choose_slabs(&p, &attempts[k], limit) && add_passes(&p, limit - p.left_over_bytes)) {
+        if (choose_slabs(&p, &attempts[k], limit) &&
+            add_passes(&p, limit - p.left_over_bytes, attempts[k].rolls)) {
             add_rest(&p);
             return true;
         }

@@ -12,6 +12,7 @@
  *     bands.c      such work as many steps, each of which saves little
  *     permute.c    a permutation in place as three such passes
  *     hazard.c     what must be saved before it is overwritten
+ *     exchange.c   which steps then only make elements trade places
  *     emit.c       the records, with box.c and emit_*.c
  *     workspace.c  where each temporary and each save lies */
 #ifndef RSTI_PLANNER_H
@@ -42,15 +43,26 @@ typedef struct rsti_piece {
     struct rsti_piece *next;
 } rsti_piece;
 
+/* Bytes low..high-1 of a buffer's home. */
+typedef struct rsti_interval {
+    int64_t low, high;
+} rsti_interval;
+
+static inline bool rsti_intervals_meet(rsti_interval a, rsti_interval b) {
+    return a.low < b.high && b.low < a.high;
+}
+
 /* One copy or assignment, or a band of one, all of it into one buffer. Its pieces are independent.
  */
 typedef struct rsti_step {
     rsti_buffer *buffer;
     rsti_piece whole;
     rsti_piece *pieces;
-    rsti_piece *saves; /* copies to the workspace, just before it, of what it overwrites */
-    bool was_cut;      /* so the pieces do not show the whole */
-    bool stands_alone; /* a plain output, which no other step waits for */
+    rsti_piece *saves;     /* copies to the workspace, just before it, of what it overwrites */
+    rsti_interval written; /* set by hazard.c */
+    bool was_cut;          /* so the pieces do not show the whole */
+    bool stands_alone;     /* a plain output, which no other step waits for */
+    rst_u32 exchange;      /* RST_MOVE_EXCHANGE or RST_MOVE_EXCHANGED for its pieces, or 0 */
 } rsti_step;
 
 /* A gather's index array that must be checked. */
@@ -192,7 +204,7 @@ void rsti_select(rsti_planner *planner, rsti_piece *piece);
 /* Whether a piece's source, and its combining, keep to the limits of a program. */
 bool rsti_program_fits(const rsti_piece *piece);
 
-/* ---- hazard.c, in_place.c, bands.c and permute.c ---- */
+/* ---- hazard.c, exchange.c, in_place.c, bands.c and permute.c ---- */
 
 /* Whether the elements of two stages may share a byte. Each stage ends in a buffer. */
 bool rsti_stages_may_overlap(const rsti_stage *a, const rsti_stage *b);
@@ -207,8 +219,13 @@ bool rsti_is_identity(const rsti_piece *piece);
 bool rsti_overwrites(const rsti_buffer *buffer, const rsti_piece *writers, const rsti_piece *reader,
                      bool together);
 
+/* An interval with all that the pieces write in a buffer's home, or all that they read there. */
+rsti_interval rsti_interval_of(const rsti_buffer *buffer, const rsti_piece *pieces, bool written);
+
 /* Drops pieces that would change nothing, and saves what is overwritten before it is read. */
 void rsti_resolve_hazards(rsti_planner *planner);
+/* After that, sets each step's `exchange`. */
+void rsti_find_exchanges(rsti_planner *planner);
 
 /* Adds the pieces of `whole` as one step, or as many if that saves less. */
 void rsti_add_sparingly(rsti_planner *planner, rsti_buffer *buffer, const rsti_piece *whole,

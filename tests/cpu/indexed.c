@@ -150,6 +150,35 @@ static void the_first_bad_index_is_found_and_nothing_moves(void **state) {
     assert_reached("index check (*by position)");
 }
 
+static void a_last_slice_may_have_rows_of_one_element(void **state) {
+    (void)state;
+    static const recipe recipes[] = {
+        {"x.T * y", "x[4097,4] y[4,4097]", TRIAL_NUMBERS},
+        {"x.T * y", "x[129,200] y[200,129]", TRIAL_NUMBERS},
+        {"x.T + y.T * z", "x[257,99] y[257,99] z[99,257]", TRIAL_NUMBERS},
+        {"x.T * y + z", "x[5281,4] y[4,5281] z[5281]", TRIAL_NUMBERS}};
+    try_recipes(COUNT_OF(recipes), recipes);
+}
+
+static void bands_that_trade_places_are_exchanged(void **state) {
+    (void)state;
+    static const recipe recipes[] = {
+        {"x[::-1]", "x[A,B]", TRIAL_IN_BANDS},
+        {"flip(x)", "x[A,B]", TRIAL_IN_BANDS},
+        {"x.T", "x[A,A]", TRIAL_IN_BANDS},
+        {"flip(x).T", "x[A,A]", TRIAL_IN_BANDS},
+        {"x.transpose(1, 0, 2)", "x[A,A,B]", TRIAL_IN_BANDS},
+        {"x.T.reshape(x.shape)", "x[A,B]", TRIAL_IN_BANDS},
+        {"fftshift(x)", "x[A,B]", TRIAL_IN_BANDS},
+        /* In two halves, whose exchanges must not run together. */
+        {"fftshift(x)", "x[16,4,6,A]", TRIAL_IN_BANDS},
+        {"rot90(x)", "x[A,A]", TRIAL_IN_BANDS},
+    };
+    try_recipes(COUNT_OF(recipes), recipes);
+    assert_reached("exchange of 4-byte elements*");
+    assert_reached("none*");
+}
+
 static int start_the_backend(void **state) {
     (void)state;
     char threads[8];
@@ -167,6 +196,8 @@ int main(void) {
         cmocka_unit_test(scatters_keep_their_order),
         cmocka_unit_test(general_maps),
         cmocka_unit_test(programs_read_any_operand_and_write_any_layout),
+        cmocka_unit_test(a_last_slice_may_have_rows_of_one_element),
+        cmocka_unit_test(bands_that_trade_places_are_exchanged),
         cmocka_unit_test(the_first_bad_index_is_found_and_nothing_moves),
     };
     return cmocka_run_group_tests(tests, start_the_backend, NULL);

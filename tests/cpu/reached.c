@@ -6,7 +6,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
-enum { MOST_KEPT = 1000, TEXT = 160 };
+enum { MOST_KEPT = 10000, TEXT = 160 };
 
 static char kept[RSTI_ISA_COUNT][MOST_KEPT][TEXT];
 static int counts[RSTI_ISA_COUNT];

@@ -166,7 +166,10 @@ static bool plan_trial(trial *trial, rst_graph *graph) {
 
     uint64_t flags = (trial->flags & TRIAL_UNIQUE ? RST_PLAN_UNIQUE_INDICES : 0) |
                      (trial->flags & TRIAL_LITERAL ? RST_PLAN_NO_SIMPLIFY : 0);
-    assert_ok(rsti_lower(1, &output, flags, &trial->program));
+    uint64_t budget = (trial->flags & TRIAL_IN_BANDS) == TRIAL_IN_BANDS
+                          ? (uint64_t)total * (uint64_t)RST_DTYPE_SIZE(trial->dtype) / 4
+                          : 0;
+    assert_ok(rsti_lower_within(1, &output, flags, budget, &trial->program));
     for (int k = 0; k < n; k++) {
         buffer *input = add_buffer(trial, k, counts[k], dtypes[k]);
         if (belows[k])

@@ -11,12 +11,13 @@
 enum { TRIAL_THREADS = 7 }; /* of the pool */
 
 enum {
-    TRIAL_IN_PLACE = 1,  /* the output is the first input */
-    TRIAL_UNIQUE = 2,    /* indices are a permutation, and the plan is told so */
-    TRIAL_BAD_INDEX = 4, /* a few indices fail their check */
-    TRIAL_LITERAL = 8,   /* without the simplifier, which leaves general maps */
-    TRIAL_NUMBERS = 32,  /* elements are numbers, to compute with */
-    TRIAL_BYTES = 16     /* elements and indices are single bytes */
+    TRIAL_IN_PLACE = 1,                  /* the output is the first input */
+    TRIAL_UNIQUE = 2,                    /* indices are a permutation, and the plan is told so */
+    TRIAL_BAD_INDEX = 4,                 /* a few indices fail their check */
+    TRIAL_LITERAL = 8,                   /* without the simplifier, which leaves general maps */
+    TRIAL_NUMBERS = 32,                  /* elements are numbers, to compute with */
+    TRIAL_BYTES = 16,                    /* elements and indices are single bytes */
+    TRIAL_IN_BANDS = 64 | TRIAL_IN_PLACE /* under a budget that leaves no room for a copy */
 };
 
 /* In both texts, the letters A to E stand for random lengths, and M for a random mode. `inputs` is

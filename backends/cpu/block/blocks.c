@@ -15,6 +15,7 @@ enum {
     MAX_CELL_BYTES = 128 << 10,
     START_COST = 16 << 10,
     MAX_TILED_WIDTH = 255,
+    LONG_RUN = 256,
     MAX_SLICES = 1 << 20,
     GATHERED_COST = 8 /* of an element that is read through a lookup */
 };
@@ -72,7 +73,7 @@ static bool set_member(rsti_member *member, const rsti_cpu_request *request, con
 }
 
 /* Returns the records' groups and sets n_grids, or returns NULL. */
-static rsti_group *find_groups(block_job *job, const rsti_cpu_request *request) {
+static rsti_group *find_groups(block_job *job, const rsti_cpu_request *request, bool each_alone) {
     size_t count = request->count;
     job->members = rsti_cpu_take(request->arena, count, sizeof *job->members);
     rsti_member **list = rsti_cpu_take(request->arena, count, sizeof(void *));
@@ -84,7 +85,8 @@ static rsti_group *find_groups(block_job *job, const rsti_cpu_request *request) 
             return NULL;
     if (!rsti_join_members(list, &count, request->arena))
         return NULL;
-    int64_t max_cell_bytes = rsti_cpu_min(request->resources->l2_bytes / 4, MAX_CELL_BYTES);
+    int64_t max_cell_bytes =
+        each_alone ? 0 : rsti_cpu_min(request->resources->l2_bytes / 4, MAX_CELL_BYTES);
     job->n_grids = rsti_find_groups(list, count, max_cell_bytes, groups, request->arena);
     return job->n_grids ? groups : NULL;
 }
@@ -125,6 +127,19 @@ static int64_t count_slices(const block_job *job, const rsti_group *groups, int6
     return count > 1 && sparse_bytes > written / 16 && written > l2_bytes
                ? rsti_cpu_min(written / (l2_bytes / 4), MAX_SLICES)
                : 0;
+}
+
+/* Whether nearly all of its bytes are long runs that keep their order. */
+static bool keeps_order(const block_job *job, size_t count, int64_t written) {
+    int64_t kept = 0;
+    for (const rsti_member *member = job->members; member < job->members + count; member++) {
+        const rsti_shape *shape = &member->shape;
+        bool keeps = !member->record && !member->joined_to && shape->width >= LONG_RUN;
+        for (int axis = 0; axis < shape->rank; axis++)
+            keeps &= shape->axes[axis].from > (axis ? shape->axes[axis - 1].from : 0);
+        kept = rsti_cpu_min(kept + (keeps ? rsti_shape_bytes(shape) : 0), written);
+    }
+    return kept > written - written / 8;
 }
 
 static bool add_grid(block_job *job, size_t number, const rsti_group *group,
@@ -200,7 +215,9 @@ static void describe(const rsti_cpu_job *job, size_t record, char *text, size_t 
 static rsti_cpu_job *plan(const rsti_cpu_request *request) {
     const rsti_cpu_resources *resources = request->resources;
     block_job *job = rsti_cpu_take(request->arena, 1, sizeof *job);
-    rsti_group *groups = job ? find_groups(job, request) : NULL;
+    /* If one record of a phase is an exchange, all are. */
+    const bool exchanges = ((const rst_move *)*request->records)->flags & RST_MOVE_EXCHANGE;
+    rsti_group *groups = job ? find_groups(job, request, exchanges) : NULL;
     if (!groups ||
         !(job->grids = rsti_cpu_take(request->arena, job->n_grids, sizeof *job->grids)) ||
         !(job->starts = rsti_cpu_take(request->arena, job->n_grids + 1, sizeof *job->starts)))
@@ -209,11 +226,16 @@ static rsti_cpu_job *plan(const rsti_cpu_request *request) {
     job->kernels = request->kernels;
     int64_t read, written, blocks = 0, heaviest = 0;
     count_bytes(job, request->count, &read, &written);
-    /* A band of a large plan finds its source in memory too. */
+    /* A band of a large plan finds its source in memory too. But in a shift, each thread writes the
+     * lines that it read for the band before, and a plain copy was a third faster on Zen 3. */
+    job->base.keeps_order = keeps_order(job, request->count, written);
     const bool is_large = rsti_is_beyond_cache(resources, read, written);
-    const bool is_band = !is_large && request->is_large && written >= resources->l2_bytes / 4;
+    const bool is_band =
+        !is_large && request->is_large && written >= resources->l2_bytes / 4 &&
+        !(job->base.keeps_order && request->before && request->before->keeps_order);
     job->slices = count_slices(job, groups, written, resources->l2_bytes);
     rsti_builder start = {request, .job_bytes = written / (int64_t)job->n_grids,
+                          .exchanges = exchanges,
                           .beyond_cache = (is_large || is_band) && !job->slices};
     for (size_t i = 0; i < job->n_grids; i++) {
         start.stays_cached = is_band && groups[i].members[0]->to_slot == RST_SLOT_WORKSPACE;

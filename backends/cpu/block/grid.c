@@ -107,7 +107,7 @@ static bool updates(const rsti_member *member) {
 }
 
 static rsti_route route_for(const grid_draft *plan, int64_t staging_bytes) {
-    if (staging_bytes > MAX_STAGING_BYTES || updates(plan->leader))
+    if (staging_bytes > MAX_STAGING_BYTES || updates(plan->leader) || plan->start->exchanges)
         return RSTI_ROUTE_DIRECT;
     if (plan->start->beyond_cache && !plan->start->stays_cached)
         return staging_bytes <=
@@ -180,7 +180,7 @@ static bool plan_sweep(grid_draft *plan) {
 static bool plan_unstaged_streams(grid_draft *plan, int64_t width) {
     plan->run_rank = 0;
     if (!plan->start->beyond_cache || plan->start->stays_cached || plan->group->count > 1 ||
-        plan->leader->record)
+        plan->leader->record || plan->start->exchanges)
         return false;
     if (width < MIN_STREAMED_ELEMENT)
         return plan_sweep(plan);
@@ -360,8 +360,10 @@ static bool plan_steps(grid_draft *plan, rsti_block_form *form, const int64_t *e
             return false;
         count += parts[count].place != RSTI_PLACE_OUTPUT;
     }
-    if (!rsti_plan_parts(&builder, parts, count,
-                         count == grid->n_members ? plan->cells.width : INT64_MAX, labels))
+    if (builder.exchanges
+            ? !rsti_plan_exchange(&builder, &parts->shape, parts->place, labels)
+            : !rsti_plan_parts(&builder, parts, count,
+                               count == grid->n_members ? plan->cells.width : INT64_MAX, labels))
         return false;
     for (int i = 0; form == grid->forms && i < count; i++)
         moved[i]->label = moved[i]->record ? moved[i]->label : labels[i];

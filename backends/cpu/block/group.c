@@ -9,6 +9,8 @@ enum { MAX_DEPTH = 8 };
 
 /* In bytes. On Zen 4, a transposition with longer runs was faster alone. */
 enum { LONGEST_SHARED_RUN = 1024 };
+/* The same for elements of a line or more, on Zen 3. */
+enum { LONGEST_SHARED_ROW = 8 * LONGEST_SHARED_RUN };
 
 typedef struct group_search {
     int64_t max_cell_bytes;
@@ -106,6 +108,8 @@ static bool needs_own_tiles(const rsti_member *member) {
         (member->record->record.kind != RST_RECORD_COMPUTE ||
          rsti_shape_bytes(&own) / own.width * member->read_bytes > RSTI_LARGEST_STAGED_BLOCK))
         return true;
+    if (own.width >= RSTI_LINE_BYTES && own.rank && own.rank < member->shape.rank)
+        return own.axes[own.rank].from == own.width && rsti_shape_bytes(&own) > LONGEST_SHARED_ROW;
     bool scattered = false;
     int64_t run = own.width, cells_in_line = 0;
     for (int axis = 0; axis < member->shape.rank && own.width < RSTI_LINE_BYTES; axis++) {

@@ -95,7 +95,8 @@ static void describe(const rsti_cpu_job *job, size_t record, char *text, size_t 
 
 static int64_t estimate(const rsti_cpu_request *request, const rst_record *record) {
     const rst_move *move = (const rst_move *)record;
-    bool fits = request->plain_bytes <= request->resources->l1_bytes / 2;
+    bool fits = request->plain_bytes <= request->resources->l1_bytes / 2 &&
+                !(move->flags & RST_MOVE_EXCHANGE);
     return fits && rsti_is_plain_box(record) ? move->count * move->element_bytes : RSTI_DECLINED;
 }
 

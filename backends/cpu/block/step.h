@@ -44,6 +44,7 @@ typedef struct rsti_builder {
     bool beyond_cache;
     bool stays_cached; /* the destination was just read or soon will be, all the same */
     bool streams;      /* whether kernels are to write the destination with the pipeline's stores */
+    bool exchanges;    /* whether each box is swapped with its source */
     bool has_tiles;    /* whether there is scratch for them */
     int64_t tile_top, tile_bytes; /* in use, and the most that ever was */
     size_t scratch_bytes;
@@ -83,6 +84,9 @@ bool rsti_plan_move(rsti_builder *builder, rsti_shape *shape, int from_place, in
 /* The same for parts that together fill cells of the output. Sets a label for each. */
 bool rsti_plan_parts(rsti_builder *builder, rsti_cpu_part *parts, int count, int64_t cell_bytes,
                      rsti_label *labels);
+
+/* Adds steps that swap a shape's elements in the output with those in its source. */
+bool rsti_plan_exchange(rsti_builder *builder, rsti_shape *shape, int place, rsti_label *label);
 
 /* Adds a step that calls a kernel once. */
 bool rsti_plan_patch(rsti_builder *builder, rsti_kernel *kernel, const rsti_patch *patch,

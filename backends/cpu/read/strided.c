@@ -238,6 +238,33 @@ bool rsti_plan_move(rsti_builder *builder, rsti_shape *shape, int from_place, in
     return true;
 }
 
+/* Splits a move in two, by way of a new tile in the destination's order. */
+static void detour(rsti_builder *builder, rsti_shape *to_tile, rsti_shape *from_tile) {
+    rsti_shape_tidy(to_tile);
+    *from_tile = rsti_shape_copy(to_tile, from_tile->axes);
+    int64_t bytes = to_tile->width;
+    for (int axis = 0; axis < to_tile->rank; axis++) {
+        to_tile->axes[axis].to = from_tile->axes[axis].from = bytes;
+        bytes *= to_tile->axes[axis].extent;
+        bytes = bytes % (4 * RSTI_LINE_BYTES) ? bytes : rsti_odd_lines(bytes);
+    }
+    to_tile->to = from_tile->from = rsti_take_tile(builder, bytes);
+}
+
+bool rsti_plan_exchange(rsti_builder *builder, rsti_shape *shape, int place, rsti_label *label) {
+    rsti_cpu_axis axes[2][RSTI_MAX_AXES];
+    rsti_shape back = rsti_shape_copy(shape, axes[0]), rest = {.axes = axes[1]};
+    back.from = shape->to;
+    back.to = shape->from;
+    for (int axis = 0; axis < shape->rank; axis++)
+        axes[0][axis] = (rsti_cpu_axis){axes[0][axis].extent, axes[0][axis].to, axes[0][axis].from};
+    detour(builder, shape, &rest);
+    *label = (rsti_label){"exchange", shape->width};
+    return rsti_plan_move(builder, shape, place, RSTI_PLACE_TILES) &&
+           rsti_plan_move(builder, &back, RSTI_PLACE_OUTPUT, place) &&
+           rsti_plan_move(builder, &rest, RSTI_PLACE_TILES, RSTI_PLACE_OUTPUT);
+}
+
 static bool shuffles_together(const rsti_builder *builder, const rsti_cpu_part *parts, int count,
                               int64_t cell_bytes) {
     int64_t together = count > 1
