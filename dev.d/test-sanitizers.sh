@@ -3,4 +3,5 @@
 source "$(dirname "$0")/sanitizers.bash"
 
 configure_sanitizers
-check_in sanitizers
+# The other builds run the MPI suite on more numbers of processes.
+MPI_TEST_RUNS='1:100 3:200 4:100' check_in sanitizers
