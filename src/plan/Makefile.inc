@@ -10,7 +10,7 @@ core_sources += \
     src/plan/emit_box.c \
     src/plan/emit_compute.c \
     src/plan/emit_map.c \
-	src/plan/exchange.c \
+    src/plan/exchange.c \
     src/plan/explain.c \
     src/plan/fault.c \
     src/plan/formula.c \

@@ -7,6 +7,8 @@
 /* Measured on Zen 3 to 5, for data within the last cache and beyond it. */
 static const rsti_block_goal near_goal = {512, 256, 256, 8 << 10, 32 << 10};
 static const rsti_block_goal far_goal = {4096, 256, 1024, 8 << 10, RSTI_LARGEST_STAGED_BLOCK};
+static const rsti_block_goal stepped_goal = {8192, 128, 128, 8 << 10,
+                                             2 * RSTI_LARGEST_STAGED_BLOCK};
 static const rsti_block_goal swept_goal = {RSTI_SWEEP_BAND_BYTES, 8192, 0, 256 << 10, 0};
 static const rsti_block_goal elements_goal = {16 << 10, 1024, 0, 8 << 10, 256 << 10};
 
@@ -16,6 +18,7 @@ enum {
     PIPELINE_SIXTEENTHS = 5,    /* of the second cache, for each of two staging buffers */
     MAX_STAGING_BYTES = 1 << 20,
     CROWDED_STRIDE = 4096,
+    AHEAD_BYTES = 4096,
     WIDEST_UNCUT = 1024, /* a wider element may be cut into blocks itself */
     MIN_STAGED_RUN = 2 * RSTI_LINE_BYTES,
     CALL_COST = 128 /* a kernel's call, in bytes that could be moved meanwhile */
@@ -76,10 +79,9 @@ static void choose_extents(grid_draft *plan, int64_t source_bytes) {
     int64_t step =
         shape->rank ? rsti_cpu_abs(shape->axes[rsti_shape_nearest_in_source(shape)].from) : 0;
     int64_t read = rsti_cpu_max(leader->read_bytes, step < RSTI_LINE_BYTES ? step : 0);
-    goal.max_bytes = rsti_cpu_min(goal.max_bytes, plan->request->resources->l2_bytes);
-    /* A stepped source is read in many long runs, and the next block's is prefetched meanwhile. */
     if (plan->start->beyond_cache && !leader->record && read > shape->width)
-        goal.max_bytes /= 4;
+        goal = stepped_goal;
+    goal.max_bytes = rsti_cpu_min(goal.max_bytes, plan->request->resources->l2_bytes);
     if (read > shape->width)
         goal.max_bytes = goal.max_bytes * 5 * shape->width / (3 * read + 2 * shape->width);
     goal.min_bytes =
@@ -344,6 +346,17 @@ static bool plan_part(grid_draft *plan, rsti_block_form *form, rsti_builder *bui
     return rsti_plan_operands(builder, member, sources, part);
 }
 
+/* Whether the next block goes on where each of this one's runs ends, in all its sources. */
+static bool reads_straight_on(const rsti_cpu_grid *grid, const rsti_block_form *form) {
+    bool goes_on = grid->rank > 0;
+    for (int k = 0; goes_on && k < form->n_footprints[0]; k++) {
+        const rsti_footprint *read = &form->footprints[k];
+        const int64_t step = grid->sources[read->place - RSTI_PLACE_SOURCES].from[0];
+        goes_on = rsti_cpu_abs(step - read->runs.width) < RSTI_LINE_BYTES;
+    }
+    return goes_on;
+}
+
 static bool plan_steps(grid_draft *plan, rsti_block_form *form, const int64_t *extents) {
     rsti_cpu_grid *grid = plan->grid;
     rsti_builder builder = *plan->start;
@@ -360,6 +373,10 @@ static bool plan_steps(grid_draft *plan, rsti_block_form *form, const int64_t *e
             return false;
         count += parts[count].place != RSTI_PLACE_OUTPUT;
     }
+    builder.may_prefetch = grid->prefetches && !builder.exchanges;
+    for (int i = 0; i < grid->n_members; i++)
+        builder.may_prefetch &= !plan->group->members[i]->record;
+    builder.ahead = builder.may_prefetch && reads_straight_on(grid, form) ? AHEAD_BYTES : 0;
     if (builder.exchanges
             ? !rsti_plan_exchange(&builder, &parts->shape, parts->place, labels)
             : !rsti_plan_parts(&builder, parts, count,
@@ -367,6 +384,8 @@ static bool plan_steps(grid_draft *plan, rsti_block_form *form, const int64_t *e
         return false;
     for (int i = 0; form == grid->forms && i < count; i++)
         moved[i]->label = moved[i]->record ? moved[i]->label : labels[i];
+    if (builder.prefetches)
+        form->lines[0] = form->lines[1] = form->n_footprints[0] = form->n_footprints[1] = 0;
     /* A long burst of prefetches holds up the loads behind it. */
     const int64_t read = form->lines[0] * RSTI_LINE_BYTES;
     form->step = RSTI_PIPELINE_STEP >> ((2 * read > form->bytes) + (2 * read > 3 * form->bytes));

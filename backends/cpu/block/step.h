@@ -46,6 +46,9 @@ typedef struct rsti_builder {
     bool streams;      /* whether kernels are to write the destination with the pipeline's stores */
     bool exchanges;    /* whether each box is swapped with its source */
     bool has_tiles;    /* whether there is scratch for them */
+    /* Whether a shuffle may prefetch its sources in the pipeline's place, and whether one does. */
+    bool may_prefetch, prefetches;
+    int64_t ahead;                /* how far, or 0 */
     int64_t tile_top, tile_bytes; /* in use, and the most that ever was */
     size_t scratch_bytes;
     int64_t reported; /* the bytes that the steps report to a pipeline */
@@ -70,6 +73,19 @@ static inline int64_t rsti_take_tile(rsti_builder *builder, int64_t bytes) {
     builder->tile_bytes = rsti_cpu_max(builder->tile_bytes, builder->tile_top);
     return offset;
 }
+
+/* An array that slices move through. */
+typedef struct rsti_sliced_view {
+    int place;
+    int64_t offset, stride;
+} rsti_sliced_view;
+
+/* The steps between these two run `count` times. They find each view at its place, but the last at
+ * the output's. */
+typedef struct rsti_slices rsti_slices;
+rsti_slices *rsti_start_slices(rsti_builder *builder, int64_t count, int n_views,
+                               const rsti_sliced_view *views);
+void rsti_end_slices(rsti_builder *builder, rsti_slices *slices);
 
 /* What one member of a group moves in a block, and where from. */
 typedef struct rsti_cpu_part {

@@ -252,63 +252,28 @@ static bool add_steps(rsti_builder *builder, const computation *work) {
     return planned;
 }
 
-/* Runs its own steps for each slice along an axis. They find each view at its place, and the result
- * at the output's. */
-typedef struct slice_step {
-    rsti_cpu_step step, *steps;
-    int64_t count;
-    int n_views;
-    struct {
-        int place;
-        int64_t offset, stride;
-    } views[];
-} slice_step;
-
-static void run_slices(const rsti_cpu_step *step, const rsti_block *block) {
-    const slice_step *plan = (const slice_step *)step;
-    void *places[RSTI_PLACE_SOURCES + RSTI_MAX_SOURCES];
-    places[RSTI_PLACE_TILES] = block->places[RSTI_PLACE_TILES];
-    const rsti_block slice = {places, block->pipeline, block->call};
-    for (int64_t i = 0; i < plan->count; i++) {
-        for (int k = 0; k < plan->n_views; k++)
-            places[k + 1 < plan->n_views ? plan->views[k].place : RSTI_PLACE_OUTPUT] =
-                (void *)((uintptr_t)block->places[plan->views[k].place] +
-                         (uintptr_t)(plan->views[k].offset + i * plan->views[k].stride));
-        for (const rsti_cpu_step *next = plan->steps; next; next = next->next)
-            next->run(next, &slice);
-    }
-}
-
 static bool add_slices(rsti_builder *builder, const computation *work, const int64_t *extents,
                        int axis);
 
 /* `count` slices of `extent` positions along an axis, from position `first`. */
 static bool add_slice_step(rsti_builder *builder, const computation *work, const int64_t *extents,
                            int axis, int64_t first, int64_t extent, int64_t count) {
-    size_t room =
-        sizeof(slice_step) + (size_t)(work->count + 1) * sizeof((slice_step *)0)->views[0];
-    slice_step *plan = rsti_add_step(builder, room, run_slices);
-    if (!plan)
-        return false;
-    plan->count = count;
-    plan->n_views = work->count + 1;
     computation slice;
     copy_computation(&slice, work);
     slice.axes[axis].extent = extent;
+    rsti_sliced_view views[MAX_VIEWS];
     for (int k = 0; k <= work->count; k++) {
         rsti_block_view *view = &slice.views[k];
-        plan->views[k].place = view->place;
-        plan->views[k].offset = view->offset + first * view->strides[axis];
-        plan->views[k].stride = extent * view->strides[axis];
+        views[k] = (rsti_sliced_view){view->place, view->offset + first * view->strides[axis],
+                                      extent * view->strides[axis]};
         view->offset = 0;
     }
     slice.views[work->count].place = RSTI_PLACE_OUTPUT;
-    const int64_t reported = builder->reported;
-    builder->tail = &plan->steps;
-    bool planned = add_slices(builder, &slice, extents, axis - 1);
-    builder->tail = &plan->step.next;
-    builder->reported += (builder->reported - reported) * (count - 1);
-    return planned;
+    rsti_slices *slices = rsti_start_slices(builder, count, work->count + 1, views);
+    if (!slices || !add_slices(builder, &slice, extents, axis - 1))
+        return false;
+    rsti_end_slices(builder, slices);
+    return true;
 }
 
 /* Cuts the axes up to `axis` into slices with `extents`. */

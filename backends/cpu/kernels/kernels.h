@@ -75,6 +75,7 @@ typedef struct rsti_shuffle {
     const int64_t *row_from; /* of each source */
     /* Whether its 2 to 4 whole windows all take the same as many loads, which have one stride. */
     bool shares_loads;
+    int64_t ahead; /* how far along each source to prefetch; 0 for not at all */
 } rsti_shuffle;
 
 /* What one call of a kernel moves: three loops over elements of `width` bytes. */

@@ -39,6 +39,12 @@ RSTI_INLINE int64_t rsti_skew(const char *address) {
     return (int64_t)((uintptr_t)address % RSTI_LINE_BYTES);
 }
 
+/* Whether the C library's copy is quick. Its string instruction is ten times slower on Zen 3 where
+ * the destination is just past the source within their pages. */
+RSTI_INLINE bool rsti_suits_memcpy(uintptr_t to, uintptr_t from) {
+    return (to - from - 1) % 4096 >= RSTI_LINE_BYTES;
+}
+
 /* A translation of bytes, one at a time, from `first` on. */
 static inline void rsti_translate_singly(uint8_t *to, const uint8_t *indices, int64_t first,
                                          int64_t count, const uint8_t *tables, int channels) {

@@ -35,6 +35,11 @@ RSTI_INLINE void copy_in_pieces(const rsti_row_list *rows, int64_t piece) {
         fetch_row(rows, row + ahead);
         char *to = (char *)rows->to[row];
         const char *from = (const char *)rows->from[row];
+        if (piece == VECTOR_BYTES && rows->bytes > 16 * VECTOR_BYTES &&
+            rsti_suits_memcpy(rows->to[row], rows->from[row])) {
+            memcpy(to, from, (size_t)rows->bytes);
+            continue;
+        }
         memcpy(to, from, (size_t)piece);
         for (int64_t at = piece; piece == VECTOR_BYTES && at < last; at += piece) {
             memcpy(to + at, from + at, (size_t)piece);
@@ -110,12 +115,6 @@ static void copy_rows(const rsti_row_list *given) {
     const rsti_row_list rows = *given; /* a copy that stores cannot alias */
     if (rows.stores == RSTI_STORES_PREFETCHED && rows.bytes >= 2 * RSTI_LINE_BYTES) {
         copy_prefetching(&rows);
-    } else if (rows.bytes > 16 * VECTOR_BYTES || rows.bytes == 1) {
-        int64_t ahead = rows_ahead(&rows);
-        for (int64_t row = 0; row < rows.count; row++) {
-            fetch_row(&rows, row + ahead);
-            memcpy((void *)rows.to[row], (const void *)rows.from[row], (size_t)rows.bytes);
-        }
     } else if (rows.bytes >= VECTOR_BYTES) {
         copy_in_pieces(&rows, VECTOR_BYTES);
     } else if (rows.bytes >= 16) {
@@ -124,8 +123,10 @@ static void copy_rows(const rsti_row_list *given) {
         copy_in_pieces(&rows, 8);
     } else if (rows.bytes >= 4) {
         copy_in_pieces(&rows, 4);
-    } else {
+    } else if (rows.bytes >= 2) {
         copy_in_pieces(&rows, 2);
+    } else {
+        copy_in_pieces(&rows, 1);
     }
 }
 

@@ -21,12 +21,14 @@ RSTI_INLINE void move_over_32(char *to, const char *from, int64_t width) {
 }
 
 RSTI_INLINE void move_long(char *to, const char *from, int64_t width) {
-    if (width > LONGEST_INLINE_COPY) {
+    if (width > LONGEST_INLINE_COPY && rsti_suits_memcpy((uintptr_t)to, (uintptr_t)from)) {
         memcpy(to, from, (size_t)width);
         return;
     }
-    for (int64_t at = 0; at < width - 64; at += 64)
+    for (int64_t at = 0; at < width - 64; at += 64) {
         move_over_32(to + at, from + at, 64);
+        __asm__ volatile(""); /* keeps the loop from becoming a call */
+    }
     move_over_32(to + width - 64, from + width - 64, 64);
 }
 

@@ -56,9 +56,14 @@ RSTI_INLINE void move_pass(pass_state *now, const shuffle_pass *pass, int64_t to
 RSTI_INLINE void run_row(pass_state *now, const shuffle_pass *pass, const rsti_shuffle *plan,
                          int loads, int stores, bool adds) {
     move_pass(now, pass, plan->to, loads, pass->at, plan->taken);
+    const int64_t ahead = adds ? 0 : plan->ahead;
     int64_t left = pass->rounds;
     for (; left >= WINDOWS;
          left -= WINDOWS, now->to = rsti_ahead(now->to, WINDOWS * now->to_step)) {
+        RSTI_UNROLL
+        for (int in = 0; in < loads; in++)
+            if (ahead)
+                rsti_prefetch_far(now->from[in], ahead + in % 2 * now->steps[0]);
         shuffle_vectors(now, loads, stores, adds);
         RSTI_UNROLL
         for (int in = 0; in < loads; in++)

@@ -4,7 +4,9 @@
 enum {
     TRIP_BYTES_PER_CYCLE = 16, /* through a tile in the second cache */
     ROW_CYCLES = 3,            /* to start a loop */
-    MAX_COMPACTED_STEP = 8     /* in elements; a longer one leaves too few in a vector */
+    SLICE_ROWS = 32,
+    LONG_ROW_BYTES = 1024,
+    MAX_COMPACTED_STEP = 8 /* in elements; a longer one leaves too few in a vector */
 };
 
 static int64_t copy_cost(const rsti_builder *builder, const rsti_shape *shape, int64_t budget) {
@@ -158,17 +160,43 @@ static int64_t two_moves_cost(const rsti_builder *builder, const rsti_shape *sha
     return trip + cheapest(&inner, &first, NULL) + cheapest(&inner, &second, NULL);
 }
 
-static bool plan_two_moves(rsti_builder *builder, rsti_shape *shape, int from_place, int to_place) {
+static bool plan_slice(rsti_builder *builder, rsti_shape *shape, int inner, int64_t ahead,
+                       int from_place, int to_place) {
     rsti_cpu_axis axes[2][RSTI_MAX_AXES];
     rsti_shape first = {.axes = axes[0]}, second = {.axes = axes[1]};
     const int64_t tile = builder->tile_top;
-    rsti_take_tile(builder, split_move(shape, axis_for_tile(shape), tile, &first, &second));
+    rsti_take_tile(builder, split_move(shape, inner, tile, &first, &second));
     builder->has_tiles = false;
-    bool planned = rsti_plan_move(builder, &first, from_place, RSTI_PLACE_TILES) &&
-                   rsti_plan_move(builder, &second, RSTI_PLACE_TILES, to_place);
+    builder->ahead = ahead;
+    bool planned = rsti_plan_move(builder, &first, from_place, RSTI_PLACE_TILES);
+    builder->ahead = 0;
+    planned = planned && rsti_plan_move(builder, &second, RSTI_PLACE_TILES, to_place);
     builder->has_tiles = true;
     builder->tile_top = tile;
     return planned;
+}
+
+/* A large block with long rows in the source goes a few rows at a time, each prefetching the next.
+ */
+static bool plan_two_moves(rsti_builder *builder, rsti_shape *shape, int from_place, int to_place) {
+    const int inner = axis_for_tile(shape);
+    const rsti_cpu_axis rows = shape->axes[0];
+    if (!builder->may_prefetch || rows.extent < 2 * SLICE_ROWS ||
+        shape->axes[inner].extent * rsti_cpu_abs(shape->axes[inner].from) < LONG_ROW_BYTES)
+        return plan_slice(builder, shape, inner, 0, from_place, to_place);
+    /* The last slice takes the rest too. */
+    int64_t count = rows.extent / SLICE_ROWS - (rows.extent % SLICE_ROWS != 0), extent = SLICE_ROWS;
+    for (int64_t first = 0; extent; count = 1, extent = rows.extent - first) {
+        const rsti_sliced_view views[] = {{from_place, first * rows.from, extent * rows.from},
+                                          {to_place, first * rows.to, extent * rows.to}};
+        rsti_slices *slices = rsti_start_slices(builder, count, 2, views);
+        shape->axes[0].extent = extent;
+        if (!slices || !plan_slice(builder, shape, inner, rows.from, from_place, RSTI_PLACE_OUTPUT))
+            return false;
+        rsti_end_slices(builder, slices);
+        first += count * extent;
+    }
+    return true;
 }
 
 static void run_loops(const rsti_nest *nest, rsti_kernel *kernel, int n_loops, char *to,
@@ -285,6 +313,10 @@ bool rsti_plan_parts(rsti_builder *builder, rsti_cpu_part *parts, int count, int
     bool together = shuffles_together(builder, parts, count, cell_bytes);
     if (together && !rsti_plan_shuffle(builder, parts, count, cell_bytes, RSTI_PLACE_OUTPUT))
         return false;
+    if (count > 1) {
+        builder->may_prefetch = false;
+        builder->ahead = 0;
+    }
     for (int i = 0; i < count; i++) {
         if (!together &&
             !rsti_plan_move(builder, &parts[i].shape, parts[i].place, RSTI_PLACE_OUTPUT))
