@@ -5,7 +5,7 @@
 #include "cpu/read/strided.h"
 
 /* Measured on Zen 3 to 5, for data within the last cache and beyond it. */
-static const rsti_block_goal near_goal = {512, 256, 256, 8 << 10, 32 << 10};
+static const rsti_block_goal near_goal = {1024, 256, 256, 8 << 10, 64 << 10};
 static const rsti_block_goal far_goal = {4096, 256, 1024, 8 << 10, RSTI_LARGEST_STAGED_BLOCK};
 static const rsti_block_goal stepped_goal = {8192, 128, 128, 8 << 10,
                                              2 * RSTI_LARGEST_STAGED_BLOCK};

@@ -70,6 +70,6 @@ RSTI_INLINE void rsti_move_row(char *to, const char *const *sources, int64_t at,
     ((table)->copy[rsti_width_class(width)] = copy_##name,                                         \
      (table)->listed[rsti_width_class(width)] = listed_##name,                                     \
      (table)->element_tiles[rsti_width_class(width)] = (rsti_cpu_tile){                            \
-         0, RSTI_STREAMS, 1, RSTI_STREAMS, RSTI_STREAMS, 8 + (width) / 3, strip_##name, NULL})
+         0, RSTI_STREAMS, 1, RSTI_STREAMS, RSTI_STREAMS, 8 + (width) / 3, .move = strip_##name})
 
 #endif

@@ -3,6 +3,8 @@
 #include "cpu/kernels/loops.h"
 
 enum { BATCH = 32 };
+/* A long check reads several stretches at once, which memory serves a third faster on Zen 3. */
+enum { LONG_CHECK = 16 << 10, CHECK_STREAMS = 4 };
 
 /* In unsigned arithmetic, i is in low..high exactly when i - low is at most high - low. */
 #define CHECK(word)                                                                                \
@@ -11,15 +13,20 @@ enum { BATCH = 32 };
         typedef word words __attribute__((vector_size(VECTOR_BYTES)));                             \
         enum { IN_LINE = RSTI_LINE_BYTES / sizeof(word) };                                         \
         words bad = {0}, vector;                                                                   \
-        for (; count >= IN_LINE; count -= IN_LINE) {                                               \
-            if (fetch)                                                                             \
-                __builtin_prefetch((const void *)((uintptr_t)indices + RSTI_INDICES_AHEAD));       \
-            _Pragma("GCC unroll 4") for (int k = 0; k < RSTI_LINE_BYTES;                           \
-                                         k += VECTOR_BYTES, indices += VECTOR_BYTES) {             \
-                memcpy(&vector, indices, sizeof vector);                                           \
-                bad |= (words)(vector - low > span);                                               \
+        const int64_t streams = fetch && count >= LONG_CHECK ? CHECK_STREAMS : 1;                  \
+        const int64_t share = count / (streams * IN_LINE) * RSTI_LINE_BYTES;                       \
+        for (int64_t at = 0; at < share; at += RSTI_LINE_BYTES) {                                  \
+            for (int64_t line = at; line < streams * share; line += share) {                       \
+                if (fetch)                                                                         \
+                    rsti_prefetch_far(indices, line + RSTI_INDICES_AHEAD / CHECK_STREAMS);         \
+                _Pragma("GCC unroll 4") for (int k = 0; k < RSTI_LINE_BYTES; k += VECTOR_BYTES) {  \
+                    memcpy(&vector, indices + line + k, sizeof vector);                            \
+                    bad |= (words)(vector - low > span);                                           \
+                }                                                                                  \
             }                                                                                      \
         }                                                                                          \
+        indices += streams * share;                                                                \
+        count -= streams * share / (int64_t)sizeof(word);                                          \
         word any = 0, index;                                                                       \
         for (size_t k = 0; k < VECTOR_BYTES / sizeof(word); k++)                                   \
             any |= bad[k];                                                                         \

@@ -105,6 +105,9 @@ typedef struct rsti_cpu_tile {
     int cycles;                /* about, on a core with two shuffle units */
     rsti_strip_kernel *move;   /* or NULL */
     rsti_kernel *whole; /* for all patches without that, or else NULL or for those with few rows */
+    /* It writes whole lines but reads many in part, which is slower where those come from memory.
+     */
+    bool within_cache;
 } rsti_cpu_tile;
 
 /* The kernel for any patch that is at least as large as its `tile`. Rows are dense in the source,

@@ -98,6 +98,7 @@ RSTI_INLINE void move_spread(char *to, const int64_t *offsets, const char *const
     X(tall, 1, 4, 16) X(tall, 1, 16, 4) X(tall, 1, 4, 8) X(tall, 1, 8, 4) X(tall, 1, 4, 4)         \
     X(wide, 2, 16, 8) X(tall, 2, 8, 16) X(tall, 2, 8, 8) X(tall, 2, 4, 8) X(tall, 2, 8, 4)         \
     X(tall, 2, 4, 4) X(tall, 2, 2, 8) X(tall, 2, 8, 2)                                             \
+    LARGE(wide, 2, 32, 8) LARGE(wide, 4, 16, 4)                                                    \
     X(wide, 4, 8, 4) X(tall, 4, 4, 8) X(tall, 4, 4, 4) X(tall, 4, 2, 4) X(tall, 4, 4, 2)           \
     X(wide, 8, 8, 2) X(wide, 8, 4, 2) X(tall, 8, 2, 4)                                             \
     X(wide, 16, 8, 1) X(spread, 3, 8, 4) X(spread, 6, 8, 2) X(spread, 6, 4, 2)
@@ -121,7 +122,8 @@ RSTI_INLINE void move_spread(char *to, const int64_t *offsets, const char *const
      (rows) + ((rows) == 1) + ((width) % 3 ? 0 : 6 / (width)),\
      (6 * SHUFFLES_##kind(width, columns, rows) + 8 * STORES_##kind(width, columns, rows) +        \
       5 * (columns)) / 10 + 2,                                                                     \
-     IF_IT_FITS(width, rows, strip_##width##_##columns##_##rows), IF_IT_FITS(width, rows, whole)},
+     IF_IT_FITS(width, rows, strip_##width##_##columns##_##rows), IF_IT_FITS(width, rows, whole),     \
+     (columns) > RSTI_STREAMS && (columns) * (width) == RSTI_LINE_BYTES},
 #define LIST_LARGE(kind, width, columns, rows) ENTRY(kind, width, columns, rows, NULL)
 #define LIST_TILE(kind, width, columns, rows)                                                      \
     ENTRY(kind, width, columns, rows, whole_##width##_##columns##_##rows)

@@ -97,11 +97,13 @@ static void try_tile(const rsti_cpu_tile *tile, int64_t columns, int64_t rows,
 }
 
 /* Gives the cycles for one layer. */
-static int64_t find_tile(const rsti_kernels *kernels, int64_t width, int64_t columns, int64_t rows,
+static int64_t find_tile(const rsti_builder *builder, int64_t width, int64_t columns, int64_t rows,
                          const rsti_cpu_tile **best) {
+    const rsti_kernels *kernels = builder->request->kernels;
     int64_t lowest = RSTI_DECLINED;
     for (int k = 0; width <= RSTI_LANE_BYTES && kernels->tiles[width - 1][k].width; k++)
-        try_tile(&kernels->tiles[width - 1][k], columns, rows, best, &lowest);
+        if (!builder->beyond_cache || !kernels->tiles[width - 1][k].within_cache)
+            try_tile(&kernels->tiles[width - 1][k], columns, rows, best, &lowest);
     try_tile(&kernels->element_tiles[rsti_width_class(width)], columns, rows, best, &lowest);
     return lowest;
 }
@@ -149,7 +151,7 @@ int64_t rsti_transpose_cost(const rsti_builder *builder, const rsti_shape *shape
     find_sides(shape, LONG_SIDE, &found);
     const int64_t columns = found.columns.positions, rows = found.rows.positions;
     const rsti_cpu_tile *tile;
-    int64_t cycles = find_tile(builder->request->kernels, shape->width, columns, rows, &tile);
+    int64_t cycles = find_tile(builder, shape->width, columns, rows, &tile);
     return cycles == RSTI_DECLINED
                ? cycles
                : rsti_shape_bytes(shape) / (columns * rows * shape->width) * cycles;
@@ -160,7 +162,7 @@ bool rsti_make_transpose(const rsti_builder *builder, rsti_shape *shape, rsti_ne
     find_sides(shape, LONG_SIDE, &found);
     const int64_t width = shape->width, columns = found.columns.positions,
                   rows = found.rows.positions;
-    find_tile(builder->request->kernels, width, columns, rows, &nest->patch.tile);
+    find_tile(builder, width, columns, rows, &nest->patch.tile);
     const rsti_cpu_tile *tile = nest->patch.tile;
     bool small = columns <= SMALL_COLUMNS && rows <= RSTI_STRIP_ROWS &&
                  columns * rows * width <= SMALL_BYTES;
