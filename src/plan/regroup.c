@@ -223,6 +223,11 @@ static bool add_in_bands(const regrouper *r, const halves *h, int dim, int64_t c
     rsti_algebra *algebra = &r->planner->algebra;
     int64_t length = h->use.variables[dim]->length, all_rows = h->fill.variables[0]->length;
     count = rsti_min(count, length);
+    /* Bands that share lines of the output would each go through all of it. */
+    if (rsti_magnitude(rsti_weight_of(&h->use.dst.stage->form, h->use.variables[dim])) *
+            (uint64_t)(length / count) <
+        LINE_BYTES / 2)
+        return false;
     band *bands = rsti_take(algebra, (size_t)count, sizeof *bands);
     int64_t rows = 0;
     for (int64_t k = 0, first = 0; bands && k < count; k++) {

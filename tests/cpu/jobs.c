@@ -247,6 +247,16 @@ static void stepped_sources_are_compacted_before_they_are_transposed(void **stat
     trial_run_everywhere(1, 1, &channels);
 }
 
+static void long_stepped_rows_are_transposed_a_few_at_a_time(void **state) {
+    (void)state;
+    for (int64_t rows = 63; rows < 200; rows += rows < 65 ? 1 : 31) {
+        int64_t step = trial_random(2, 4), sign = trial_random(0, 1) ? 1 : -1;
+        sketch box = {.rank = 2, .axes = {{900, sign * step, rows}, {rows, 900 * step + 1, 1}}};
+        for (int64_t width = 1; width <= 2; width++)
+            trial_expect(width, 1, &box, TRIAL_LARGER_BLOCKS, RSTI_ISA_AVX2, "two-step*");
+    }
+}
+
 /* Each column has its own width, and is an array's, a reversed one's or a constant. */
 static void narrow_columns_of_several_sources_are_shuffled_together(void **state) {
     (void)state;
@@ -314,6 +324,7 @@ int main(void) {
         cmocka_unit_test(ten_thousand_boxes_are_right_side_by_side_and_end_to_end),
         cmocka_unit_test(large_transpositions_take_each_staged_route),
         cmocka_unit_test(stepped_sources_are_compacted_before_they_are_transposed),
+        cmocka_unit_test(long_stepped_rows_are_transposed_a_few_at_a_time),
         cmocka_unit_test(narrow_columns_of_several_sources_are_shuffled_together),
         cmocka_unit_test(interleaved_boxes_go_through_the_destination_side_by_side),
         cmocka_unit_test(planning_survives_the_failure_of_any_allocation),

@@ -25,9 +25,14 @@ static void elements_of_every_width_keep_their_bytes_and_gaps(void **state) {
     }
 }
 
+static void long_elements_are_copied_from_any_place_in_a_page(void **state) {
+    (void)state;
+    run(1, (sketch){.rank = 2, .axes = {{300, 4096 + 41, 4096}, {2500, 1, 1}}});
+}
+
 static void short_inner_axes_of_every_width_are_listed(void **state) {
     (void)state;
-    sketch box = {.rank = 4, .axes = {{9, 2, 200}, {20, 1400, 9}, {3, 100, 3}, {3, -370, 1}}};
+    sketch box = {.rank = 4, .axes = {{5, 2, 200}, {20, 1400, 9}, {3, 100, 3}, {3, -370, 1}}};
     for (int64_t width = 1; width <= 64; width++)
         trial_expect(width, 1, &box, TRIAL_LARGE_CACHES, RSTI_ISA_GENERIC,
                      width == 1 || width >= 16 ? "listed copy*" : "*elements*");
@@ -129,6 +134,7 @@ static void tiles_are_made_of_several_small_axes(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(elements_of_every_width_keep_their_bytes_and_gaps),
+        cmocka_unit_test(long_elements_are_copied_from_any_place_in_a_page),
         cmocka_unit_test(short_inner_axes_of_every_width_are_listed),
         cmocka_unit_test(fills_end_with_their_rows),
         cmocka_unit_test(steps_and_reversals_read_nothing_past_their_last_element),

@@ -77,7 +77,7 @@ void rsti_shape_source_runs(const rsti_shape *shape, rsti_shape *runs) {
         if (axis->from)
             runs->axes[runs->rank++] = (rsti_cpu_axis){.extent = axis->extent, .to = axis->from};
     rsti_shape_tidy(runs);
-    while (runs->rank && runs->axes[0].to < runs->width + RSTI_LINE_BYTES) {
+    while (runs->rank && runs->axes[0].to < runs->width + 3 * RSTI_LINE_BYTES / 2) {
         rsti_cpu_axis inner = rsti_shape_remove(runs, 0);
         runs->width += (inner.extent - 1) * inner.to;
     }

@@ -22,7 +22,7 @@ void rsti_shape_reverse(rsti_shape *shape, int axis);
 rsti_cpu_axis rsti_shape_remove(rsti_shape *shape, int axis);
 
 /* Makes `runs` the stretches of the source that a shape reads, each once and in rising order. Gaps
- * too short to hold a line count as read. Its `axes` needs room for the shape's rank. */
+ * that seldom hold a whole line count as read. Its `axes` needs room for the shape's rank. */
 void rsti_shape_source_runs(const rsti_shape *shape, rsti_shape *runs);
 
 /* The axis that moves least in the source, along which a line just read is used again soonest. */

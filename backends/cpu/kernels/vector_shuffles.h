@@ -25,56 +25,85 @@ typedef struct pass_state {
     int loaded[RSTI_PASS_WINDOWS], stored;
 } pass_state;
 
-RSTI_INLINE void shuffle_vectors(const pass_state *now, int loads, int stores, bool adds) {
-    vector loaded[RSTI_PASS_WINDOWS];
+/* How the windows that a vector holds lie in the destination. */
+typedef enum window_layout {
+    APART,
+    NEIGHBOURS,
+    IN_TURNS /* with those of the others */
+} window_layout;
+
+RSTI_INLINE void store_vectors(const pass_state *now, const vector *values, int stores,
+                               window_layout layout) {
+    RSTI_UNROLL
+    for (int out = 0; out < stores; out++) {
+        char *to = now->to + (out ? now->offsets[out] : 0);
+#ifdef join_lanes
+        const int first = 2 * out, second = first + 1;
+        if (layout == NEIGHBOURS)
+            store(to, values[out]);
+        else if (layout == IN_TURNS)
+            store(now->to + out * VECTOR_BYTES,
+                  join_lanes(values[first % stores], first / stores, values[second % stores],
+                             second / stores));
+        else
+#endif
+            store_windows(to, now->to_step, now->stored, values[out]);
+    }
+    (void)layout;
+}
+
+RSTI_INLINE void shuffle_vectors(const pass_state *now, int loads, int stores, bool adds,
+                                 window_layout layout) {
+    vector loaded[RSTI_PASS_WINDOWS], values[RSTI_PASS_WINDOWS];
     RSTI_UNROLL
     for (int in = 0; in < loads; in++)
         loaded[in] = load_windows(now->from[in], now->steps[stores > 1 ? 0 : in], now->loaded[in]);
     RSTI_UNROLL
     for (int out = 0; out < stores; out++) {
-        char *to = now->to + (out ? now->offsets[out] : 0);
-        vector value = adds ? load_windows(to, now->to_step, now->stored) : loaded[0];
+        values[out] = adds ? load_windows(now->to, now->to_step, now->stored) : loaded[0];
         RSTI_UNROLL
         for (int in = 0; in < loads; in++)
-            value = take_windows(value, in == 0 && !adds, loaded[in], &now->patterns[out][in]);
-        store_windows(to, now->to_step, now->stored, value);
+            values[out] =
+                take_windows(values[out], in == 0 && !adds, loaded[in], &now->patterns[out][in]);
     }
+    store_vectors(now, values, stores, layout);
 }
 
-/* Moves on by some positions, and puts a vector's windows `apart` positions from each other. */
-RSTI_INLINE void move_pass(pass_state *now, const shuffle_pass *pass, int64_t to, int loads,
-                           int64_t positions, int64_t apart) {
+/* In each row, `count` vectors from position `at`, whose windows are `apart` positions apart. */
+RSTI_INLINE void run_rows(pass_state *now, const shuffle_pass *pass, const rsti_shuffle *plan,
+                          int64_t at, int64_t apart, int64_t count, int loads, int stores,
+                          bool adds, window_layout layout) {
+    const int64_t ahead = adds ? 0 : plan->ahead;
+    int64_t to_next_row[RSTI_PASS_WINDOWS];
     RSTI_UNROLL
     for (int in = 0; in < loads; in++) {
-        now->from[in] = rsti_ahead(now->from[in], positions * pass->loads[in].stride);
-        now->steps[in] = apart * pass->loads[in].stride;
+        const rsti_window_load *load = &pass->loads[in];
+        const int64_t row_from = plan->row_from[load->source];
+        now->from[in] = rsti_ahead(pass->starts[load->source],
+                                   load->offset + pass->row * row_from + at * load->stride);
+        now->steps[in] = apart * load->stride;
+        to_next_row[in] = row_from - count * WINDOWS * now->steps[in];
     }
-    now->to = rsti_ahead(now->to, positions * to);
-    now->to_step = apart * to;
-}
-
-RSTI_INLINE void run_row(pass_state *now, const shuffle_pass *pass, const rsti_shuffle *plan,
-                         int loads, int stores, bool adds) {
-    move_pass(now, pass, plan->to, loads, pass->at, plan->taken);
-    const int64_t ahead = adds ? 0 : plan->ahead;
-    int64_t left = pass->rounds;
-    for (; left >= WINDOWS;
-         left -= WINDOWS, now->to = rsti_ahead(now->to, WINDOWS * now->to_step)) {
+    now->to = pass->to + (pass->stores->offset + pass->row * plan->row_to + at * plan->to);
+    now->to_step = apart * plan->to;
+    const int64_t row_to = plan->row_to - count * WINDOWS * now->to_step;
+    for (int64_t rows = pass->rows; rows > 0; rows--, now->to = rsti_ahead(now->to, row_to)) {
+        for (int64_t left = count; left > 0;
+             left--, now->to = rsti_ahead(now->to, WINDOWS * now->to_step)) {
+            RSTI_UNROLL
+            for (int in = 0; in < loads; in++)
+                if (ahead)
+                    rsti_prefetch_far(now->from[in], ahead + in % 2 * now->steps[0]);
+            shuffle_vectors(now, loads, stores, adds, layout);
+            RSTI_UNROLL
+            for (int in = 0; in < loads; in++)
+                now->from[in] =
+                    rsti_ahead(now->from[in], WINDOWS * now->steps[stores > 1 ? 0 : in]);
+        }
         RSTI_UNROLL
         for (int in = 0; in < loads; in++)
-            if (ahead)
-                rsti_prefetch_far(now->from[in], ahead + in % 2 * now->steps[0]);
-        shuffle_vectors(now, loads, stores, adds);
-        RSTI_UNROLL
-        for (int in = 0; in < loads; in++)
-            now->from[in] = rsti_ahead(now->from[in], WINDOWS * now->steps[stores > 1 ? 0 : in]);
+            now->from[in] = rsti_ahead(now->from[in], to_next_row[in]);
     }
-    if (!left && !pass->back)
-        return;
-    /* A vector of two windows may have a whole round left, the one that is moved back, or both. */
-    move_pass(now, pass, plan->to, loads, left ? 0 : -pass->back,
-              left && pass->back ? plan->taken - pass->back : 0);
-    shuffle_vectors(now, loads, stores, adds);
 }
 
 /* Unless it `adds` to what an earlier pass stored, it may write anything in the rest of a window.
@@ -91,16 +120,20 @@ RSTI_INLINE void run_pass(const shuffle_pass *pass, const rsti_shuffle *plan, in
             now.patterns[out][in] = pattern_of(&pass->loads[out * loads + in]);
     }
     now.stored = stores > 1 ? WINDOW_BYTES : pass->stores->bytes;
-    for (int64_t row = pass->row; row < pass->row + pass->rows; row++) {
-        RSTI_UNROLL
-        for (int in = 0; in < loads; in++) {
-            const int source = pass->loads[in].source;
-            now.from[in] = rsti_ahead(pass->starts[source],
-                                      pass->loads[in].offset + row * plan->row_from[source]);
-        }
-        now.to = pass->to + (pass->stores->offset + row * plan->row_to);
-        run_row(&now, pass, plan, loads, stores, adds);
-    }
+    const int64_t taken = plan->taken, step = taken * plan->to;
+    const int64_t count = (int64_t)((uint64_t)pass->rounds / WINDOWS);
+    if (WINDOWS > 1 && step == WINDOW_BYTES)
+        run_rows(&now, pass, plan, pass->at, taken, count, loads, stores, adds, NEIGHBOURS);
+    else if (WINDOWS > 1 && stores > 1 && step == stores * WINDOW_BYTES &&
+             now.offsets[stores - 1] == step - WINDOW_BYTES)
+        run_rows(&now, pass, plan, pass->at, taken, count, loads, stores, adds, IN_TURNS);
+    else
+        run_rows(&now, pass, plan, pass->at, taken, count, loads, stores, adds, APART);
+    /* A vector of two windows may have a whole round left, the one that is moved back, or both. */
+    const bool left = pass->rounds > count * WINDOWS;
+    if (left || pass->back)
+        run_rows(&now, pass, plan, pass->at + count * WINDOWS * taken - (left ? 0 : pass->back),
+                 left && pass->back ? taken - pass->back : 0, 1, loads, stores, adds, APART);
 }
 
 #define PASS(name, loads, stores, adds)                                                            \

@@ -12,9 +12,10 @@ enum {
     MIN_ROUNDS = 4,
     AMPLE_ROWS = 12,
     MIN_STRETCH = 32,
-    STRETCH_BYTES = 1024,
-    PASS_CYCLES = 12, /* to start on a load or a store */
-    ROW_CYCLES = 4,   /* and on each row of it */
+    STRETCH_BYTES = 8192,
+    REPORTED_STRETCH_BYTES = 2048, /* where a pipeline takes its turn after each */
+    PASS_CYCLES = 12,              /* to start on a load or a store */
+    ROW_CYCLES = 4,                /* and on each row of it */
     SOURCE_SHIFT = 56
 };
 
@@ -27,7 +28,7 @@ typedef struct shuffle_unit {
     const rsti_cpu_part *sources[MAX_SOURCES]; /* a part that reads each */
     int n_sources, rank, axis; /* `rank` counts the shared axes, and `axis` is that of the rounds */
     rsti_cpu_axis rounds;
-    int64_t position_bytes, max_bytes, filled;
+    int64_t position_bytes, max_bytes, stretch_bytes, filled;
     int64_t taken, n_loads; /* of the round that was chosen */
     bool shares_loads;
     int channel_axis;                            /* a later one that the unit spans too, or 0 */
@@ -74,6 +75,7 @@ static bool find_unit(shuffle_unit *unit, const rsti_builder *builder, const rst
     unit->kernels = builder->request->kernels;
     unit->max_bytes = rsti_cpu_min(
         rsti_cpu_max(builder->job_bytes / PLANNED_SHARE, RSTI_MAX_WINDOW), MAX_UNIT_BYTES);
+    unit->stretch_bytes = builder->beyond_cache ? REPORTED_STRETCH_BYTES : STRETCH_BYTES;
     unit->n_sources = 0;
     unit->rank = parts->shape.rank - parts->own_rank;
     if (cell_bytes > unit->max_bytes)
@@ -226,8 +228,8 @@ static int64_t cover_unit(shuffle_unit *unit, int64_t taken, int64_t max_loads,
     return count;
 }
 
-static int64_t stretch_of(int64_t unit_bytes) {
-    return rsti_cpu_max(STRETCH_BYTES / unit_bytes, MIN_STRETCH);
+static int64_t stretch_of(const shuffle_unit *unit, int64_t unit_bytes) {
+    return rsti_cpu_max(unit->stretch_bytes / unit_bytes, MIN_STRETCH);
 }
 
 /* The calls of the kernel, each for all the rounds. */
@@ -242,7 +244,7 @@ static int64_t calls_of(const shuffle_unit *unit) {
 static int64_t cycles_of_each(const shuffle_unit *unit, int64_t taken) {
     const int64_t rounds = rsti_divide_up(unit->rounds.extent, taken);
     const int64_t passes =
-        rsti_divide_up(calls_of(unit) * rounds, stretch_of(taken * unit->position_bytes));
+        rsti_divide_up(calls_of(unit) * rounds, stretch_of(unit, taken * unit->position_bytes));
     return calls_of(unit) *
                ((unit->kernels->has_masks ? 2 * rounds : (rounds + 1) / 2) + ROW_CYCLES) +
            passes * PASS_CYCLES;
@@ -307,11 +309,28 @@ static int64_t choose_round(shuffle_unit *unit, int64_t budget) {
     return lowest;
 }
 
+/* Whether it goes through its sources and its destination once, in their order. */
+static bool is_one_pass(const shuffle_unit *unit) {
+    return unit->shares_loads ||
+           (unit->taken * unit->position_bytes <= unit->kernels->window_bytes &&
+            unit->n_loads <= RSTI_PASS_WINDOWS);
+}
+
 /* Sets the unit and its round, and gives the cycles. A short axis is part of the unit, unless
  * loads can be shared along it. */
 static int64_t choose_unit(shuffle_unit *unit, const rsti_builder *builder,
                            const rsti_cpu_part *parts, int count, int64_t cell_bytes,
                            int64_t budget) {
+    /* With no pipeline to prefetch for them, passes over wide units wait for the last cache. */
+    if (!builder->beyond_cache && builder->job_bytes > builder->request->resources->l2_bytes &&
+        find_unit(unit, builder, parts, count, cell_bytes, RSTI_MAX_WINDOW)) {
+        int64_t cycles = choose_shared_round(unit);
+        unit->shares_loads = cycles != RSTI_DECLINED;
+        cycles = unit->shares_loads ? cycles : choose_round(unit, RSTI_CPU_MAX_COST);
+        if (cycles != RSTI_DECLINED && is_one_pass(unit) &&
+            unit->rounds.extent >= MIN_ROUNDS * unit->taken)
+            return cycles;
+    }
     if (!find_unit(unit, builder, parts, count, cell_bytes, 2 * RSTI_MAX_WINDOW))
         return RSTI_DECLINED;
     int64_t cycles = choose_shared_round(unit);
@@ -449,7 +468,7 @@ bool rsti_plan_shuffle(rsti_builder *builder, const rsti_cpu_part *parts, int co
     }
     for (rsti_window_load *load = loads; load < loads + n_loads; load++)
         load->offset = sources[load->source].short_bytes ? 0 : load->offset;
-    const int64_t stretch = stretch_of(runs * taken * unit.position_bytes);
+    const int64_t stretch = stretch_of(&unit, runs * taken * unit.position_bytes);
     *plan = (shuffle_step){
         plan->step,
         unit.kernels,
@@ -464,7 +483,7 @@ bool rsti_plan_shuffle(rsti_builder *builder, const rsti_cpu_part *parts, int co
     choose_rows(plan);
     /* Its prefetches overlap its work, which the pipeline's bursts do not: a fifth faster on Zen 3.
      */
-    bool in_one_pass = unit.shares_loads || (n_stores == 1 && n_loads <= RSTI_PASS_WINDOWS);
+    bool in_one_pass = is_one_pass(&unit);
     for (int k = 0; k < unit.n_sources; k++)
         in_one_pass &= stride_of(&unit, k) > 0;
     plan->lists.ahead = in_one_pass ? builder->ahead : 0;

@@ -34,6 +34,13 @@ RSTI_INLINE vector load_lanes(const char *first, const char *last) {
                                    load_piece(last, 16), 1);
 }
 
+/* A vector of one lane of `a` and one of `b`. */
+#define join_lanes(a, lane_a, b, lane_b)                                                           \
+    ((lane_a)   ? (lane_b) ? _mm256_permute2x128_si256(a, b, 0x31)                                 \
+                           : _mm256_permute2x128_si256(a, b, 0x21)                                 \
+       : (lane_b) ? _mm256_blend_epi32(a, b, 0xf0)                                                 \
+                : _mm256_inserti128_si256(a, _mm256_castsi256_si128(b), 1))
+
 /* Stores piece number `piece` of a lane that is cut into pieces of 4, 8 or 16 bytes. */
 RSTI_INLINE void store_piece(char *to, vector value, int lane, int piece, int bytes) {
     __m128i half = lane ? _mm256_extracti128_si256(value, 1) : _mm256_castsi256_si128(value);
