@@ -299,6 +299,27 @@ static bool join_footprint(const rsti_cpu_grid *grid, rsti_block_form *form, con
     return false;
 }
 
+/* Drops the footprints that lie within the longest single run, as the edges of a pad do. */
+static void drop_covered(const rsti_cpu_grid *grid, rsti_block_form *form) {
+    const rsti_footprint *end = form->footprints + form->n_footprints[0];
+    rsti_footprint longest = {0}, *kept = form->footprints;
+    for (const rsti_footprint *next = kept; next < end; next++)
+        if (next->runs.rank == 0 && next->runs.width > longest.runs.width)
+            longest = *next;
+    for (const rsti_footprint *next = kept; next < end; next++) {
+        int64_t high = next->runs.from + next->runs.width;
+        for (int axis = 0; axis < next->runs.rank; axis++)
+            high += (next->runs.axes[axis].extent - 1) * next->runs.axes[axis].from;
+        if (next->runs.rank && move_together(grid, next->place, longest.place) &&
+            next->runs.from >= longest.runs.from - RSTI_LINE_BYTES &&
+            high <= longest.runs.from + longest.runs.width + RSTI_LINE_BYTES)
+            form->lines[0] = form->lines[1] -= lines_of(&next->runs);
+        else
+            *kept++ = *next;
+    }
+    form->n_footprints[0] = form->n_footprints[1] = (int)(kept - form->footprints);
+}
+
 /* Adds the runs that `source` has within a part. Those within one line are left to the processor.
  */
 static bool add_footprint(grid_draft *plan, rsti_block_form *form, const rsti_shape *part,
@@ -373,6 +394,7 @@ static bool plan_steps(grid_draft *plan, rsti_block_form *form, const int64_t *e
             return false;
         count += parts[count].place != RSTI_PLACE_OUTPUT;
     }
+    drop_covered(grid, form);
     builder.may_prefetch = grid->prefetches && !builder.exchanges;
     for (int i = 0; i < grid->n_members; i++)
         builder.may_prefetch &= !plan->group->members[i]->record;
