@@ -66,10 +66,12 @@ RSTI_INLINE void rsti_move_row(char *to, const char *const *sources, int64_t at,
     RSTI_KERNEL(listed_##name, rsti_listed_layer, move_##name)                                     \
     RSTI_STRIP(strip_##name, move_row_##name, 0, RSTI_STREAMS, 1)
 
+/* Elements of an odd width straddle lines, which made a tile half as slow again on Zen 3. */
 #define RSTI_SET_ELEMENT_KERNELS(table, width, name)                                               \
     ((table)->copy[rsti_width_class(width)] = copy_##name,                                         \
      (table)->listed[rsti_width_class(width)] = listed_##name,                                     \
      (table)->element_tiles[rsti_width_class(width)] = (rsti_cpu_tile){                            \
-         0, RSTI_STREAMS, 1, RSTI_STREAMS, RSTI_STREAMS, 8 + (width) / 3, .move = strip_##name})
+         0, RSTI_STREAMS, 1, RSTI_STREAMS, RSTI_STREAMS,                                           \
+         8 + (width) / 3 + ((width) % 2 && (width) > 1 ? 5 : 0), .move = strip_##name})
 
 #endif
