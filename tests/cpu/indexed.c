@@ -150,6 +150,20 @@ static void the_first_bad_index_is_found_and_nothing_moves(void **state) {
     assert_reached("index check (*by position)");
 }
 
+static void channels_that_a_list_picks_are_shuffled(void **state) {
+    (void)state;
+    static const recipe recipes[] = {
+        {"x[..., [2, 1, 0, 3]]", "x[A,B,4]", TRIAL_BYTES},
+        {"take(x, [3, 0, 3, -1, 2], 1, mode=M)", "x[A,6]", 0},
+        {"take(x, [9, 0, -8, 1], 1, mode='wrap')[::-1]", "x[A,5]", 0},
+        {"x[:, [1, 0, 2]]", "x[A,3,2]", TRIAL_BYTES},
+        {"stack([x[:, [1, 2, 0]], x[:, ::-1]], -1)", "x[A,3]", 0},
+        {"x[:, [2, 0, 1]].T", "x[A,3]", 0},
+    };
+    try_recipes(COUNT_OF(recipes), recipes);
+    assert_reached_from(RSTI_ISA_AVX2, "joint shuffle of 1-byte*");
+}
+
 static void a_last_slice_may_have_rows_of_one_element(void **state) {
     (void)state;
     static const recipe recipes[] = {
@@ -196,6 +210,7 @@ int main(void) {
         cmocka_unit_test(scatters_keep_their_order),
         cmocka_unit_test(general_maps),
         cmocka_unit_test(programs_read_any_operand_and_write_any_layout),
+        cmocka_unit_test(channels_that_a_list_picks_are_shuffled),
         cmocka_unit_test(a_last_slice_may_have_rows_of_one_element),
         cmocka_unit_test(bands_that_trade_places_are_exchanged),
         cmocka_unit_test(the_first_bad_index_is_found_and_nothing_moves),

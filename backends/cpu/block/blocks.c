@@ -23,8 +23,8 @@ enum {
 typedef struct block_job {
     rsti_cpu_job base;
     const rsti_kernels *kernels;
-    rsti_member *members; /* for each record */
-    size_t n_grids;
+    rsti_member *members;
+    size_t n_members, n_grids;
     rsti_cpu_grid *grids;
     int64_t *starts; /* the cost of all before each grid, and then the whole cost */
     int64_t task_cost;
@@ -34,7 +34,8 @@ typedef struct block_job {
 static int64_t estimate(const rsti_cpu_request *request, const rst_record *record) {
     const rst_box *box = (const rst_box *)record;
     const int64_t bytes = rsti_cpu_cost(box->move.count, box->move.element_bytes);
-    if (record->kind == RST_RECORD_COMPUTE || rsti_is_plain_box(record))
+    if (record->kind == RST_RECORD_COMPUTE || rsti_is_plain_box(record) ||
+        rsti_picks_channels(request->params, record))
         return START_COST + bytes;
     const rst_lookup *lookups = rst_follow(request->params, box->lookups);
     bool scatters = box->move.flags & RST_MOVE_ORDERED;
@@ -48,41 +49,17 @@ static int64_t estimate(const rsti_cpu_request *request, const rst_record *recor
     return START_COST + 2 * bytes + (in_rows ? 0 : rsti_cpu_cost(box->move.count, GATHERED_COST));
 }
 
-static bool set_member(rsti_member *member, const rsti_cpu_request *request, const rst_move *move) {
-    member->to_slot = move->dst_slot;
-    member->block_rank = RSTI_MAX_AXES;
-    member->shape.axes = rsti_cpu_take(request->arena, move->rank, sizeof(rsti_cpu_axis));
-    if (!member->shape.axes)
-        return false;
-    if (rsti_is_plain_box(&move->record)) {
-        member->from_slot = ((const rst_box *)move)->src_slot;
-        member->n_sources = 1;
-        rsti_shape_from_box(&member->shape, (const rst_box *)move);
-        rsti_shape_tidy(&member->shape);
-        return true;
-    }
-    rsti_set_operands(member, request->params, move);
-    member->label =
-        (rsti_label){move->combine != RST_COMBINE_SET ? "update" : "gather", move->element_bytes};
-    if (move->record.kind != RST_RECORD_COMPUTE)
-        return true;
-    member->label.kernel = "program";
-    member->program = rsti_cpu_program_build(request->params, (const rst_compute *)move,
-                                             request->resources->isa, request->arena);
-    return member->program != NULL;
-}
-
 /* Returns the records' groups and sets n_grids, or returns NULL. */
 static rsti_group *find_groups(block_job *job, const rsti_cpu_request *request, bool each_alone) {
-    size_t count = request->count;
-    job->members = rsti_cpu_take(request->arena, count, sizeof *job->members);
+    if (!(job->members = rsti_make_members(request, &job->n_members)))
+        return NULL;
+    size_t count = job->n_members;
     rsti_member **list = rsti_cpu_take(request->arena, count, sizeof(void *));
     rsti_group *groups = rsti_cpu_take(request->arena, count, sizeof *groups);
-    if (!job->members || !list || !groups)
+    if (!list || !groups)
         return NULL;
     for (size_t i = 0; i < count; i++)
-        if (!set_member(list[i] = &job->members[i], request, (const rst_move *)request->records[i]))
-            return NULL;
+        list[i] = &job->members[i];
     if (!rsti_join_members(list, &count, request->arena))
         return NULL;
     int64_t max_cell_bytes =
@@ -92,9 +69,10 @@ static rsti_group *find_groups(block_job *job, const rsti_cpu_request *request, 
 }
 
 /* What is read includes the short gaps that a step leaves. */
-static void count_bytes(const block_job *job, size_t count, int64_t *read, int64_t *written) {
+static void count_bytes(const block_job *job, int64_t *read, int64_t *written) {
     *read = *written = 0;
-    for (const rsti_member *member = job->members; member < job->members + count; member++) {
+    for (const rsti_member *member = job->members; member < job->members + job->n_members;
+         member++) {
         if (member->joined_to)
             continue;
         rsti_cpu_axis axes[RSTI_MAX_AXES];
@@ -130,9 +108,10 @@ static int64_t count_slices(const block_job *job, const rsti_group *groups, int6
 }
 
 /* Whether nearly all of its bytes are long runs that keep their order. */
-static bool keeps_order(const block_job *job, size_t count, int64_t written) {
+static bool keeps_order(const block_job *job, int64_t written) {
     int64_t kept = 0;
-    for (const rsti_member *member = job->members; member < job->members + count; member++) {
+    for (const rsti_member *member = job->members; member < job->members + job->n_members;
+         member++) {
         const rsti_shape *shape = &member->shape;
         bool keeps = !member->record && !member->joined_to && shape->width >= LONG_RUN;
         for (int axis = 0; axis < shape->rank; axis++)
@@ -225,10 +204,10 @@ static rsti_cpu_job *plan(const rsti_cpu_request *request) {
     job->base = (rsti_cpu_job){run, describe, .tasks = 1};
     job->kernels = request->kernels;
     int64_t read, written, blocks = 0, heaviest = 0;
-    count_bytes(job, request->count, &read, &written);
+    count_bytes(job, &read, &written);
     /* A band of a large plan finds its source in memory too. But in a shift, each thread writes the
      * lines that it read for the band before, and a plain copy was a third faster on Zen 3. */
-    job->base.keeps_order = keeps_order(job, request->count, written);
+    job->base.keeps_order = keeps_order(job, written);
     const bool is_large = rsti_is_beyond_cache(resources, read, written);
     const bool is_band =
         !is_large && request->is_large && written >= resources->l2_bytes / 4 &&

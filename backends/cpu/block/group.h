@@ -28,6 +28,14 @@ typedef struct rsti_member {
     rsti_label label;
 } rsti_member;
 
+/* Whether a gather picks a few narrow channels by a constant list. It is then a plain box for each,
+ * and those are shuffled together. */
+bool rsti_picks_channels(const rst_header *params, const rst_record *record);
+
+/* One for each of the request's records, and then any further channels. NULL if there is no memory.
+ */
+rsti_member *rsti_make_members(const rsti_cpu_request *request, size_t *count);
+
 /* What the member has in one cell. */
 static inline rsti_shape rsti_own_shape(const rsti_member *member) {
     rsti_shape own = member->shape;
