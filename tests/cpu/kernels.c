@@ -64,8 +64,8 @@ static void steps_and_reversals_read_nothing_past_their_last_element(void **stat
 static void channels_interleave_both_ways(void **state) {
     (void)state;
     for (int64_t width = 1; width <= 8; width *= 2) {
-        for (int64_t k = 2; k <= 4; k++) {
-            for (int64_t n = 2; n <= 700 / width; n += 1 + n / 30) {
+        for (int64_t k = 2; k <= 8; k++) {
+            for (int64_t n = 2; n <= 700 / width; n += 1 + n / (k > 4 ? 4 : 30)) {
                 run(width, (sketch){2, {{k, 1, n + 1}, {n, k, 1}}, 0, 0, 0});
                 run(width, (sketch){2, {{k, n + 1, 1}, {n, 1, k}}, 0, 0, 0});
                 run(width, (sketch){2, {{k, 0, 1}, {n, 1, k}}, 0, 0, 0});

@@ -33,6 +33,7 @@ typedef struct grid_draft {
     rsti_shape cells;          /* the shared axes, with its source strides */
     rsti_cpu_axis cell_axes[RSTI_MAX_AXES];
     int64_t extents[RSTI_MAX_AXES];    /* of a whole block */
+    int order[RSTI_MAX_AXES];          /* the axis that each of the grid's is */
     unsigned form_bits[RSTI_MAX_AXES]; /* for an axis that ends in a short block */
     int64_t strides[RSTI_MAX_AXES]; /* where steps write: the staging buffer or the destination */
     int run_rank;                   /* the axes below this make one run in the destination */
@@ -191,20 +192,29 @@ static bool plan_unstaged_streams(grid_draft *plan, int64_t width) {
     return true;
 }
 
-/* The grid's axes are in the destination's order, so a block's runs continue the one's before. */
+/* The grid's axes are in the destination's order, so a block's runs continue the one's before. But
+ * an axis along which blocks read the same lines again goes first. */
 static bool plan_axes(grid_draft *plan) {
     rsti_cpu_grid *grid = plan->grid;
     grid->axes = rsti_cpu_take(plan->request->arena, (size_t)plan->cells.rank, sizeof *grid->axes);
     grid->blocks = 1;
     unsigned next_bit = 1;
     for (int axis = 0; grid->axes && axis < plan->cells.rank; axis++) {
-        int64_t whole = plan->cell_axes[axis].extent, extent = plan->extents[axis];
-        int64_t blocks = rsti_divide_up(whole, extent);
-        plan->form_bits[axis] = blocks * extent == whole ? 0 : next_bit++;
-        if (blocks > 1)
-            grid->axes[grid->rank++] =
-                (rsti_grid_axis){blocks, plan->cell_axes[axis].to * extent, plan->form_bits[axis]};
+        const rsti_cpu_axis *cells = &plan->cell_axes[axis];
+        int64_t extent = plan->extents[axis], blocks = rsti_divide_up(cells->extent, extent);
+        plan->form_bits[axis] = blocks * extent == cells->extent ? 0 : next_bit++;
         grid->blocks *= blocks;
+        if (blocks == 1)
+            continue;
+        bool rereads = axis >= plan->leader->block_rank && cells->from &&
+                       rsti_cpu_abs(cells->from) < RSTI_LINE_BYTES;
+        int at = grid->rank++;
+        for (; rereads && at > 0; at--) {
+            grid->axes[at] = grid->axes[at - 1];
+            plan->order[at] = plan->order[at - 1];
+        }
+        grid->axes[at] = (rsti_grid_axis){blocks, cells->to * extent, plan->form_bits[axis]};
+        plan->order[at] = axis;
     }
     return grid->axes != NULL;
 }
@@ -248,10 +258,9 @@ static bool plan_sources(grid_draft *plan) {
             return false;
         for (; source < grid->sources + grid->n_sources; source++) {
             source->from = strides;
-            for (int axis = 0; axis < plan->cells.rank; axis++)
-                if (plan->extents[axis] < plan->cell_axes[axis].extent)
-                    *strides++ =
-                        source->shape.axes[member->own_rank + axis].from * plan->extents[axis];
+            for (const int *axis = plan->order; axis < plan->order + grid->rank; axis++)
+                *strides++ =
+                    source->shape.axes[member->own_rank + *axis].from * plan->extents[*axis];
         }
     }
     return true;

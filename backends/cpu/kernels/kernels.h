@@ -20,9 +20,10 @@ enum {
 
     RSTI_MAX_CHANNELS = 4, /* of a translation */
     RSTI_TILES_PER_WIDTH = 18,
-    RSTI_PASS_WINDOWS = 4,  /* that a shuffle keeps in registers */
-    RSTI_MAX_WINDOW = 64,   /* bytes that a shuffle loads or stores at once */
-    RSTI_MAX_TILE_SIDE = 64 /* in elements */
+    RSTI_PASS_WINDOWS = 4,   /* that a shuffle keeps in registers */
+    RSTI_SHARED_WINDOWS = 8, /* that it may load once for as many stores, if they are lanes */
+    RSTI_MAX_WINDOW = 64,    /* bytes that a shuffle loads or stores at once */
+    RSTI_MAX_TILE_SIDE = 64  /* in elements */
 };
 
 /* One loop. Strides are in bytes. */
@@ -73,7 +74,7 @@ typedef struct rsti_shuffle {
     /* All that is repeated for so many rows, of which a stretch holds `stretch_rows`. */
     int64_t rows, stretch_rows, row_to;
     const int64_t *row_from; /* of each source */
-    /* Whether its 2 to 4 whole windows all take the same as many loads, which have one stride. */
+    /* Whether its few whole windows all take the same as many loads, which have one stride. */
     bool shares_loads;
     int64_t ahead; /* how far along each source to prefetch; 0 for not at all */
 } rsti_shuffle;

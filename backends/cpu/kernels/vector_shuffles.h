@@ -5,6 +5,10 @@
  *     window_pattern, pattern_of(), load_windows(), take_windows() and store_windows()
  */
 
+enum {
+    MOST_WINDOWS = (int)WINDOW_BYTES == RSTI_LANE_BYTES ? RSTI_SHARED_WINDOWS : RSTI_PASS_WINDOWS
+};
+
 /* A few windows of the destination and their loads, for a stretch of the axis. */
 typedef struct shuffle_pass {
     char *to;
@@ -18,11 +22,11 @@ typedef struct shuffle_pass {
 
 /* A pass as it is kept in registers. The steps lead to a vector's next window. */
 typedef struct pass_state {
-    window_pattern patterns[RSTI_PASS_WINDOWS][RSTI_PASS_WINDOWS];
-    const char *from[RSTI_PASS_WINDOWS];
+    window_pattern patterns[MOST_WINDOWS][MOST_WINDOWS];
+    const char *from[MOST_WINDOWS];
     char *to;
-    int64_t steps[RSTI_PASS_WINDOWS], offsets[RSTI_PASS_WINDOWS], to_step;
-    int loaded[RSTI_PASS_WINDOWS], stored;
+    int64_t steps[MOST_WINDOWS], offsets[MOST_WINDOWS], to_step;
+    int loaded[MOST_WINDOWS], stored;
 } pass_state;
 
 /* How the windows that a vector holds lie in the destination. */
@@ -54,7 +58,7 @@ RSTI_INLINE void store_vectors(const pass_state *now, const vector *values, int 
 
 RSTI_INLINE void shuffle_vectors(const pass_state *now, int loads, int stores, bool adds,
                                  window_layout layout) {
-    vector loaded[RSTI_PASS_WINDOWS], values[RSTI_PASS_WINDOWS];
+    vector loaded[MOST_WINDOWS], values[MOST_WINDOWS];
     RSTI_UNROLL
     for (int in = 0; in < loads; in++)
         loaded[in] = load_windows(now->from[in], now->steps[stores > 1 ? 0 : in], now->loaded[in]);
@@ -74,7 +78,7 @@ RSTI_INLINE void run_rows(pass_state *now, const shuffle_pass *pass, const rsti_
                           int64_t at, int64_t apart, int64_t count, int loads, int stores,
                           bool adds, window_layout layout) {
     const int64_t ahead = adds ? 0 : plan->ahead;
-    int64_t to_next_row[RSTI_PASS_WINDOWS];
+    int64_t to_next_row[MOST_WINDOWS];
     RSTI_UNROLL
     for (int in = 0; in < loads; in++) {
         const rsti_window_load *load = &pass->loads[in];
@@ -138,7 +142,8 @@ RSTI_INLINE void run_pass(const shuffle_pass *pass, const rsti_shuffle *plan, in
 
 #define PASS(name, loads, stores, adds)                                                            \
     static void name(const shuffle_pass *pass, const rsti_shuffle *plan) {                         \
-        run_pass(pass, plan, loads, stores, adds);                                                 \
+        if ((loads) <= MOST_WINDOWS)                                                               \
+            run_pass(pass, plan, loads, stores, adds);                                             \
     }
 PASS(first_1, 1, 1, false)
 PASS(first_2, 2, 1, false)
@@ -148,11 +153,16 @@ PASS(add_4, 4, 1, true)
 PASS(shared_2, 2, 2, false)
 PASS(shared_3, 3, 3, false)
 PASS(shared_4, 4, 4, false)
+PASS(shared_5, 5, 5, false)
+PASS(shared_6, 6, 6, false)
+PASS(shared_7, 7, 7, false)
+PASS(shared_8, 8, 8, false)
 
 static inline void run_passes(shuffle_pass *pass, const rsti_shuffle *plan,
                               rsti_pipeline *pipeline) {
     static void (*const passes[])(const shuffle_pass *, const rsti_shuffle *) = {
-        first_1, first_2, first_3, first_4, shared_2, shared_3, shared_4};
+        first_1,  first_2,  first_3,  first_4,  shared_2, shared_3,
+        shared_4, shared_5, shared_6, shared_7, shared_8};
     const rsti_window_store *last = plan->stores + plan->n_stores;
     const int64_t rounds = pass->rows * pass->rounds;
     pass->loads = plan->loads;

@@ -185,16 +185,20 @@ static rsti_cpu_axis channels_of(const shuffle_unit *unit) {
                               : (rsti_cpu_axis){.extent = 1};
 }
 
+static int64_t most_shared(const rsti_kernels *kernels) {
+    return kernels->has_masks ? RSTI_PASS_WINDOWS : RSTI_SHARED_WINDOWS;
+}
+
 /* Where channels are interleaved or split, a few whole windows of the source make as many of the
  * destination. Gives their number, or 0 if the unit is not like that. The lists may be NULL. */
 static int cover_shared(shuffle_unit *unit, rsti_window_load *loads, rsti_window_store *stores) {
     const int64_t window = unit->kernels->window_bytes, run = unit->taken * unit->position_bytes;
     const rsti_cpu_axis channels = channels_of(unit);
     const int64_t bytes = run * channels.extent, count = bytes / window;
-    if (run % window || count < 2 || count > RSTI_PASS_WINDOWS)
+    if (run % window || count < 2 || count > most_shared(unit->kernels))
         return 0;
     fill_positions(unit, unit->taken);
-    int64_t keys[RSTI_PASS_WINDOWS * RSTI_MAX_WINDOW], start = 0;
+    int64_t keys[RSTI_SHARED_WINDOWS * RSTI_MAX_WINDOW], start = 0;
     for (int64_t byte = 0; byte < bytes; byte++)
         keys[byte] = byte < run ? unit->keys[byte] : keys[byte - run] + channels.from;
     for (int64_t in = 0; in < count; in++) {
@@ -277,7 +281,8 @@ static int64_t choose_shared_round(shuffle_unit *unit) {
         const int64_t count = cover_shared(unit, NULL, NULL);
         unit->n_loads = count * count;
         if (count)
-            return cycles_of_each(unit, unit->taken) * (count * count / 4 + count);
+            return cycles_of_each(unit, unit->taken) *
+                   rsti_cpu_max(count * count / 4 + count, count * count / 2);
     }
     unit->channel_axis = 0;
     return RSTI_DECLINED;
@@ -355,7 +360,7 @@ int64_t rsti_shuffle_cost(const rsti_builder *builder, const rsti_cpu_part *part
         /* The inner axis alone may need too many loads. */
         int64_t loads = rsti_cpu_min(inner.extent, window / cell_bytes) *
                         rsti_cpu_min(rsti_cpu_abs(inner.from), window) / window;
-        if (rsti_shape_bytes(&parts->shape) / window * (loads <= RSTI_PASS_WINDOWS ? 2 : loads) /
+        if (rsti_shape_bytes(&parts->shape) / window * (loads <= most_shared(kernels) ? 2 : loads) /
                     (kernels->has_masks ? 1 : 2) +
                 2 * PASS_CYCLES >=
             budget)
