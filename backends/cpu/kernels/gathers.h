@@ -127,19 +127,31 @@ RSTI_INLINE void gather_vectors(const rsti_row_list *given, const rsti_cpu_table
     }
 }
 
-/* Each element in two pieces that overlap. */
+/* Each element in two pieces that overlap. A batch of them is about a line. */
 RSTI_INLINE void gather_in_pieces(const rsti_row_list *rows, const rsti_cpu_table *table,
                                   size_t piece) {
+    const int64_t width = table->width, count = rows->bytes / width, last = width - (int64_t)piece;
+    const int64_t batch = RSTI_LINE_BYTES / 2 / (int64_t)piece;
+    const int64_t fetch_step = table->fetch_bytes * batch / count;
     const int32_t *offsets = table->offsets;
-    int64_t width = table->width, count = rows->bytes / width, last = width - (int64_t)piece;
     for (int64_t row = 0; row < rows->count; row++) {
         char *to = (char *)rows->to[row];
-        uintptr_t from = rows->from[row];
+        const char *from = (const char *)rows->from[row];
+        uintptr_t fetch = (row + 1 < rows->count ? rows->from[row + 1] : table->next) +
+                          (uintptr_t)table->fetch_offset,
+                  goal = fetch;
+        for (int64_t k = 0; table->scattered && k < count; k++)
+            rsti_prefetch_far(from, offsets[k]);
+        for (int64_t k = 0; k < count;) {
+            for (goal += (uintptr_t)fetch_step; fetch < goal; fetch += RSTI_LINE_BYTES)
+                __builtin_prefetch((const void *)fetch, 0, 2);
+            rsti_prefetch_far(to, STORES_AHEAD);
 #pragma GCC unroll 4
-        for (int64_t k = 0; k < count; k++, to += width) {
-            const char *element = (const char *)(from + (uintptr_t)offsets[k]);
-            memcpy(to, element, piece);
-            memcpy(to + last, element + last, piece);
+            for (const int64_t end = rsti_cpu_min(k + batch, count); k < end; k++, to += width) {
+                const char *element = rsti_ahead(from, offsets[k]);
+                memcpy(to, element, piece);
+                memcpy(to + last, element + last, piece);
+            }
         }
     }
 }
