@@ -8,6 +8,7 @@ cpu_sources += \
     backends/cpu/block/join.c backends/cpu/block/loop.c backends/cpu/block/operands.c \
     backends/cpu/block/operands.h backends/cpu/block/shape.c backends/cpu/block/shape.h \
     backends/cpu/block/sizes.c backends/cpu/block/sizes.h backends/cpu/block/slices.c \
+    backends/cpu/block/footprints.c backends/cpu/block/footprints.h \
     backends/cpu/block/members.c backends/cpu/block/small.c \
     backends/cpu/block/step.h backends/cpu/block/walk.h backends/cpu/block/walk_job.h \
     backends/cpu/host/machine.c backends/cpu/host/machine.h backends/cpu/host/openmp.c \

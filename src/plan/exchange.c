@@ -63,7 +63,8 @@ static bool trade_places(rsti_algebra *algebra, const rsti_step *first, const rs
 /* Whether a step may write what any step from `earlier` up to `end` writes. */
 static bool meets(const rsti_step *step, const rsti_step *earlier, const rsti_step *end) {
     for (; earlier < end; earlier++)
-        for (const rsti_piece *piece = step->pieces; piece && rsti_intervals_meet(step->written, earlier->written); piece = piece->next)
+        for (const rsti_piece *piece = step->pieces;
+             piece && rsti_intervals_meet(step->written, earlier->written); piece = piece->next)
             for (const rsti_piece *other = earlier->pieces; other; other = other->next)
                 if (rsti_stages_may_overlap(piece->dst.stage, other->dst.stage))
                     return true;

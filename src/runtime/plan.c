@@ -42,6 +42,25 @@ static rst_status check_support(const rsti_program *program, const rst_device *d
     return RST_OK;
 }
 
+/* Each of the host's threads has its own scratch, so a tight budget is met with fewer. */
+static rst_status plan_natively(rst_plan *plan) {
+    const rst_backend *backend = plan->context->backend;
+    const rst_header *params = plan->program.params;
+    const uint64_t budget = plan->options.workspace_budget;
+    for (int threads = plan->options.threads;; threads /= 2) {
+        rst_backend_plan *native = NULL;
+        rst_status status = backend->plan_create(plan->context->native, plan->device->native,
+                                                 params, threads, &native, &plan->scratch_bytes);
+        threads = threads ? threads : (int)plan->device->info.compute_units;
+        if (status != RST_OK || !budget || !backend->execute || threads < 2 ||
+            params->workspace_bytes + plan->scratch_bytes <= budget) {
+            plan->native = status == RST_OK ? native : NULL;
+            return status;
+        }
+        backend->plan_destroy(native);
+    }
+}
+
 static rst_status place(rst_plan *plan, rst_context *context, rst_device *device) {
     rst_status status = rsti_context_resolve(&context, &device);
     if (status == RST_OK)
@@ -54,11 +73,7 @@ static rst_status place(rst_plan *plan, rst_context *context, rst_device *device
     plan->device = device;
     if (plan->program.params->n_work == 0)
         return RST_OK;
-    rst_backend_plan *native = NULL;
-    status = context->backend->plan_create(context->native, device->native, plan->program.params,
-                                           plan->options.threads, &native, &plan->scratch_bytes);
-    plan->native = status == RST_OK ? native : NULL;
-    return status;
+    return plan_natively(plan);
 }
 
 static void summarise(rst_plan *plan) {

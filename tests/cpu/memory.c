@@ -106,11 +106,26 @@ static void workspace_stays_within_a_mebibyte_for_each_thread(void **state) {
         }
 }
 
+static void a_tight_budget_is_met_with_fewer_threads(void **state) {
+    (void)state;
+    enum { BUDGET = 300 << 10 };
+    rst_graph *graph = rst_graph_new();
+    rst_expr *x = rst_input(graph, "x", RST_F32, 2, (int64_t[]){3000, 3000}, NULL);
+    rst_output output = {.expr = rst_parse(graph, "x.T"), .alias = x};
+    rst_plan_options options = {.size = sizeof options, .workspace_budget = BUDGET};
+    rst_plan *plan;
+    assert_ok(rst_plan_create(NULL, cpu, 1, &output, &options, &plan));
+    assert_in_range(rst_plan_get_info(plan)->workspace_bytes, 1, BUDGET);
+    rst_plan_release(plan);
+    rst_graph_free(graph);
+}
+
 int main(void) {
     setenv("RESTRIDE_NUM_THREADS", "4", 1);
     if (rst_device_select("cpu", &cpu) != RST_OK)
         return 1;
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_tight_budget_is_met_with_fewer_threads),
         cmocka_unit_test(a_tiny_call_allocates_nothing),
         cmocka_unit_test(nor_does_a_large_one_on_a_warm_queue),
         cmocka_unit_test(workspace_stays_within_a_mebibyte_for_each_thread),

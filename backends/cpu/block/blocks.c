@@ -60,10 +60,15 @@ static rsti_group *find_groups(block_job *job, const rsti_cpu_request *request, 
         return NULL;
     for (size_t i = 0; i < count; i++)
         list[i] = &job->members[i];
+    if (each_alone) {
+        for (job->n_grids = 0; job->n_grids < count; job->n_grids++)
+            groups[job->n_grids] =
+                (rsti_group){&list[job->n_grids], 1, list[job->n_grids]->shape.width};
+        return groups;
+    }
     if (!rsti_join_members(list, &count, request->arena))
         return NULL;
-    int64_t max_cell_bytes =
-        each_alone ? 0 : rsti_cpu_min(request->resources->l2_bytes / 4, MAX_CELL_BYTES);
+    int64_t max_cell_bytes = rsti_cpu_min(request->resources->l2_bytes / 4, MAX_CELL_BYTES);
     job->n_grids = rsti_find_groups(list, count, max_cell_bytes, groups, request->arena);
     return job->n_grids ? groups : NULL;
 }

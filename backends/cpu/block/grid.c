@@ -1,6 +1,7 @@
 /* Plans a grid: the size of its blocks, their route, and the steps of each form. */
 #include "cpu/block/grid.h"
 
+#include "cpu/block/footprints.h"
 #include "cpu/block/sizes.h"
 #include "cpu/read/strided.h"
 
@@ -266,71 +267,7 @@ static bool plan_sources(grid_draft *plan) {
     return true;
 }
 
-static int64_t lines_of(const rsti_shape *runs) {
-    rsti_shape lines = *runs;
-    lines.width = (runs->width + 2 * RSTI_LINE_BYTES - RSTI_LANE_BYTES) / RSTI_LINE_BYTES;
-    return rsti_shape_bytes(&lines);
-}
-
-static bool is_looked_up(const rsti_cpu_grid *grid, const rsti_source *source) {
-    return source + 1 < grid->sources + grid->n_sources && source[1].lookup;
-}
-
-/* Whether two places have one address in every block. */
-static bool move_together(const rsti_cpu_grid *grid, int place, int other) {
-    if (place < RSTI_PLACE_SOURCES || other < RSTI_PLACE_SOURCES)
-        return false;
-    const rsti_source *a = &grid->sources[place - RSTI_PLACE_SOURCES],
-                      *b = &grid->sources[other - RSTI_PLACE_SOURCES];
-    return a->slot == b->slot && !is_looked_up(grid, a) && !is_looked_up(grid, b) &&
-           memcmp(a->from, b->from, (size_t)grid->rank * sizeof *a->from) == 0;
-}
-
-/* Widens an earlier footprint, if each of its runs is next to one of these. Operands often read the
- * same array, or the two halves of its rows. */
-static bool join_footprint(const rsti_cpu_grid *grid, rsti_block_form *form, const rsti_shape *runs,
-                           int place) {
-    for (int k = (int)rsti_cpu_max(form->n_footprints[0] - RST_PARAMS_MAX_OPERANDS, 0);
-         k < form->n_footprints[0]; k++) {
-        rsti_shape *old = &form->footprints[k].runs;
-        if (old->rank != runs->rank || runs->from > old->from + old->width + RSTI_LINE_BYTES ||
-            old->from > runs->from + runs->width + RSTI_LINE_BYTES ||
-            !move_together(grid, place, form->footprints[k].place) ||
-            memcmp(old->axes, runs->axes, (size_t)old->rank * sizeof *old->axes) != 0)
-            continue;
-        int64_t before = lines_of(old),
-                end = rsti_cpu_max(old->from + old->width, runs->from + runs->width);
-        old->from = rsti_cpu_min(old->from, runs->from);
-        old->width = end - old->from;
-        form->lines[0] = form->lines[1] += lines_of(old) - before;
-        return true;
-    }
-    return false;
-}
-
-/* Drops the footprints that lie within the longest single run, as the edges of a pad do. */
-static void drop_covered(const rsti_cpu_grid *grid, rsti_block_form *form) {
-    const rsti_footprint *end = form->footprints + form->n_footprints[0];
-    rsti_footprint longest = {0}, *kept = form->footprints;
-    for (const rsti_footprint *next = kept; next < end; next++)
-        if (next->runs.rank == 0 && next->runs.width > longest.runs.width)
-            longest = *next;
-    for (const rsti_footprint *next = kept; next < end; next++) {
-        int64_t high = next->runs.from + next->runs.width;
-        for (int axis = 0; axis < next->runs.rank; axis++)
-            high += (next->runs.axes[axis].extent - 1) * next->runs.axes[axis].from;
-        if (next->runs.rank && move_together(grid, next->place, longest.place) &&
-            next->runs.from >= longest.runs.from - RSTI_LINE_BYTES &&
-            high <= longest.runs.from + longest.runs.width + RSTI_LINE_BYTES)
-            form->lines[0] = form->lines[1] -= lines_of(&next->runs);
-        else
-            *kept++ = *next;
-    }
-    form->n_footprints[0] = form->n_footprints[1] = (int)(kept - form->footprints);
-}
-
-/* Adds the runs that `source` has within a part. Those within one line are left to the processor.
- */
+/* Adds the runs that `source` has within a part. */
 static bool add_footprint(grid_draft *plan, rsti_block_form *form, const rsti_shape *part,
                           const rsti_shape *source, int place) {
     const bool counted = form == plan->grid->forms && place != RSTI_PLACE_DESTINATION;
@@ -341,18 +278,9 @@ static bool add_footprint(grid_draft *plan, rsti_block_form *form, const rsti_sh
     for (int axis = 0; axis < shape.rank; axis++)
         axes[axis].extent = part->axes[axis].extent;
     rsti_shape_source_runs(&shape, &runs);
-    plan->source_lines += counted ? lines_of(&runs) : 0;
-    if (!plan->grid->prefetches || (runs.rank == 0 && runs.width <= RSTI_LINE_BYTES) ||
-        join_footprint(plan->grid, form, &runs, place))
-        return true;
-    rsti_footprint *footprint = &form->footprints[form->n_footprints[1]++];
-    *footprint = (rsti_footprint){runs, place};
-    form->lines[1] += lines_of(&runs);
-    if (place != RSTI_PLACE_DESTINATION) {
-        form->n_footprints[0] = form->n_footprints[1];
-        form->lines[0] = form->lines[1];
-    }
-    return rsti_shape_keep(&footprint->runs, plan->request->arena);
+    plan->source_lines += counted ? rsti_lines_of(&runs) : 0;
+    return !plan->grid->prefetches ||
+           rsti_add_footprint(plan->grid, form, &runs, place, plan->request->arena);
 }
 
 /* Sets a member's part of a block, and adds its footprints and all its steps but the last move. */
@@ -376,17 +304,6 @@ static bool plan_part(grid_draft *plan, rsti_block_form *form, rsti_builder *bui
     return rsti_plan_operands(builder, member, sources, part);
 }
 
-/* Whether the next block goes on where each of this one's runs ends, in all its sources. */
-static bool reads_straight_on(const rsti_cpu_grid *grid, const rsti_block_form *form) {
-    bool goes_on = grid->rank > 0;
-    for (int k = 0; goes_on && k < form->n_footprints[0]; k++) {
-        const rsti_footprint *read = &form->footprints[k];
-        const int64_t step = grid->sources[read->place - RSTI_PLACE_SOURCES].from[0];
-        goes_on = rsti_cpu_abs(step - read->runs.width) < RSTI_LINE_BYTES;
-    }
-    return goes_on;
-}
-
 static bool plan_steps(grid_draft *plan, rsti_block_form *form, const int64_t *extents) {
     rsti_cpu_grid *grid = plan->grid;
     rsti_builder builder = *plan->start;
@@ -403,11 +320,11 @@ static bool plan_steps(grid_draft *plan, rsti_block_form *form, const int64_t *e
             return false;
         count += parts[count].place != RSTI_PLACE_OUTPUT;
     }
-    drop_covered(grid, form);
+    rsti_drop_covered(grid, form);
     builder.may_prefetch = grid->prefetches && !builder.exchanges;
     for (int i = 0; i < grid->n_members; i++)
         builder.may_prefetch &= !plan->group->members[i]->record;
-    builder.ahead = builder.may_prefetch && reads_straight_on(grid, form) ? AHEAD_BYTES : 0;
+    builder.ahead = builder.may_prefetch && rsti_reads_straight_on(grid, form) ? AHEAD_BYTES : 0;
     if (builder.exchanges
             ? !rsti_plan_exchange(&builder, &parts->shape, parts->place, labels)
             : !rsti_plan_parts(&builder, parts, count,

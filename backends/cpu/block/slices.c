@@ -1,5 +1,4 @@
-/* A step that runs its own steps for each slice of a block, so that their tiles fit the first cache.
- */
+/* Runs steps for each slice of a block, so that their tiles fit the first cache. */
 #include "cpu/block/step.h"
 
 struct rsti_slices {
@@ -38,7 +37,7 @@ rsti_slices *rsti_start_slices(rsti_builder *builder, int64_t count, int n_views
     return plan;
 }
 
-void rsti_end_slices(rsti_builder *builder, rsti_slices *plan) {
-    builder->tail = &plan->step.next;
-    builder->reported += (builder->reported - plan->reported_before) * (plan->count - 1);
+void rsti_end_slices(rsti_builder *builder, rsti_slices *slices) {
+    builder->tail = &slices->step.next;
+    builder->reported += (builder->reported - slices->reported_before) * (slices->count - 1);
 }
