@@ -14,10 +14,7 @@ static bool same_side(const rsti_box *a, const rsti_box *b, int side) {
 
 /* NULL unless the piece only copies, by strides alone. */
 static const rsti_box *plain_box(rsti_algebra *algebra, const rsti_piece *piece) {
-    if (piece->op != RST_OP_SET || piece->ordered || piece->src.stage->action != RSTI_BUFFER ||
-        piece->src.stage->computes || piece->dst.stage->action != RSTI_BUFFER)
-        return NULL;
-    const rsti_box *box = rsti_box_of(algebra, piece);
+    const rsti_box *box = rsti_is_one_move(piece) ? rsti_box_of(algebra, piece) : NULL;
     return box && box->n_streams == RSTI_FIRST_LOOKUP ? box : NULL;
 }
 

@@ -16,7 +16,7 @@ enum {
     WIDE_ELEMENT = 1024
 };
 
-static bool is_one_move(const rsti_piece *piece) {
+bool rsti_is_one_move(const rsti_piece *piece) {
     return piece->op == RST_OP_SET && !piece->ordered && piece->rank < RST_PARAMS_MAX_RANK &&
            piece->src.stage->action == RSTI_BUFFER && !piece->src.stage->computes &&
            piece->dst.stage->action == RSTI_BUFFER;
@@ -36,7 +36,7 @@ static rsti_term *axis_of(rsti_term *term) {
 /* How many axes a piece maps onto themselves, if it does nothing else but permute them. Or 0. */
 static int count_mapped_axes(const rsti_piece *piece, bool *permutes) {
     const rsti_form *src = &piece->src.stage->form, *dst = &piece->dst.stage->form;
-    if (!is_one_move(piece) || !rsti_is_linear(dst) || src->count != piece->rank ||
+    if (!rsti_is_one_move(piece) || !rsti_is_linear(dst) || src->count != piece->rank ||
         src->low < piece->src.stage->place->buffer->low ||
         src->high > piece->src.stage->place->buffer->high - piece->src.stage->bytes)
         return 0;
@@ -92,7 +92,7 @@ static bool add_by_axes(rsti_planner *planner, rsti_buffer *buffer, const rsti_p
 
 /* The same piece with an innermost axis of bytes, along which bands can be cut too. */
 static bool in_bytes(rsti_algebra *algebra, const rsti_piece *piece, rsti_piece *bytes) {
-    if (!is_one_move(piece) || RST_DTYPE_SIZE(piece->dtype) == 1)
+    if (!rsti_is_one_move(piece) || RST_DTYPE_SIZE(piece->dtype) == 1)
         return false;
     rsti_term **variables = rsti_take(algebra, (size_t)piece->rank + 1, sizeof *variables);
     rsti_form byte = rsti_variable(algebra, RST_DTYPE_SIZE(piece->dtype));

@@ -212,6 +212,8 @@ bool rsti_stages_may_overlap(const rsti_stage *a, const rsti_stage *b);
 bool rsti_stages_coincide(const rsti_stage *a, const rsti_stage *b);
 /* A bit for each dimension of a piece that is RST_DIM_DISTINCT. */
 uint64_t rsti_distinct_dimensions(const rsti_piece *piece);
+/* Whether a piece only copies from one buffer to one, with room for another dimension. */
+bool rsti_is_one_move(const rsti_piece *piece);
 /* Whether a piece writes each element with what it reads there. */
 bool rsti_is_identity(const rsti_piece *piece);
 /* Whether a list of pieces into `buffer` may write what one piece reads. With `together`, that is

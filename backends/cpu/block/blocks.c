@@ -212,7 +212,7 @@ static rsti_cpu_job *plan(const rsti_cpu_request *request) {
     count_bytes(job, &read, &written);
     /* A band of a large plan finds its source in memory too. But in a shift, each thread writes the
      * lines that it read for the band before, and a plain copy was a third faster on Zen 3. */
-    job->base.keeps_order = keeps_order(job, written);
+    job->base.keeps_order = request->is_large && keeps_order(job, written);
     const bool is_large = rsti_is_beyond_cache(resources, read, written);
     const bool is_band =
         !is_large && request->is_large && written >= resources->l2_bytes / 4 &&

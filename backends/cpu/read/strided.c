@@ -107,6 +107,20 @@ static int64_t cheapest(const rsti_builder *builder, const rsti_shape *shape,
     return lowest;
 }
 
+/* Makes `first` end in a tile at `tile`, laid out in the order of its axes, and `second` go on from
+ * there. Gives the tile's bytes. */
+static int64_t split_at_tile(rsti_shape *first, rsti_shape *second, int64_t tile) {
+    *second = rsti_shape_copy(first, second->axes);
+    first->to = second->from = tile;
+    int64_t bytes = first->width;
+    for (int axis = 0; axis < first->rank; axis++) {
+        first->axes[axis].to = second->axes[axis].from = bytes;
+        bytes *= first->axes[axis].extent;
+        bytes = bytes % (4 * RSTI_LINE_BYTES) ? bytes : rsti_odd_lines(bytes);
+    }
+    return bytes;
+}
+
 /* Splits a move in two, by way of a tile in the source's order, but for one axis that goes first.
  * The tile is at `tile`. Gives its bytes. */
 static int64_t split_move(const rsti_shape *shape, int inner, int64_t tile, rsti_shape *first,
@@ -118,14 +132,7 @@ static int64_t split_move(const rsti_shape *shape, int inner, int64_t tile, rsti
     rsti_shape_sort_by_source(first);
     memmove(first->axes + 1, first->axes, (size_t)first->rank++ * sizeof leading);
     first->axes[0] = leading;
-    *second = rsti_shape_copy(first, second->axes);
-    first->to = second->from = tile;
-    int64_t bytes = shape->width;
-    for (int axis = 0; axis < shape->rank; axis++) {
-        first->axes[axis].to = second->axes[axis].from = bytes;
-        bytes *= first->axes[axis].extent;
-        bytes = bytes % (4 * RSTI_LINE_BYTES) ? bytes : rsti_odd_lines(bytes);
-    }
+    const int64_t bytes = split_at_tile(first, second, tile);
     rsti_shape_tidy(first);
     rsti_shape_tidy(second);
     return bytes;
@@ -266,19 +273,6 @@ bool rsti_plan_move(rsti_builder *builder, rsti_shape *shape, int from_place, in
     return true;
 }
 
-/* Splits a move in two, by way of a new tile in the destination's order. */
-static void detour(rsti_builder *builder, rsti_shape *to_tile, rsti_shape *from_tile) {
-    rsti_shape_tidy(to_tile);
-    *from_tile = rsti_shape_copy(to_tile, from_tile->axes);
-    int64_t bytes = to_tile->width;
-    for (int axis = 0; axis < to_tile->rank; axis++) {
-        to_tile->axes[axis].to = from_tile->axes[axis].from = bytes;
-        bytes *= to_tile->axes[axis].extent;
-        bytes = bytes % (4 * RSTI_LINE_BYTES) ? bytes : rsti_odd_lines(bytes);
-    }
-    to_tile->to = from_tile->from = rsti_take_tile(builder, bytes);
-}
-
 bool rsti_plan_exchange(rsti_builder *builder, rsti_shape *shape, int place, rsti_label *label) {
     rsti_cpu_axis axes[2][RSTI_MAX_AXES];
     rsti_shape back = rsti_shape_copy(shape, axes[0]), rest = {.axes = axes[1]};
@@ -286,7 +280,8 @@ bool rsti_plan_exchange(rsti_builder *builder, rsti_shape *shape, int place, rst
     back.to = shape->from;
     for (int axis = 0; axis < shape->rank; axis++)
         axes[0][axis] = (rsti_cpu_axis){axes[0][axis].extent, axes[0][axis].to, axes[0][axis].from};
-    detour(builder, shape, &rest);
+    rsti_shape_tidy(shape);
+    rsti_take_tile(builder, split_at_tile(shape, &rest, builder->tile_top));
     *label = (rsti_label){"exchange", shape->width};
     return rsti_plan_move(builder, shape, place, RSTI_PLACE_TILES) &&
            rsti_plan_move(builder, &back, RSTI_PLACE_OUTPUT, place) &&
