@@ -609,7 +609,7 @@ typedef struct rst_plan_info {
     uint64_t workspace_bytes; /* other scratch memory that each submit leases from its queue */
     const void *params;       /* what the backend gets: see <restride/params.h> */
     size_t params_bytes;
-    /* How many times the records write the bytes that the outputs need, rounded: 1 unless elements
+    /* How many times the device writes the bytes that the outputs need, rounded: 1 unless elements
      * go through temporaries or workspace, and 0 if there is nothing to do. */
     size_t passes;
 } rst_plan_info;

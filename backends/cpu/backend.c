@@ -129,6 +129,7 @@ const rst_backend *rst_backend_entry(const rst_services *services) {
         .kernel_create = rsti_cpu_kernel_create,
         .kernel_destroy = rsti_cpu_kernel_destroy,
         .execute = execute,
+        .flags = RST_BACKEND_EXCHANGES,
     };
     rsti_cpu_services = services;
     return &backend;

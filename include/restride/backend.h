@@ -103,7 +103,9 @@ enum {
     RST_BACKEND_PLAIN_COPIES_BLOCK = 1,
     /* A command that waits for an event holds up other queues too. So the core waits on the host
      * for an imported event that the device might never signal by itself. */
-    RST_BACKEND_WAITS_STALL_DEVICE = 2
+    RST_BACKEND_WAITS_STALL_DEVICE = 2,
+    /* It follows RST_MOVE_EXCHANGE, which the core then counts in a plan's passes. */
+    RST_BACKEND_EXCHANGES = 4
 };
 
 typedef struct rst_backend {

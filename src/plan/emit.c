@@ -13,6 +13,7 @@ typedef struct emitter {
     uint32_t n_work;
     uint32_t phase_start; /* in the work list */
     double written;       /* bytes */
+    double exchanged;     /* those that an exchange would not write to the workspace */
 } emitter;
 
 static void end_phase(emitter *e) {
@@ -34,7 +35,9 @@ static void list_move(emitter *e, rst_link link) {
     e->program->n_boxes++;
     e->program->needs_fp64 |= (move->number == RST_NUMBER_FLOAT && move->element_bytes == 8) ||
                               (move->number == RST_NUMBER_COMPLEX && move->element_bytes == 16);
-    e->written += (double)move->count * move->element_bytes;
+    double bytes = (double)move->count * move->element_bytes;
+    e->written += bytes;
+    e->exchanged += move->flags & RST_MOVE_EXCHANGE ? bytes : 0;
     list_work(e, link, move->count, move->element_bytes);
 }
 
@@ -169,10 +172,10 @@ static void emit_sketches(rsti_planner *planner) {
 }
 
 /* A little more, such as the edges of a block, is not counted as another pass. */
-static size_t count_passes(const emitter *e) {
+static size_t count_passes(const emitter *e, double written) {
     double needed = e->blob.planner->output_bytes;
-    double passes = needed > 0 ? e->written / needed + 0.9 : 0;
-    return e->written == 0 ? 0 : passes < 1 ? 1 : passes < 1e9 ? (size_t)passes : (size_t)1e9;
+    double passes = needed > 0 ? written / needed + 0.9 : 0;
+    return written == 0 ? 0 : passes < 1 ? 1 : passes < 1e9 ? (size_t)passes : (size_t)1e9;
 }
 
 static void finish(emitter *e) {
@@ -182,7 +185,8 @@ static void finish(emitter *e) {
         .n_slots = (rst_u32)(RST_SLOT_BUFFERS + e->program->n_inputs + e->program->n_outputs),
         .n_work = e->n_work,
         .workspace_bytes = (rst_u64)planner->workspace_bytes};
-    e->program->passes = count_passes(e);
+    e->program->passes = count_passes(e, e->written);
+    e->program->exchanging_passes = count_passes(e, e->written - e->exchanged);
     void *work = rsti_blob_table(&e->blob, e->n_work, sizeof *e->work, &header.work);
     if (work)
         memcpy(work, e->work, e->n_work * sizeof *e->work);
@@ -208,7 +212,7 @@ static void write_records(emitter *e) {
 static void start_again(emitter *e) {
     e->blob.size = e->blob.phase = e->n_work = e->phase_start = 0;
     e->program->n_boxes = e->program->moved_bytes = 0;
-    e->written = 0;
+    e->written = e->exchanged = 0;
     for (rsti_buffer *constant = e->blob.planner->constants; constant; constant = constant->older)
         constant->base = 0;
 }

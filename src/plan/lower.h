@@ -35,6 +35,7 @@ typedef struct rsti_program {
     struct rsti_note *notes;        /* for each entry of the work list: what words say about it */
     struct rsti_sketches *sketches; /* the maps that were cut into boxes */
     size_t passes;                  /* as in rst_plan_info */
+    size_t exchanging_passes;       /* the same on a backend that exchanges */
     struct rsti_lowering *request;  /* kept for rsti_lower_sharing(), with its graph */
     rsti_arena arena;
 } rsti_program;

@@ -71,6 +71,8 @@ static rst_status place(rst_plan *plan, rst_context *context, rst_device *device
         return status;
     plan->context = rst_context_retain(context);
     plan->device = device;
+    if (context->backend->flags & RST_BACKEND_EXCHANGES)
+        plan->program.passes = plan->program.exchanging_passes;
     if (plan->program.params->n_work == 0)
         return RST_OK;
     return plan_natively(plan);

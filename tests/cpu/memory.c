@@ -120,12 +120,27 @@ static void a_tight_budget_is_met_with_fewer_threads(void **state) {
     rst_graph_free(graph);
 }
 
+static void a_flip_in_place_is_one_pass_where_it_is_exchanged(void **state) {
+    (void)state;
+    rst_graph *graph = rst_graph_new();
+    rst_expr *x = rst_input(graph, "x", RST_F32, 2, (int64_t[]){3000, 3000}, NULL);
+    rst_output output = {.expr = rst_parse(graph, "x[::-1]"), .alias = x};
+    for (int on_cpu = 0; on_cpu < 2; on_cpu++) {
+        rst_plan *plan;
+        assert_ok(rst_plan_create(NULL, on_cpu ? cpu : NULL, 1, &output, NULL, &plan));
+        assert_int_equal(rst_plan_get_info(plan)->passes, on_cpu ? 1 : 2);
+        rst_plan_release(plan);
+    }
+    rst_graph_free(graph);
+}
+
 int main(void) {
     setenv("RESTRIDE_NUM_THREADS", "4", 1);
     if (rst_device_select("cpu", &cpu) != RST_OK)
         return 1;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_tight_budget_is_met_with_fewer_threads),
+        cmocka_unit_test(a_flip_in_place_is_one_pass_where_it_is_exchanged),
         cmocka_unit_test(a_tiny_call_allocates_nothing),
         cmocka_unit_test(nor_does_a_large_one_on_a_warm_queue),
         cmocka_unit_test(workspace_stays_within_a_mebibyte_for_each_thread),
