@@ -181,6 +181,8 @@ static rst_status take_table(rsti_plugin *plugin, entry_point *entry) {
     return RST_OK;
 }
 
+/* One that is refused stays open until the rest are closed. Other threads may be going through the
+ * names of the loaded libraries, under a lock of the C library's that race detectors cannot see. */
 static rst_status open_plugin(rsti_plugin *plugin) {
     const char *name = plugin->info.name;
     if (!*plugin->info.path && built_in_cpu && strcmp(name, "cpu") == 0)
@@ -192,17 +194,11 @@ static rst_status open_plugin(rsti_plugin *plugin) {
                          name);
     if (rsti_library_check(plugin->info.path) != RST_OK)
         return RST_ERROR_SYSTEM;
-    plugin->library = dlopen(plugin->info.path, RTLD_NOW | RTLD_LOCAL);
-    if (!plugin->library)
+    if (!plugin->library && !(plugin->library = dlopen(plugin->info.path, RTLD_NOW | RTLD_LOCAL)))
         return rsti_fail(RST_ERROR_SYSTEM, "it cannot be loaded: %s", dlerror());
     entry_point *entry = (entry_point *)dlsym(plugin->library, "rst_backend_entry");
-    rst_status status = entry ? take_table(plugin, entry)
-                              : rsti_fail(RST_ERROR_UNSUPPORTED, "it has no rst_backend_entry");
-    if (status != RST_OK) {
-        dlclose(plugin->library);
-        plugin->library = NULL;
-    }
-    return status;
+    return entry ? take_table(plugin, entry)
+                 : rsti_fail(RST_ERROR_UNSUPPORTED, "it has no rst_backend_entry");
 }
 
 /* A failure is not remembered, since its cause may have been a passing lack of memory. */

@@ -3,6 +3,7 @@
 #include "runtime/fixture.h"
 #include "support/random.h"
 
+#include <link.h>
 #include <pthread.h>
 #include <stdio.h>
 
@@ -65,6 +66,20 @@ static void the_first_calls_may_come_from_many_threads(void **state) {
     on_every_thread(start_up);
     for (int k = 1; k < THREADS; k++)
         assert_ptr_equal(default_contexts[k], default_contexts[0]);
+}
+
+static int is_refused_plugin(struct dl_phdr_info *library, size_t size, void *unused) {
+    (void)size, (void)unused;
+    return strstr(library->dlpi_name, "restride-future") != NULL;
+}
+
+/* Were it closed, ThreadSanitizer would see a race with any thread that reads its name, as a first
+ * copy does when it looks for GPU drivers. */
+static void a_refused_plugin_is_not_closed_under_other_threads(void **state) {
+    (void)state;
+    for (size_t k = 0; rst_plugin_get_info(k); k++)
+        continue;
+    assert_true(dl_iterate_phdr(is_refused_plugin, NULL));
 }
 
 static int32_t transposed(int32_t k) {
@@ -218,6 +233,7 @@ int main(void) {
     setenv("RESTRIDE_NUM_THREADS", "4", 1);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_first_calls_may_come_from_many_threads),
+        cmocka_unit_test(a_refused_plugin_is_not_closed_under_other_threads),
         cmocka_unit_test(large_jobs_share_plans_queues_and_the_pool),
         ON_BOTH(each_thread_gets_its_own_failures_and_the_handler_all_the_rest)};
     return cmocka_run_group_tests(tests, NULL, NULL);
