@@ -22,7 +22,7 @@ cpu_sources += \
     backends/cpu/kernels/vector_parts.h backends/cpu/kernels/vector_pipeline.h \
     backends/cpu/kernels/vector_runs.h backends/cpu/kernels/vector_shuffles.h \
     backends/cpu/kernels/vector_stream.h backends/cpu/kernels/vector_tiles.h \
-    backends/cpu/kernels/vector_translate.h \
+    backends/cpu/kernels/vector_translate.h backends/cpu/kernels/vector_zips.h \
     backends/cpu/kernels/generic/generic.c backends/cpu/kernels/generic/map_narrow.c \
     backends/cpu/kernels/generic/map_wide.c \
     backends/cpu/launch/launch.c backends/cpu/launch/launch.h backends/cpu/launch/mixed_struct.c \

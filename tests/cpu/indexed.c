@@ -99,6 +99,18 @@ static void scatters_keep_their_order(void **state) {
     assert_reached("scatter of elements (*along a dimension)");
 }
 
+static void a_scatter_through_a_transposition_goes_in_strips(void **state) {
+    (void)state;
+    static const recipe recipes[] = {
+        {"at(y.T)[i].add(x).T", "y[A,B] i[C]<B x[C,A]", TRIAL_IN_PLACE},
+        {"at(y.T)[i].set(x).T", "y[A,B] i[C]<B x[C,A]", TRIAL_IN_PLACE},
+    };
+    for (size_t k = 0; k < COUNT_OF(recipes); k++) {
+        try_recipes(1, &recipes[k]);
+        assert_reached("scatter of rows in strips (*)");
+    }
+}
+
 static void general_maps(void **state) {
     (void)state;
     static const recipe recipes[] = {
@@ -208,6 +220,7 @@ int main(void) {
         cmocka_unit_test(gathers_of_elements),
         cmocka_unit_test(bytes_are_translated_through_a_table_for_each_channel),
         cmocka_unit_test(scatters_keep_their_order),
+        cmocka_unit_test(a_scatter_through_a_transposition_goes_in_strips),
         cmocka_unit_test(general_maps),
         cmocka_unit_test(programs_read_any_operand_and_write_any_layout),
         cmocka_unit_test(channels_that_a_list_picks_are_shuffled),

@@ -220,10 +220,10 @@ static void ten_thousand_boxes_are_right_side_by_side_and_end_to_end(void **stat
     free(parts);
 }
 
-static void large_transpositions_take_each_staged_route(void **state) {
+static void large_transpositions_take_each_route(void **state) {
     (void)state;
     sketch box = trial_permutation(2, (int64_t[]){1024, 100}, (int[]){1, 0});
-    trial_expect(4, 1, &box, TRIAL_LARGE_CACHES, RSTI_ISA_GENERIC, "transpose*, staged");
+    trial_expect(4, 1, &box, TRIAL_LARGE_CACHES, RSTI_ISA_GENERIC, "transpose*, in blocks");
     box = trial_permutation(2, (int64_t[]){200, 300}, (int[]){1, 0});
     trial_expect(16, 1, &box, TRIAL_NO_LAST_CACHE, RSTI_ISA_AVX2, "transpose*, streamed");
     box = trial_permutation(2, (int64_t[]){9000, 12}, (int[]){1, 0});
@@ -322,7 +322,7 @@ int main(void) {
         cmocka_unit_test(a_wide_transposition_keeps_its_tiles_beside_other_boxes),
         cmocka_unit_test(boxes_that_read_the_same_lines_become_one),
         cmocka_unit_test(ten_thousand_boxes_are_right_side_by_side_and_end_to_end),
-        cmocka_unit_test(large_transpositions_take_each_staged_route),
+        cmocka_unit_test(large_transpositions_take_each_route),
         cmocka_unit_test(stepped_sources_are_compacted_before_they_are_transposed),
         cmocka_unit_test(long_stepped_rows_are_transposed_a_few_at_a_time),
         cmocka_unit_test(narrow_columns_of_several_sources_are_shuffled_together),

@@ -186,9 +186,8 @@ static void describe(const rsti_cpu_job *job, size_t record, char *text, size_t 
     const rsti_member *member = &((const block_job *)job)->members[record];
     while (member->joined_to)
         member = member->joined_to;
-    static const char *const routes[] = {
-        "",           ", streamed in a sweep",   ", streamed from the source", ", staged",
-        ", streamed", ", streamed in a pipeline"};
+    static const char *const routes[] = {"", ", streamed in a sweep", ", streamed from the source",
+                                         ", streamed", ", streamed in a pipeline"};
     const rsti_cpu_grid *grid = member->grid;
     snprintf(text, capacity, "%s of %lld-byte elements, in %sblocks of %lld bytes%s%s",
              member->label.kernel, (long long)member->label.width,
@@ -227,8 +226,7 @@ static rsti_cpu_job *plan(const rsti_cpu_request *request) {
             return NULL;
         const rsti_cpu_grid *grid = &job->grids[i];
         blocks += grid->blocks;
-        if (!start.beyond_cache || grid->route == RSTI_ROUTE_DIRECT ||
-            grid->route == RSTI_ROUTE_STAGED || grid->blocks * grid->block_cost < heaviest)
+        if (grid->route == RSTI_ROUTE_DIRECT || grid->blocks * grid->block_cost < heaviest)
             continue;
         heaviest = grid->blocks * grid->block_cost;
         job->base.store_kind =

@@ -18,7 +18,6 @@ enum {
     MIN_STREAMED_ELEMENT = 256, /* shorter ones have too many partial lines, unless aligned */
     PIPELINE_SIXTEENTHS = 5,    /* of the second cache, for each of two staging buffers */
     MAX_STAGING_BYTES = 1 << 20,
-    CROWDED_STRIDE = 4096,
     AHEAD_BYTES = 4096,
     WIDEST_UNCUT = 1024, /* a wider element may be cut into blocks itself */
     MIN_STAGED_RUN = 2 * RSTI_LINE_BYTES,
@@ -111,22 +110,13 @@ static bool updates(const rsti_member *member) {
 }
 
 static rsti_route route_for(const grid_draft *plan, int64_t staging_bytes) {
-    if (staging_bytes > MAX_STAGING_BYTES || updates(plan->leader) || plan->start->exchanges)
+    const rsti_builder *start = plan->start;
+    if (!start->beyond_cache || start->stays_cached || start->exchanges || updates(plan->leader) ||
+        staging_bytes > MAX_STAGING_BYTES)
         return RSTI_ROUTE_DIRECT;
-    if (plan->start->beyond_cache && !plan->start->stays_cached)
-        return staging_bytes <=
-                       rsti_cpu_min(plan->request->resources->l2_bytes * PIPELINE_SIXTEENTHS / 16,
-                                    MAX_STAGING_BYTES / 2)
-                   ? RSTI_ROUTE_PIPELINED
-                   : RSTI_ROUTE_STREAMED;
-    /* Rows of a tile that share a few sets of the first cache push each other out half written. */
-    int64_t rows = 1;
-    for (int axis = plan->run_rank; axis < plan->cells.rank; axis++)
-        if (plan->cell_axes[axis].to % CROWDED_STRIDE == 0)
-            rows *= plan->extents[axis];
-    return rows > 2 * RSTI_STREAMS && plan->cells.width < RSTI_LINE_BYTES && !plan->leader->program
-               ? RSTI_ROUTE_STAGED
-               : RSTI_ROUTE_DIRECT;
+    const int64_t half = plan->request->resources->l2_bytes * PIPELINE_SIXTEENTHS / 16;
+    return staging_bytes <= rsti_cpu_min(half, MAX_STAGING_BYTES / 2) ? RSTI_ROUTE_PIPELINED
+                                                                      : RSTI_ROUTE_STREAMED;
 }
 
 static void write_unstaged(grid_draft *plan, rsti_route route, int64_t scratch_bytes) {

@@ -7,13 +7,12 @@
 /* Up to two axes end in a short block, so there are four forms of block. */
 enum { RSTI_BLOCK_FORMS = 4 };
 
-/* How a block reaches the destination. From RSTI_ROUTE_STAGED on, by a staging buffer. */
+/* How a block reaches the destination. From RSTI_ROUTE_STREAMED on, by a staging buffer. */
 typedef enum rsti_route {
     RSTI_ROUTE_DIRECT,
     RSTI_ROUTE_SWEPT,    /* from the registers of a transposition */
     RSTI_ROUTE_ELEMENTS, /* from the source of long elements */
-    RSTI_ROUTE_STAGED,   /* within the cache */
-    RSTI_ROUTE_STREAMED, /* beyond it, while the next source is prefetched */
+    RSTI_ROUTE_STREAMED, /* while the next source is prefetched */
     RSTI_ROUTE_PIPELINED /* and while the next block is assembled in a second buffer */
 } rsti_route;
 

@@ -68,17 +68,6 @@ static bool continues(const located_block *block, const located_block *next) {
     return true;
 }
 
-static void copy_out(const rsti_kernels *kernels, const located_block *block, const char *staging) {
-    rsti_patch patch = {.width = block->form->runs.width, .rows.extent = 1, .layers.extent = 1};
-    rsti_runs runs;
-    for (rsti_runs_start(&runs, &block->form->runs); runs.shape;) {
-        char *to = block->to + runs.to;
-        const char *from = staging + runs.from;
-        patch.columns = rsti_runs_take(&runs, INT64_MAX);
-        kernels->copy[rsti_width_class(patch.width)](to, from, &patch, NULL);
-    }
-}
-
 /* Finishes writing the block before, and starts on this one. `other` is the next one's buffer.
  * If that is the same, this block is written at once. */
 static void start_writing(const rsti_kernels *kernels, rsti_pipeline *pipeline,
@@ -117,7 +106,7 @@ void rsti_grid_run(const rsti_cpu_grid *grid, const rsti_kernels *kernels, int64
     start_pipeline(&pipeline, kernels, call);
     const rsti_route route =
         grid->one_run && !pipeline.non_temporal ? RSTI_ROUTE_DIRECT : grid->route;
-    const bool staged = route >= RSTI_ROUTE_STAGED;
+    const bool staged = route >= RSTI_ROUTE_STREAMED;
     const bool cached = route == RSTI_ROUTE_DIRECT || !pipeline.non_temporal;
     const uintptr_t scratch = (uintptr_t)call->scratch,
                     tiles = scratch + (uintptr_t)grid->route_bytes;
@@ -150,9 +139,7 @@ void rsti_grid_run(const rsti_cpu_grid *grid, const rsti_kernels *kernels, int64
         work.places = block->places;
         for (const rsti_cpu_step *step = block->form->steps; step; step = step->next)
             step->run(step, &work);
-        if (route == RSTI_ROUTE_STAGED)
-            copy_out(kernels, block, buffers[0]);
-        else if (staged)
+        if (staged)
             start_writing(kernels, &pipeline, block, next, buffers[~number & 1]);
     }
     if (route == RSTI_ROUTE_ELEMENTS)

@@ -4,7 +4,6 @@
 #include "cpu/write/stores.h"
 
 enum {
-
     MAX_SHARED_OFFSETS = 1 << 16,
     MAX_TABLE_WIDTH = 16,
     MIN_TABLE_COLUMNS = 32, /* for a table that serves only one row */
@@ -101,7 +100,7 @@ static unsigned lookups_on(const rsti_walk_job *job, unsigned side) {
     return on;
 }
 
-/* Gives the columns of a strip for a scatter that transposes, and otherwise 0. */
+/* Gives the columns of a strip for a scatter that transposes either side, and otherwise 0. */
 static int64_t choose_strip(const rsti_walk_job *job, int64_t cache_bytes) {
     const rst_move *move = &job->box.move;
     const rst_dim *row = &job->dims[job->row];
@@ -110,6 +109,10 @@ static int64_t choose_strip(const rsti_walk_job *job, int64_t cache_bytes) {
         move->count * move->element_bytes < cache_bytes / 4 ||
         (move->flags & RST_MOVE_ORDERED && !(row->flags & RST_DIM_DISTINCT)))
         return 0;
+    /* All that the indices reach in each of its columns has to stay in the cache. */
+    const int64_t reached = reach_of(job, RST_SIDE_DESTINATION, ~0U).bytes;
+    if (reached > job->unit_bytes && reached <= rsti_cpu_abs(row->dst_stride))
+        return rsti_cpu_min(strip, rsti_cpu_max(cache_bytes / 2 / reached, RSTI_STREAMS));
     return rsti_box_transposes(job->params, (const rst_box *)job->record) ? strip : 0;
 }
 

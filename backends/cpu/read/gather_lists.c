@@ -93,7 +93,7 @@ static void move_some(const address_batch *batch, int64_t first, int64_t end) {
     rsti_row_list rows = {.to = batch->to + first,
                           .from = batch->from + first,
                           .count = end - first,
-                          .bytes = columns * (job->tabled ? job->unit_bytes : mover->bytes),
+                          .bytes = columns * job->unit_bytes,
                           .stores = mover->stores,
                           .fetch_source = job->fetch_source,
                           .fetch_destination = job->fetch_destination};
@@ -107,12 +107,10 @@ static void move_some(const address_batch *batch, int64_t first, int64_t end) {
                                 .next = (gathers ? batch->from : batch->to)[end - 1],
                                 .scattered = gathers ? job->fetch_source : job->fetch_destination};
         rsti_cpu_table_move(job, &rows, &table, batch->holes, batch->n_holes);
-    } else if (!row || (row->src_stride == mover->bytes && row->dst_stride == mover->bytes)) {
-        rsti_cpu_move_rows(mover, &rows);
     } else {
-        for (int64_t k = first; k < end; k++)
-            rsti_cpu_move_line(mover, batch->to[k], row->dst_stride, batch->from[k],
-                               row->src_stride, columns);
+        rsti_cpu_move_lines(
+            mover, &rows,
+            (rsti_cpu_axis){columns, row ? row->src_stride : 0, row ? row->dst_stride : 0});
     }
 }
 
@@ -137,7 +135,6 @@ static void make_table(address_batch *batch) {
     const rst_dim *row = &job->dims[job->row];
     rsti_area area = {1, row_columns(batch)};
     rsti_cpu_table_tracks tracks;
-    tracks.settled = 0;
     tracks.side = (rsti_cpu_track){.step = job->table_side == RST_SIDE_SOURCE ? row->src_stride
                                                                               : row->dst_stride};
     for (unsigned left = job->in_row; left; left &= left - 1) {
@@ -245,8 +242,10 @@ bool rsti_cpu_run_short_list(const rsti_cpu_job *base, int64_t first, int64_t en
     uintptr_t lists[2][RSTI_CPU_SHORT_LIST];
     rsti_cpu_look_up(lookup, &indices, area, &sides[lookup->side], lists[lookup->side], NULL);
     list_track(sides[!lookup->side], area, lists[!lookup->side]);
-    rsti_cpu_move_rows(&job->mover,
-                       &(rsti_row_list){lists[RST_SIDE_DESTINATION], lists[RST_SIDE_SOURCE],
-                                        .count = area.columns, .bytes = job->unit_bytes});
+    rsti_cpu_move_lines(&job->mover,
+                        &(rsti_row_list){lists[RST_SIDE_DESTINATION], lists[RST_SIDE_SOURCE],
+                                         .count = area.columns},
+                        (rsti_cpu_axis){job->row > 0 ? job->dims[1].extent : 1, job->mover.bytes,
+                                        job->mover.bytes});
     return true;
 }

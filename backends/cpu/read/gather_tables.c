@@ -24,7 +24,6 @@ typedef struct table_pass {
     int64_t share;     /* of a later row that each column prefetches, in 256ths of a byte */
     int64_t kept_rows; /* the whole rows in `offsets`, if all rows have the same */
     int64_t n_holes;
-    unsigned settled; /* the lookups that are in `pattern` */
     int32_t pattern[PIECE], offsets[PIECE], holes[PIECE];
 } table_pass;
 
@@ -52,21 +51,6 @@ static void start_pieces(table_pass *pass, const rsti_cpu_walk *walk) {
     pass->rows_in_piece = rows > ROW_GROUP ? rows - rows % ROW_GROUP : rows;
     rsti_area area = {pass->rows_in_piece, rsti_cpu_min(columns, PIECE)};
     rsti_cpu_table_start(&pass->tracks.side, area, pass->pattern);
-    /* One that changes only along short rows, as a channel's number does, is looked up just once.
-     */
-    pass->settled = 0;
-    for (unsigned left = rows > 1 && !job->guarded ? job->in_row : 0; left; left &= left - 1) {
-        const rst_lookup *lookup = &job->lookups[__builtin_ctz(left)];
-        const rsti_cpu_track *track = &pass->tracks.indices[__builtin_ctz(left)];
-        if (rsti_job_lookups_along(job, 0, dim) & left & -left)
-            continue;
-        pass->settled |= left & -left;
-        uintptr_t first =
-            track->start - (uintptr_t)(lookup->offset + pass->first_column * track->step);
-        for (int64_t k = 0; k < area.rows * columns; k++)
-            pass->pattern[k] += (int32_t)rsti_cpu_look_up_one(
-                lookup, first + (uintptr_t)(k % columns * track->step));
-    }
     pass->share = job->fetch_bytes ? job->fetch_bytes * 256 / columns : 0;
     pass->rows_ahead = job->fetch_bytes ? (AHEAD_BYTES - 1) / job->fetch_bytes + 1 : 0;
 }
@@ -81,19 +65,12 @@ static void make_table(table_pass *pass, int64_t row, int64_t column, rsti_area 
         return;
     rsti_cpu_table_tracks tracks;
     tracks.side = pass->tracks.side;
-    tracks.settled = pass->settled;
     for (unsigned left = job->in_row; left; left &= left - 1) {
         int k = __builtin_ctz(left);
         tracks.indices[k] = pass->tracks.indices[k];
         tracks.indices[k].start = place_on(&tracks.indices[k], row, column);
     }
-    /* Part of a row does not line up with those lookups. */
-    if (pass->settled && piece.columns < job->dims[job->division.rank - 1].extent) {
-        tracks.settled = 0;
-        rsti_cpu_table_start(&tracks.side, piece, pass->offsets);
-    } else
-        memcpy(pass->offsets, pass->pattern,
-               (size_t)(piece.rows * piece.columns) * sizeof(int32_t));
+    memcpy(pass->offsets, pass->pattern, (size_t)(piece.rows * piece.columns) * sizeof(int32_t));
     pass->n_holes = rsti_cpu_table_finish(job, &tracks, piece, pass->offsets, pass->holes);
     pass->kept_rows = job->same_rows && piece.rows > 1 ? piece.rows : 0;
 }

@@ -14,7 +14,7 @@ void rsti_cpu_table_start(const rsti_cpu_track *side, rsti_area area, int32_t *o
 
 static bool add_quickly(const rsti_walk_job *job, const rsti_cpu_table_tracks *tracks,
                         rsti_area area, int32_t *offsets) {
-    for (unsigned left = job->in_row & ~tracks->settled; left; left &= left - 1) {
+    for (unsigned left = job->in_row; left; left &= left - 1) {
         const rst_lookup *lookup = &job->lookups[__builtin_ctz(left)];
         const rsti_cpu_track *indices = &tracks->indices[__builtin_ctz(left)];
         int64_t bytes = lookup->index_type & RST_INDEX_SIZE;

@@ -7,7 +7,6 @@
 
 /* Where the indices of an area are: a track for each lookup in `in_row`, by its number. */
 typedef struct rsti_cpu_table_tracks {
-    unsigned settled;    /* a bit for each lookup that the offsets were started with */
     rsti_cpu_track side; /* its start is not used */
     rsti_cpu_track indices[RST_PARAMS_MAX_LOOKUPS];
 } rsti_cpu_table_tracks;

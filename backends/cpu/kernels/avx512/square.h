@@ -4,27 +4,11 @@
 #define RESTRIDE_CPU_KERNELS_AVX512_SQUARE_H
 
 #include "cpu/kernels/avx512/vector.h"
+#include "cpu/kernels/vector_zips.h"
 
 /* These give a square its columns, and take its rows. Each is called with constant numbers. */
 typedef vector square_reader(const void *context, int column);
 typedef void square_writer(const void *context, int row, vector value);
-
-/* Transposes each lane apart, across as many vectors as a lane has elements. */
-RSTI_INLINE void transpose_in_lanes(vector *values, int width) {
-    const int count = RSTI_LANE_BYTES / width;
-    RSTI_UNROLL
-    for (int round = 0; round < rsti_log2(count); round++) {
-        vector zipped[RSTI_LANE_BYTES];
-        RSTI_UNROLL
-        for (int i = 0; i < count / 2; i++) {
-            zipped[2 * i] = zip_low(values[i], values[i + count / 2], width);
-            zipped[2 * i + 1] = zip_high(values[i], values[i + count / 2], width);
-        }
-        RSTI_UNROLL
-        for (int i = 0; i < count; i++)
-            values[i] = zipped[i];
-    }
-}
 
 /* `width` is 1, 2, 4, 8 or 16. */
 RSTI_INLINE void transpose_square(int width, square_reader *read, square_writer *write,
@@ -36,7 +20,7 @@ RSTI_INLINE void transpose_square(int width, square_reader *read, square_writer 
         RSTI_UNROLL
         for (int i = 0; i < count; i++)
             bands[band][i] = read(context, band * count + i);
-        transpose_in_lanes(bands[band], width);
+        transpose_lanes(bands[band], count, width);
     }
     _Pragma("GCC unroll 4") for (int i = 0; i < count; i++) {
         vector even_01 = even_lanes(bands[0][i], bands[1][i]);

@@ -72,7 +72,7 @@ RSTI_INLINE void move_oblong(const line_tile *tile, int slot) {
         values[i] = _mm512_inserti32x4(values[i], read_lane(tile, 2 * count + i), 2);
         values[i] = _mm512_inserti32x4(values[i], read_lane(tile, 3 * count + i), 3);
     }
-    transpose_in_lanes(values, slot);
+    transpose_lanes(values, count, slot);
     RSTI_UNROLL
     for (int i = 0; i < count; i++) {
         if (tile->kind == SHALLOW) {
