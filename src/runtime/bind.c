@@ -42,6 +42,9 @@ static rst_status bind_one(rsti_job *job, const rst_queue *queue, const rst_buff
         return too_small(use, buffer);
     if (!used)
         return RST_OK;
+    job->kinds[RST_SLOT_BUFFERS + k] = RST_MEMORY_DEVICE;
+    if (rsti_is_known_plain(queue, buffer->data, use->low, use->high))
+        return RST_OK;
     rst_memory kind;
     rst_status status = rsti_memory_check(queue, buffer->data, use->low, use->high, &kind);
     job->kinds[RST_SLOT_BUFFERS + k] = kind == RST_MEMORY_PLAIN ? RST_MEMORY_DEVICE : kind;

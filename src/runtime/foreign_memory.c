@@ -17,9 +17,7 @@
     "Use a queue of the context that owns it: rst_context_adopt() in <restride/native.h>, or "     \
     "restride::queue in <restride/sycl.hpp>"
 
-enum { SEEN_BITS = 8, SMALLEST_PAGE = 4096 };
-
-static _Thread_local uintptr_t seen[1 << SEEN_BITS]; /* the last bytes of pages */
+_Thread_local uintptr_t rsti_seen_pages[1 << RSTI_SEEN_BITS];
 static atomic_bool driver_is_loaded;
 static unsigned long long n_loads_searched; /* under the allocations' lock */
 
@@ -94,13 +92,10 @@ rst_status rsti_refuse_device_memory(const void *pointer) {
 }
 
 rst_status rsti_require_host_memory(const void *byte) {
-    const uintptr_t page = (uintptr_t)byte | (SMALLEST_PAGE - 1);
-    uintptr_t *place =
-        &seen[page / SMALLEST_PAGE * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SEEN_BITS)];
-    if (*place == page)
+    if (*rsti_seen_place((uintptr_t)byte) == rsti_page_of((uintptr_t)byte))
         return RST_OK;
     rst_status status = !has_driver() || is_readable(byte) ? RST_OK : judge_unreadable(byte, true);
     if (status == RST_OK)
-        *place = page;
+        *rsti_seen_place((uintptr_t)byte) = rsti_page_of((uintptr_t)byte);
     return status;
 }

@@ -19,7 +19,7 @@ typedef struct answer {
 
 pthread_mutex_t rsti_allocations_lock = PTHREAD_MUTEX_INITIALIZER;
 static void *allocations;
-static _Atomic uint64_t edition; /* 0 while the register is empty, and otherwise never repeated */
+_Atomic uint64_t rsti_allocations_edition;
 static uint64_t n_editions;
 static _Thread_local answer answers[N_ANSWERS];
 
@@ -39,18 +39,18 @@ static rsti_allocation *look_up(const void *pointer) {
 }
 
 static void new_edition(void) {
-    edition = allocations ? ++n_editions : 0;
+    rsti_allocations_edition = allocations ? ++n_editions : 0;
 }
 
 const rsti_allocation *rsti_allocation_find(const void *pointer) {
-    uint64_t current = atomic_load_explicit(&edition, memory_order_relaxed);
+    uint64_t current = atomic_load_explicit(&rsti_allocations_edition, memory_order_relaxed);
     if (!current)
         return NULL;
     answer *known = &answers[((uintptr_t)pointer * UINT64_C(0x9e3779b97f4a7c15) >> 60) % N_ANSWERS];
     if (known->edition != current || known->pointer != pointer) {
         pthread_mutex_lock(&rsti_allocations_lock);
         const rsti_allocation *found = look_up(pointer);
-        *known = (answer){pointer, edition, found ? *found : (rsti_allocation){0}};
+        *known = (answer){pointer, rsti_allocations_edition, found ? *found : (rsti_allocation){0}};
         pthread_mutex_unlock(&rsti_allocations_lock);
     }
     return known->allocation.base ? &known->allocation : NULL;

@@ -132,18 +132,15 @@ static bool has_room(const shuffle_unit *unit, int64_t taken) {
 
 /* The lowest key from `covered` on, or INT64_MAX. */
 static int64_t next_key(const int64_t *keys, int64_t count, int64_t covered) {
-    /* Those below it wrap around. Four minima do not wait for each other. */
-    uint64_t nearest[4] = {UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX},
-             lowest = INT64_MAX - (uint64_t)covered;
-    for (int64_t k = 0; k < count; k += 4) {
-        _Pragma("GCC unroll 4") for (int i = 0; i < 4; i++) {
-            uint64_t distance = (uint64_t)keys[rsti_cpu_min(k + i, count - 1)] - (uint64_t)covered;
-            nearest[i] = distance < nearest[i] ? distance : nearest[i];
-        }
+    /* Those below it wrap around. Two minima, from both ends, do not wait for each other. */
+    uint64_t front = INT64_MAX - (uint64_t)covered, back = front;
+    for (const int64_t *last = keys + count - 1; keys <= last; keys++, last--) {
+        const uint64_t ahead = (uint64_t)*keys - (uint64_t)covered,
+                       behind = (uint64_t)*last - (uint64_t)covered;
+        front = ahead < front ? ahead : front;
+        back = behind < back ? behind : back;
     }
-    for (int i = 0; i < 4; i++)
-        lowest = nearest[i] < lowest ? nearest[i] : lowest;
-    return (int64_t)(lowest + (uint64_t)covered);
+    return (int64_t)((front < back ? front : back) + (uint64_t)covered);
 }
 
 /* A load of the window at the key `start`, for those of `keys` in it that are not below `first`. */
@@ -276,6 +273,10 @@ static int64_t choose_shared_round(shuffle_unit *unit) {
             next.extent * rsti_cpu_abs(next.from) == rsti_cpu_abs(unit->rounds.from))
             unit->channel_axis = axis;
     }
+    /* A step leaves gaps in its windows. */
+    if (unit->rounds.extent > 1 && whole_taken(unit) > 1 && !unit->channel_axis &&
+        rsti_cpu_abs(stride_of(unit, 0)) > unit->position_bytes)
+        return RSTI_DECLINED;
     const int64_t most = rsti_cpu_min(most_taken(unit), RSTI_PASS_WINDOWS * whole_taken(unit));
     for (unit->taken = whole_taken(unit); unit->taken <= most; unit->taken *= 2) {
         const int64_t count = cover_shared(unit, NULL, NULL);
@@ -360,7 +361,10 @@ int64_t rsti_shuffle_cost(const rsti_builder *builder, const rsti_cpu_part *part
         /* The inner axis alone may need too many loads. */
         int64_t loads = rsti_cpu_min(inner.extent, window / cell_bytes) *
                         rsti_cpu_min(rsti_cpu_abs(inner.from), window) / window;
-        if (rsti_shape_bytes(&parts->shape) / window * (loads <= most_shared(kernels) ? 2 : loads) /
+        const bool may_share = loads <= most_shared(kernels) &&
+                               (inner.extent <= most_shared(kernels) ||
+                                rsti_cpu_abs(inner.from) <= most_shared(kernels) * cell_bytes);
+        if (rsti_shape_bytes(&parts->shape) / window * (may_share ? 2 : loads + 1) /
                     (kernels->has_masks ? 1 : 2) +
                 2 * PASS_CYCLES >=
             budget)
@@ -388,6 +392,7 @@ typedef struct shuffle_step {
     int64_t to;
     shuffle_source *sources;
     shuffle_loop *loops; /* innermost first, after the axis of the rounds */
+    bool is_one_call;
 } shuffle_step;
 
 static void run_loops(const shuffle_step *plan, int level, char *to, const char *const *starts,
@@ -415,8 +420,11 @@ static void run(const rsti_cpu_step *step, const rsti_block *block) {
     const char *starts[MAX_SOURCES];
     for (int k = 0; k < plan->n_sources; k++)
         starts[k] = block->places[plan->sources[k].place];
-    run_loops(plan, plan->n_loops, (char *)block->places[plan->to_place] + plan->to, starts,
-              block->pipeline);
+    char *to = (char *)block->places[plan->to_place] + plan->to;
+    if (plan->is_one_call)
+        plan->kernels->shuffle(to, starts, &plan->lists, block->pipeline);
+    else
+        run_loops(plan, plan->n_loops, to, starts, block->pipeline);
 }
 
 /* Hands the kernel the first loop that is long, or else the longest. It cannot copy a short source
@@ -436,6 +444,11 @@ static void choose_rows(shuffle_step *plan) {
     lists->row_to = best->to;
     lists->row_from = best->from;
     best->extent = 1;
+    plan->is_one_call = true;
+    for (int level = 1; level <= plan->n_loops; level++)
+        plan->is_one_call &= plan->loops[level].extent == 1;
+    for (int k = 0; k < plan->n_sources; k++)
+        plan->is_one_call &= !plan->sources[k].short_bytes;
 }
 
 bool rsti_plan_shuffle(rsti_builder *builder, const rsti_cpu_part *parts, int count,
@@ -484,7 +497,7 @@ bool rsti_plan_shuffle(rsti_builder *builder, const rsti_cpu_part *parts, int co
         unit.n_sources,
         parts->shape.to,
         sources,
-        loops};
+        .loops = loops};
     choose_rows(plan);
     /* Its prefetches overlap its work, which the pipeline's bursts do not: a fifth faster on Zen 3.
      */
