@@ -26,7 +26,7 @@ core_sources += \
     src/plan/pieces.h \
     src/plan/places.c \
     src/plan/planner.h \
-    src/plan/regroup.c \
+    src/plan/regroup.c src/plan/regroup_bands.c \
     src/plan/schedule.c \
     src/plan/select.c \
     src/plan/step.c \

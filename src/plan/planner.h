@@ -7,6 +7,7 @@
  *     cut.c        a step's maps, cut into pieces that are plain boxes where possible
  *     tabulate.c   a table of offsets instead, where the pieces would be poor
  *     regroup.c    or two passes instead, where they would be a general map
+ *     regroup_bands.c  those two in turns, through a small temporary
  *     select.c     choices between computed parts that could not be cut
  *     in_place.c   how work in place keeps to its share of memory
  *     bands.c      such work as many steps, each of which saves little
@@ -198,6 +199,18 @@ bool rsti_is_plain(const rsti_stage *stage);
 /* Adds steps that copy a node by way of a temporary, if those will run faster than its pieces. */
 bool rsti_regroup(rsti_planner *planner, const rst_expr *node, const rsti_place *to,
                   const rsti_piece *pieces);
+
+/* The two halves of a copy to `to`, around a dense temporary at `place`. */
+typedef struct rsti_halves {
+    const rsti_place *place, *to;
+    rsti_piece fill, use;
+} rsti_halves;
+
+/* Of a band, unless there would be too many. */
+#define RSTI_MOST_TEMPORARY_BYTES ((int64_t)8 << 20)
+
+/* False, with no step added, if the temporary is small already or there are no good bands. */
+bool rsti_add_halves_in_bands(rsti_planner *planner, const rsti_halves *halves);
 
 /* Leaves no computation below a choice in a piece's source. */
 void rsti_select(rsti_planner *planner, rsti_piece *piece);

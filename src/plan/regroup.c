@@ -2,8 +2,7 @@
  *
  * A reshape whose factors do not line up leaves divisions that no cutting removes, and a general
  * map moves elements one by one, in no order that suits the cache. So does a gather from a pad or a
- * join. With the operand in a temporary, both halves are often plain. The two then take turns, band
- * by band, so that the temporary is small and stays in the cache. */
+ * join. With the operand in a temporary, both halves are often plain. */
 #include "base/checked.h"
 #include "plan/planner.h"
 
@@ -18,15 +17,12 @@ enum {
     MOST_VISITS = 256,
     /* Each further temporary is planned from inside the one before. */
     MOST_NESTING = 32,
-    /* A band is at least this many rows, as a transposition's tiles are. */
-    LEAST_ROWS = 32,
     /* An operand that is read this many times over is worth storing, whatever reads it. */
     MANY_READS = 8,
     /* Storing more than this many times what is read would cost more than the general map. */
     MOST_UNREAD = 4,
-    /* A temporary is larger only in a chain of so many candidates, whose general map would be a
-     * hundred times slower. */
-    MOST_BYTES = 16 << 20,
+    /* A temporary is a whole large array only in a chain of so many candidates, whose general map
+     * would be a hundred times slower. */
     LONG_CHAIN = 4,
     /* More boxes than this, if they take turns within a line, are slower than two passes. */
     FEW_BOXES = 12,
@@ -142,131 +138,15 @@ static rsti_place *dense_place(rsti_planner *planner, const rst_expr *node, cons
     return rsti_place_in_workspace(planner, node->rank, shape, RST_DTYPE_SIZE(node->dtype), true);
 }
 
-/* Widens `span` to the offsets that a stage reads in a buffer. */
-static void widen(const rsti_stage *stage, const rsti_buffer *buffer, int64_t span[2]) {
-    for (size_t k = 0; k < stage->n_parts; k++)
-        widen(stage->parts[k].stage, buffer, span);
-    if (stage->action == RSTI_BUFFER && stage->place->buffer == buffer) {
-        span[0] = rsti_min(span[0], rsti_max(stage->form.low, 0));
-        span[1] = rsti_max(span[1],
-                           rsti_min(stage->form.high, buffer->high - stage->bytes) + stage->bytes);
-    }
-}
-
-/* The two halves of a copy, around a temporary whose rows are those of its first long axis. */
-typedef struct halves {
-    rsti_place *place;
-    rsti_piece fill, use;
-    int64_t row_bytes;
-} halves;
-
-/* The pieces of one band of the second half, and the rows that they read. */
-typedef struct band {
-    rsti_piece *pieces;
-    int64_t first_row, rows;
-} band;
-
-static band cut_band(rsti_algebra *algebra, const halves *h, int dim, int64_t first,
-                     int64_t count) {
-    rsti_piece piece = h->use;
-    if (!rsti_piece_narrow(algebra, &piece, piece.variables[dim], first, count))
-        return (band){0};
-    band b = {rsti_cut(algebra, &piece, false), 0, 0};
-    int64_t span[2] = {INT64_MAX, 0};
-    for (const rsti_piece *p = b.pieces; p; p = p->next)
-        widen(p->src.stage, h->place->buffer, span);
-    if (span[0] < span[1]) {
-        b.first_row = span[0] / h->row_bytes;
-        b.rows = (span[1] - 1) / h->row_bytes + 1 - b.first_row;
-    }
-    return b;
-}
-
-/* The stage, with what it has in `from` moved `shift` bytes down in another place. */
-static const rsti_stage *rebased(rsti_algebra *algebra, const rsti_stage *stage,
-                                 const rsti_buffer *from, const rsti_place *place, int64_t shift) {
-    if (stage->action == RSTI_BUFFER && stage->place->buffer == from) {
-        rsti_form offset = rsti_affine(algebra, &stage->form, 1, -shift);
-        return rsti_stage_buffer(algebra, place, &offset, stage->bytes);
-    }
-    if (stage->n_parts == 0)
-        return stage;
-    rsti_part *parts = rsti_take(algebra, stage->n_parts, sizeof *parts);
-    for (size_t k = 0; parts && k < stage->n_parts; k++)
-        parts[k] = (rsti_part){stage->parts[k].first,
-                               rebased(algebra, stage->parts[k].stage, from, place, shift)};
-    return parts ? rsti_stage_like(algebra, stage, parts) : stage;
-}
-
-static void add_band(const regrouper *r, const halves *h, const band *b) {
-    rsti_planner *planner = r->planner;
-    rsti_algebra *algebra = &planner->algebra;
-    const rsti_buffer *whole = h->place->buffer;
-    int64_t size = whole->element_bytes, shift = b->first_row * h->row_bytes;
-    rsti_piece fill = h->fill;
-    if (b->rows && rsti_piece_narrow(algebra, &fill, fill.variables[0], b->first_row, b->rows)) {
-        int64_t elements = b->rows * h->row_bytes / size;
-        const rsti_place *place = rsti_place_in_workspace(planner, 1, &elements, size, true);
-        if (!place)
-            return;
-        fill.dst.stage = rebased(algebra, fill.dst.stage, whole, place, shift);
-        rsti_step_add(planner, place->buffer, NULL, rsti_cut(algebra, &fill, false));
-        place = rsti_as_of_now(planner, place);
-        for (rsti_piece *piece = b->pieces; place && piece; piece = piece->next)
-            piece->src.stage = rebased(algebra, piece->src.stage, whole, place, shift);
-    }
-    rsti_step_add(planner, r->to->buffer, NULL, b->pieces);
-}
-
-/* Adds the halves in bands of one variable of the second, if those read few rows twice. */
-static bool add_in_bands(const regrouper *r, const halves *h, int dim, int64_t count) {
-    rsti_algebra *algebra = &r->planner->algebra;
-    int64_t length = h->use.variables[dim]->length, all_rows = h->fill.variables[0]->length;
-    count = rsti_min(count, length);
-    /* Bands that share lines of the output would each go through all of it. */
-    if (rsti_magnitude(rsti_weight_of(&h->use.dst.stage->form, h->use.variables[dim])) *
-            (uint64_t)(length / count) <
-        LINE_BYTES / 2)
-        return false;
-    band *bands = rsti_take(algebra, (size_t)count, sizeof *bands);
-    int64_t rows = 0;
-    for (int64_t k = 0, first = 0; bands && k < count; k++) {
-        int64_t positions = (length - first) / (count - k);
-        bands[k] = cut_band(algebra, h, dim, first, positions);
-        first += positions;
-        if ((rows += bands[k].rows) > all_rows + all_rows / 4 + count ||
-            (count < RSTI_MOST_BANDS && bands[k].rows > 2 * MOST_BYTES / h->row_bytes))
-            return false;
-    }
-    for (int64_t k = 0; bands && k < count && rsti_goes_on(r->planner); k++)
-        add_band(r, h, &bands[k]);
-    return true;
-}
-
-/* Rows that lie side by side in a source are best read many at a time. */
-static int64_t count_bands(const regrouper *r, const halves *h) {
-    int64_t bytes = h->place->buffer->high, rows = h->fill.variables[0]->length;
-    int64_t count = rsti_min(bytes / RSTI_BAND_BYTES + 1, RSTI_MOST_BANDS);
-    int64_t stride = rsti_weight_of(&h->fill.src.stage->form, h->fill.variables[0]);
-    if (rsti_magnitude(stride) < 64 && h->row_bytes >= 64)
-        count = rsti_min(count, rsti_max(rows / LEAST_ROWS, bytes / MOST_BYTES + 1));
-    uint64_t budget = r->planner->request->budget;
-    return budget ? rsti_min(rsti_max(count, (int64_t)(2 * ((uint64_t)bytes / budget) + 2)),
-                             RSTI_MOST_BANDS)
-                  : count;
-}
-
-static bool add_halves(regrouper *r, const rst_expr *inner, halves *h) {
+static bool add_halves(regrouper *r, const rst_expr *inner, rsti_halves *h) {
     rsti_planner *planner = r->planner;
     if (!rsti_piece_moving(planner, inner, inner, inner, h->place, &h->fill))
         return false;
-    h->row_bytes = h->place->buffer->high / h->fill.variables[0]->length;
-    int64_t count = count_bands(r, h);
-    if (count > 1 && grade_of(rsti_cut(&planner->algebra, &h->fill, false), inner->count) != POOR)
-        for (int dim = 0; dim < h->use.rank; dim++)
-            if (add_in_bands(r, h, dim, count))
-                return true;
-    if (planner->request->budget || (h->place->buffer->high > MOST_BYTES && r->count < LONG_CHAIN))
+    if (grade_of(rsti_cut(&planner->algebra, &h->fill, false), inner->count) != POOR &&
+        rsti_add_halves_in_bands(planner, h))
+        return true;
+    if (planner->request->budget ||
+        (h->place->buffer->high > RSTI_MOST_TEMPORARY_BYTES && r->count < LONG_CHAIN))
         return false;
     planner->nesting++;
     const rsti_place *place = rsti_store(planner, inner);
@@ -292,7 +172,7 @@ bool rsti_regroup(rsti_planner *planner, const rst_expr *node, const rsti_place 
         const rst_expr *inner = r.candidates[k];
         if (now == INTERLEAVED && inner->count > node->count / MANY_READS)
             continue;
-        halves h = {.place = dense_place(planner, inner, inner->shape)};
+        rsti_halves h = {.place = dense_place(planner, inner, inner->shape), .to = to};
         if (read_from(&r, inner, h.place, &h.use) &&
             grade_of(rsti_cut(&planner->algebra, &h.use, false), node->count) > now)
             return add_halves(&r, inner, &h);

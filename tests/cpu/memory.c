@@ -100,7 +100,7 @@ static void workspace_stays_within_a_mebibyte_for_each_thread(void **state) {
         for (int64_t side = 16; side <= 1 << 22; side *= 4) {
             rst_plan *plan = plan_call(k, side);
             assert_in_range(rst_plan_get_info(plan)->temporary_bytes, 0,
-                            calls[k].general ? 32 << 20 : 0);
+                            calls[k].general ? 8 << 20 : 0);
             assert_in_range(rst_plan_get_info(plan)->workspace_bytes, 0, THREADS << 20);
             rst_plan_release(plan);
         }
