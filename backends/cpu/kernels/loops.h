@@ -45,11 +45,12 @@ RSTI_INLINE bool rsti_suits_memcpy(uintptr_t to, uintptr_t from) {
     return (to - from - 1) % 4096 >= RSTI_LINE_BYTES;
 }
 
-/* A translation of bytes, one at a time, from `first` on. */
+/* A translation of bytes, one at a time, from `first` on, which is of channel 0. */
 static inline void rsti_translate_singly(uint8_t *to, const uint8_t *indices, int64_t first,
                                          int64_t count, const uint8_t *tables, int channels) {
-    for (int64_t k = first; k < count; k++)
-        to[k] = tables[k % channels * 256 + indices[k]];
+    for (int channel = 0; channel < channels; channel++, tables += 256)
+        for (int64_t k = first + channel; k < count; k += channels)
+            to[k] = tables[indices[k]];
 }
 
 /* Steps of `size` cover 0..total-1, and the last is moved back to end there. */

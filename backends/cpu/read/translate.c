@@ -6,7 +6,7 @@
 
 enum {
     MIN_BYTES = 16 << 10, /* of a row, to repay the copies */
-    PIECE = 3072          /* whole lines, and whole pixels for any number of channels */
+    PIECE = 12288         /* whole lines, and whole pixels for any number of channels */
 };
 
 /* The last dimension is the channels', if there are several. */

@@ -77,6 +77,33 @@ RSTI_INLINE vector shuffle(vector bytes, vector mask) {
     return _mm256_shuffle_epi8(bytes, mask);
 }
 
+RSTI_INLINE vector keep_where(vector marks, vector marked, vector others) {
+    return _mm256_blendv_epi8(others, marked, marks);
+}
+
+/* A shuffle reaches 16 entries, and gives 0 for a negative index. So in each half of a table, every
+ * row of 16 becomes its difference from the one before, and an index adds up all rows to its own.
+ */
+RSTI_INLINE void prepare_table(uint8_t *restrict prepared, const uint8_t *restrict table) {
+    vector before = {0};
+    for (int k = 0; k < 256; k += RSTI_LANE_BYTES) {
+        const vector row = splat((const char *)table + k, RSTI_LANE_BYTES);
+        store_piece((char *)prepared + k, row ^ before, 0, 0, RSTI_LANE_BYTES);
+        before = k + RSTI_LANE_BYTES == 128 ? (vector){0} : row;
+    }
+}
+
+RSTI_INLINE vector look_up_bytes(const uint8_t *table, vector bytes) {
+    vector halves[2] = {bytes, bytes ^ _mm256_set1_epi8(INT8_MIN)}, found = {0};
+    RSTI_UNROLL
+    for (int k = 0; k < 256; k += RSTI_LANE_BYTES) {
+        found ^= shuffle(splat((const char *)table + k, RSTI_LANE_BYTES), halves[k / 128]);
+        halves[k / 128] = _mm256_subs_epi8(halves[k / 128], _mm256_set1_epi8(RSTI_LANE_BYTES));
+        __asm__("" : "+x"(found)); /* or all shuffles come first, and their results are spilled */
+    }
+    return found;
+}
+
 RSTI_INLINE vector unite(vector a, vector b) {
     return _mm256_or_si256(a, b);
 }

@@ -37,7 +37,13 @@ RSTI_INLINE vector keep_where(vector marks, vector marked, vector others) {
     return _mm512_mask_blend_epi8(_mm512_movepi8_mask(marks), others, marked);
 }
 
-RSTI_INLINE vector look_up_bytes(const vector *table, vector bytes) {
+RSTI_INLINE void prepare_table(uint8_t *prepared, const uint8_t *table) {
+    memcpy(prepared, table, 256);
+}
+
+RSTI_INLINE vector look_up_bytes(const uint8_t *prepared, vector bytes) {
+    vector table[4];
+    memcpy(table, prepared, sizeof table);
     return keep_where(bytes, _mm512_permutex2var_epi8(table[2], bytes, table[3]),
                       _mm512_permutex2var_epi8(table[0], bytes, table[1]));
 }

@@ -43,41 +43,9 @@ RSTI_INLINE void move_long(char *to, const char *from, int64_t width) {
 }
 RSTI_KERNEL(copy_long, rsti_copy_layer, move_long)
 
-/* Indices are loaded four at a time, since the loads are what limits it. */
-RSTI_INLINE void translate_channels(uint8_t *restrict to, const uint8_t *indices, int64_t count,
-                                    const uint8_t *tables, int channels) {
-    enum { GROUP = 48 }; /* whole pixels, for any number of channels */
-    int64_t at = 0;
-    for (; at + GROUP <= count; at += GROUP) {
-        rsti_prefetch_far((const char *)indices, at + RSTI_INDICES_AHEAD);
-        rsti_prefetch_far((const char *)to, at + RSTI_INDICES_AHEAD);
-        RSTI_UNROLL
-        for (int word = 0; word < GROUP; word += 4) {
-            uint32_t four, found = 0;
-            memcpy(&four, indices + at + word, 4);
-            RSTI_UNROLL
-            for (int k = 0; k < 4; k++) {
-                const int shift = 8 * (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 3 - k : k);
-                found |=
-                    (uint32_t)(tables + (word + k) % channels * 256)[(size_t)(four >> shift & 0xff)]
-                    << shift;
-            }
-            memcpy(to + at + word, &found, 4);
-        }
-    }
-    rsti_translate_singly(to, indices, at, count, tables, channels);
-}
-
 static void translate(uint8_t *to, const uint8_t *indices, int64_t count, const uint8_t *tables,
                       int channels) {
-    if (channels == 1)
-        translate_channels(to, indices, count, tables, 1);
-    else if (channels == 2)
-        translate_channels(to, indices, count, tables, 2);
-    else if (channels == 3)
-        translate_channels(to, indices, count, tables, 3);
-    else
-        translate_channels(to, indices, count, tables, 4);
+    rsti_translate_singly(to, indices, 0, count, tables, channels);
 }
 
 void rsti_kernels_add_generic(rsti_kernels *table) {

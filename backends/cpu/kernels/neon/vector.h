@@ -66,12 +66,15 @@ RSTI_INLINE vector keep_where(vector marks, vector marked, vector others) {
     return vbslq_u8(marks, marked, others);
 }
 
-RSTI_INLINE vector look_up_bytes(const vector *table, vector bytes) {
+RSTI_INLINE void prepare_table(uint8_t *prepared, const uint8_t *table) {
+    memcpy(prepared, table, 256);
+}
+
+RSTI_INLINE vector look_up_bytes(const uint8_t *table, vector bytes) {
     vector found = bytes;
     RSTI_UNROLL
-    for (int k = 0; k < 4; k++, table += 4)
-        found = vqtbx4q_u8(found, (uint8x16x4_t){{table[0], table[1], table[2], table[3]}},
-                           vsubq_u8(bytes, vdupq_n_u8((uint8_t)(64 * k))));
+    for (int k = 0; k < 256; k += 64)
+        found = vqtbx4q_u8(found, vld1q_u8_x4(table + k), vsubq_u8(bytes, vdupq_n_u8((uint8_t)k)));
     return found;
 }
 
