@@ -1,4 +1,5 @@
-/* Checks index arrays. */
+/* Checks index arrays, in the order of their memory. Only the search for the first bad index goes
+ * in the order of their positions. */
 #include "cpu/block/walk_job.h"
 
 /* Shorter lines do not repay the vector loop's start. */
@@ -65,7 +66,9 @@ static bool run(const rsti_cpu_job *base, int64_t first, int64_t end, const rsti
 }
 
 bool rsti_cpu_check_find(const rsti_cpu_job *job, void *const *addresses, rst_fault *fault) {
-    return find((const rsti_walk_job *)job, 0, job->tasks, addresses, fault);
+    rsti_walk_job in_order = *(const rsti_walk_job *)job;
+    in_order.dims = rst_dims(in_order.record);
+    return find(&in_order, 0, job->tasks, addresses, fault);
 }
 
 /* One task in one dimension does without a walk. */
@@ -83,12 +86,20 @@ static bool run_line(const rsti_cpu_job *base, int64_t first, int64_t end,
 static rsti_cpu_job *plan(const rsti_cpu_request *request) {
     const rst_check *check = (const rst_check *)request->records[0];
     rsti_walk_job *job = rsti_new_walk_job(request, &check->record);
-    if (!job)
+    rst_dim *dims = rsti_cpu_take(request->arena, check->rank, sizeof *dims);
+    if (!job || !dims)
         return NULL;
     job->kernel = "index check";
     job->base.cost = 4;
-    for (uint32_t d = 0; d < check->rank; d++)
-        job->base.cost = rsti_cpu_cost(job->base.cost, job->dims[d].extent);
+    for (uint32_t d = 0; d < check->rank; d++) {
+        const rst_dim next = job->dims[d];
+        job->base.cost = rsti_cpu_cost(job->base.cost, next.extent);
+        rst_dim *at = dims + d;
+        for (; at > dims && rsti_cpu_abs(at[-1].src_stride) < rsti_cpu_abs(next.src_stride); at--)
+            *at = at[-1];
+        *at = next;
+    }
+    job->dims = dims;
     if (rsti_cpu_always_valid(check->index_type, check->length))
         job->base.cost = 0;
     rsti_divide_walk(job, request->resources->threads, (int)check->rank, (int)check->rank, 1);

@@ -44,6 +44,7 @@ static void gathers_of_elements(void **state) {
         {"x[i, j]", "x[A,B] i[C]<A j[C]<B", 0},
         {"x[i, j]", "x[A,B] i[3]<A j[C,3]<B", 0},
         {"x[:, i, j]", "x[2,A,B] i[5]<A j[C,5]<B", 0},
+        {"take(x, i.T, mode=M)", "x[A] i[B,C]<A", 0},
         {"take(x, i, axis=1, mode=M).repeat(3, 1)", "x[A,9] i[B]<9", 0},
         {"take(x, i, axis=1)[j, :, ::-1]", "x[A,7,3] i[5]<7 j[B]<A", 0},
     };
@@ -80,6 +81,7 @@ static void scatters_keep_their_order(void **state) {
         {"at(y)[i, j].add(x)", "y[A,B] i[C]<A j[C]<B x[C]", TRIAL_IN_PLACE},
         {"at(y)[...].add(x.T)", "y[A,B] x[B,A]", TRIAL_IN_PLACE},
         {"at(y)[:, ::2].add(x[i].T)", "y[A,6] i[3]<B x[B,A]", TRIAL_IN_PLACE},
+        {"at(y)[:, :3].add(x)", "y[A,5] x[A,3]", TRIAL_IN_PLACE},
         {"at(y)[...].add(x[i].T)", "y[A,B] i[B]<C x[C,A]", TRIAL_IN_PLACE},
         {"at(y)[i].add(x.T)", "y[A,B] i[C]<A x[B,C]", TRIAL_IN_PLACE},
         {"at(y)[i].add(x[j])", "y[A,B] i[C]<A j[C]<C x[C,B]", TRIAL_IN_PLACE},

@@ -31,14 +31,20 @@ typedef struct compute_step {
 
 static void combine_rows(const compute_step *plan, const rsti_block *block,
                          const rsti_cpu_rows *from, const rsti_cpu_rows *to) {
-    const int64_t length = plan->loops[0].extent, most = COMBINED_BYTES / plan->mover.bytes;
-    for (int64_t row = 0; row < plan->loops[1].extent; row++) {
-        for (int64_t done = 0, count; done < length; done += count) {
-            count = length - done < 2 * most ? length - done : most;
-            rsti_cpu_move_line(
-                &plan->mover, (uintptr_t)(to->data + row * to->row_stride + done * to->step),
-                to->step, (uintptr_t)(from->data + row * from->row_stride + done * from->step),
-                from->step, count);
+    rsti_cpu_axis line = {plan->loops[0].extent, from->step, to->step},
+                  lines = {plan->loops[1].extent, from->row_stride, to->row_stride};
+    if (line.extent < SHORT_ROW / 2 && lines.extent > line.extent) {
+        const rsti_cpu_axis longer = lines;
+        lines = line;
+        line = longer;
+    }
+    const int64_t most = COMBINED_BYTES / plan->mover.bytes;
+    for (int64_t k = 0; k < lines.extent; k++) {
+        for (int64_t done = 0, count; done < line.extent; done += count) {
+            count = line.extent - done < 2 * most ? line.extent - done : most;
+            rsti_cpu_move_line(&plan->mover, (uintptr_t)(to->data + k * lines.to + done * line.to),
+                               line.to, (uintptr_t)(from->data + k * lines.from + done * line.from),
+                               line.from, count);
             rsti_report(block->pipeline, count * plan->mover.bytes);
         }
     }

@@ -35,7 +35,13 @@ int64_t rsti_source_pitch(const rst_header *params, const rst_box *box, int dim)
     int64_t pitch = rsti_cpu_abs(rst_dims(&box->move.record)[dim].src_stride);
     for (unsigned left = rsti_lookups_along(params, box, dim, dim + 1); left; left &= left - 1) {
         const rst_lookup *lookup = &lookups[__builtin_ctz(left)];
+        /* Indices that are transposed are as slow to read as such elements. */
+        const rst_i64 *spacings = rst_follow(params, lookup->strides);
         int64_t stride = rsti_cpu_abs(lookup->stride);
+        for (uint32_t d = 0; rsti_cpu_abs(spacings[dim]) >= RSTI_LINE_BYTES && d < box->move.rank;
+             d++)
+            if (spacings[d] && rsti_cpu_abs(spacings[d]) < RSTI_LINE_BYTES)
+                stride = rsti_cpu_max(stride, rsti_cpu_abs(spacings[dim]));
         if (lookup->side == RST_SIDE_SOURCE && (!pitch || stride < pitch))
             pitch = stride;
     }
