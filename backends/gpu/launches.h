@@ -91,8 +91,10 @@ void rsti_gpu_plan_destroy(rsti_gpu_plan *plan); /* NULL does nothing */
  * its own, with the same scratch_bytes, mailbox_bytes and `indirect`. */
 enum { RSTI_GPU_VARIANT_COUNT = 10 };
 
-/* `atomics` is whether the device has them on the memory of all the atomic_slots. */
-uint32_t rsti_gpu_variant(const rsti_gpu_plan *usual, void *const *addresses, bool atomics);
+/* For a command's addresses and kinds. Bit k of `atomic_kinds` is set if rst_memory k takes them.
+ */
+uint32_t rsti_gpu_variant(const rsti_gpu_plan *usual, const rst_command *command,
+                          uint32_t atomic_kinds);
 rst_status rsti_gpu_plan_vary(const rsti_gpu_plan *usual, uint32_t variant,
                               rsti_gpu_plan **created);
 

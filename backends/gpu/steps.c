@@ -7,13 +7,16 @@ enum { FIRST_TABLE_SLOT = RSTI_LAST_DIRECT_SLOT + 1 };
 
 static_assert(RSTI_GPU_POINTERS == 3 + RSTI_LAST_DIRECT_SLOT, "tables, scratch, slots, mailbox");
 
-uint32_t rsti_gpu_variant(const rsti_gpu_plan *usual, void *const *addresses, bool atomics) {
+uint32_t rsti_gpu_variant(const rsti_gpu_plan *usual, const rst_command *command,
+                          uint32_t atomic_kinds) {
     const uint8_t *alignments = ((const struct plan *)usual)->alignments;
-    bool lacks_atomics = usual->atomic_slots && !atomics;
+    bool lacks_atomics = false;
+    for (uint32_t slot = 0; usual->atomic_slots && slot < usual->n_slots; slot++)
+        lacks_atomics |= usual->atomic_slots[slot] && !(atomic_kinds >> command->kinds[slot] & 1);
     bool suits = !lacks_atomics;
     uintptr_t bits = RSTI_VECTOR;
     for (uint32_t slot = RST_SLOT_BUFFERS; slot < usual->n_slots; slot++) {
-        uintptr_t address = (uintptr_t)addresses[slot];
+        uintptr_t address = (uintptr_t)command->addresses[slot];
         suits &= lowest_bit(address | RSTI_VECTOR) >= alignments[slot];
         bits |= address;
     }

@@ -115,11 +115,7 @@ static rst_status find_variant(struct batch *batch, const rst_command *command) 
     rst_backend_plan *plan = command->plan;
     struct member *member = batch->queue->member;
     const rsti_gpu_plan *usual = plan->variants->steps;
-    bool atomics = true;
-    for (uint32_t slot = 0; usual->atomic_slots && slot < usual->n_slots; slot++)
-        atomics &=
-            !usual->atomic_slots[slot] || member->device->atomic_kinds >> command->kinds[slot] & 1;
-    uint32_t index = rsti_gpu_variant(usual, command->addresses, atomics);
+    uint32_t index = rsti_gpu_variant(usual, command, member->device->atomic_kinds);
     struct variant *variant = batch->variant = &plan->variants[index];
     rst_status status = RST_OK;
     pthread_mutex_lock(&plan->lock);

@@ -66,11 +66,7 @@ void plan_describe(const rst_backend_plan *plan, uint32_t work, char *text, size
 rst_status prepare_plan(const rst_command *command, const struct variant **prepared) {
     rst_backend_plan *plan = command->plan;
     const rsti_gpu_plan *usual = plan->variants->steps;
-    uint32_t atomic_kinds = plan->member->device->atomic_kinds;
-    bool atomics = true;
-    for (uint32_t slot = 0; usual->atomic_slots && slot < usual->n_slots; slot++)
-        atomics &= !usual->atomic_slots[slot] || atomic_kinds >> command->kinds[slot] & 1;
-    uint32_t index = rsti_gpu_variant(usual, command->addresses, atomics);
+    uint32_t index = rsti_gpu_variant(usual, command, plan->member->device->atomic_kinds);
     struct variant *variant = &plan->variants[index];
     rst_status status = RST_OK;
     pthread_mutex_lock(&plan->lock);

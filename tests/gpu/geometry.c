@@ -88,10 +88,13 @@ static struct submit submit_with(struct job job, rsti_gpu_limits limits, size_t 
     assert_in_range(plan->n_slots, 3, COUNT_OF(addresses));
     for (size_t slot = 0; slot < COUNT_OF(addresses); slot++)
         addresses[slot] = memory + (slot < RST_SLOT_BUFFERS ? 0 : misalignment);
+    const unsigned char kinds[COUNT_OF(addresses)] = {0};
+    const rst_command command = {.addresses = addresses, .kinds = kinds};
 
-    struct submit submit = {.scratch_bytes = plan->scratch_bytes,
-                            .tables_bytes = plan->tables_bytes,
-                            .variant = rsti_gpu_variant(plan, addresses, !job.lacks_atomics)};
+    struct submit submit = {
+        .scratch_bytes = plan->scratch_bytes,
+        .tables_bytes = plan->tables_bytes,
+        .variant = rsti_gpu_variant(plan, &command, job.lacks_atomics ? 0 : UINT32_MAX)};
     if (submit.variant != 0) {
         rsti_gpu_plan *usual_plan = plan;
         assert_in_range(submit.variant, 1, RSTI_GPU_VARIANT_COUNT - 1);

@@ -1,28 +1,6 @@
 /* Forks for each test, and narrows masks. */
 #include "guest/fixture.h"
 
-#include <stdio.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-enum { PATIENCE_SECONDS = 300, SKIPPED = 77 };
-
-void in_child(void (*body)(void), void (*leave)(int status)) {
-    fflush(NULL);
-    pid_t child = fork();
-    if (child == 0) {
-        setenv("CMOCKA_TEST_ABORT", "1", 1);
-        alarm(PATIENCE_SECONDS);
-        body();
-        leave(0);
-    }
-    int status = -1;
-    waitpid(child, &status, 0);
-    if (WIFEXITED(status) && WEXITSTATUS(status) == SKIPPED)
-        skip();
-    assert_int_equal(status, 0);
-}
-
 /* The tests may themselves run in a batch job. */
 static void clean_environment(void) {
     static const char *const prefixes[] = {"OMP",  "GOMP_", "MPI_",   "MV2_",
@@ -45,7 +23,7 @@ void in_fresh_process(void **state) {
 
 void leave_skipped(const char *reason) {
     print_message("skipped: %s\n", reason);
-    _exit(SKIPPED);
+    _exit(CHILD_SKIPPED);
 }
 
 cpu_set_t own_mask(void) {

@@ -2,12 +2,9 @@
 #ifndef TESTS_GUEST_FIXTURE_H
 #define TESTS_GUEST_FIXTURE_H
 
-#include "support/testing.h"
+#include "support/child.h"
 
 #include <sched.h>
-
-/* Fails unless `body` returns in a forked child, which then calls `leave`. A hang kills it. */
-void in_child(void (*body)(void), void (*leave)(int status));
 
 void in_fresh_process(void **state);
 #define FRESH_TEST(name)                                                                           \

@@ -3,25 +3,6 @@
 
 #include <dlfcn.h>
 #include <limits.h>
-#include <stdio.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-enum { PATIENCE_SECONDS = 300 };
-
-void in_child(void (*body)(void), void (*leave)(int status)) {
-    fflush(NULL);
-    pid_t child = fork();
-    if (child == 0) {
-        setenv("CMOCKA_TEST_ABORT", "1", 1);
-        alarm(PATIENCE_SECONDS);
-        body();
-        leave(0);
-    }
-    int status = -1;
-    waitpid(child, &status, 0);
-    assert_int_equal(status, 0);
-}
 
 void in_fresh_process(void **state) {
     in_child((void (*)(void)) * state, exit);

@@ -3,7 +3,7 @@
 #define TESTS_RUNTIME_FIXTURE_H
 
 #include "mock.h"
-#include "support/testing.h"
+#include "support/child.h"
 
 #include <semaphore.h>
 
@@ -20,8 +20,6 @@
 #test " (device)", test, NULL, NULL, "gpu"                                                 \
     }
 
-/* Calls `body` and then `leave` in a forked process, which must succeed and not hang. */
-void in_child(void (*body)(void), void (*leave)(int status));
 void in_fresh_process(void **state);
 #define IN_FRESH_PROCESS(test)                                                                     \
     { #test, in_fresh_process, NULL, NULL, (void *)(test) }
