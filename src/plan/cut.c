@@ -224,6 +224,53 @@ static bool cut_ranges(cutter *c, const rsti_piece *piece, const obstacle *o, in
     return true;
 }
 
+/* Whether a step of `outer` is as good as all the steps of `inner`, throughout a form. */
+static bool continues_in_form(rsti_algebra *algebra, const rsti_form *form, const rsti_term *outer,
+                              const rsti_term *inner) {
+    bool overflow = false;
+    bool continues = rsti_mul(rsti_weight_of(form, inner), inner->length, &overflow) ==
+                     rsti_weight_of(form, outer);
+    for (int k = 0; continues && k < form->count; k++) {
+        rsti_term *term = form->addends[k].term;
+        if (term->kind == RSTI_VARIABLE || term->walk == algebra->n_walks)
+            continue;
+        term->walk = algebra->n_walks;
+        continues = continues_in_form(algebra, &term->form, outer, inner);
+    }
+    return continues && !overflow;
+}
+
+static bool continues_in(rsti_algebra *algebra, const rsti_stage *stage, const rsti_term *outer,
+                         const rsti_term *inner) {
+    bool continues = continues_in_form(algebra, &stage->form, outer, inner);
+    for (size_t k = 0; continues && k < stage->n_parts; k++)
+        continues = continues_in(algebra, stage->parts[k].stage, outer, inner);
+    return continues;
+}
+
+/* Keeps a general map, whose runs are along its last variable. So those before join that one, where
+ * they only continue it. */
+static bool keep_stuck(cutter *c, rsti_piece piece) {
+    rsti_algebra *algebra = c->algebra;
+    while (piece.rank > 1) {
+        rsti_term *outer = piece.variables[piece.rank - 2],
+                  *inner = piece.variables[piece.rank - 1];
+        algebra->n_walks++;
+        if (!continues_in(algebra, piece.src.stage, outer, inner) ||
+            !continues_in(algebra, piece.dst.stage, outer, inner))
+            break;
+        /* The outer one cancels out of every form, and can then be dropped. */
+        const rsti_form both = rsti_variable(algebra, outer->length * inner->length);
+        rsti_sum_start(algebra, 0);
+        rsti_sum_form(algebra, &both, 1);
+        rsti_sum_term(algebra, outer, -inner->length);
+        if (!rsti_piece_substitute(algebra, &piece, inner, rsti_sum_end(algebra)) ||
+            !rsti_piece_narrow(algebra, &piece, outer, 0, 1))
+            return false;
+    }
+    return keep(c, &piece);
+}
+
 static bool cut(cutter *c, const rsti_piece *piece, int depth) {
     if (depth > MOST_DEPTH || c->algebra->status != RST_OK)
         return false;
@@ -232,7 +279,7 @@ static bool cut(cutter *c, const rsti_piece *piece, int depth) {
     if (result == CLEAR && piece->dst.stage->action != RSTI_DROP)
         result = search_stage(piece->src.stage, &o);
     if (result != FOUND)
-        return keep(c, piece);
+        return result == STUCK ? keep_stuck(c, *piece) : keep(c, piece);
     int64_t cycle = 0;
     const rsti_term *variable = find_cycle(c, o.fold, &cycle);
     if (variable)

@@ -22,7 +22,9 @@ typedef struct bander {
     const rsti_halves *halves;
     const rsti_buffer *whole;
     int64_t rows, columns, row_bytes, column_bytes;
+    int64_t most_bytes;     /* of a band */
     const rsti_term *along; /* the variable that is sliced */
+    int64_t leads;          /* unless 1, it is sliced anew at each position of the first */
 } bander;
 
 typedef struct slice {
@@ -50,10 +52,14 @@ static void widen(const rsti_stage *stage, const rsti_buffer *buffer, int64_t sp
 /* Cuts slice `number` of `count`, and widens the band to what that reads. */
 static void add_slice(const bander *b, band *into, int64_t number, int64_t count, bool whole_rows) {
     rsti_algebra *algebra = &b->planner->algebra;
+    rsti_piece piece = b->halves->use;
+    count /= b->leads;
+    if (b->leads > 1 && !rsti_piece_narrow(algebra, &piece, piece.variables[0], number / count, 1))
+        return;
+    number %= count;
     const int64_t each = b->along->length / count, rest = b->along->length % count;
     const int64_t first = each * number + rest * number / count,
                   end = each * (number + 1) + rest * (number + 1) / count;
-    rsti_piece piece = b->halves->use;
     if (!rsti_piece_narrow(algebra, &piece, b->along, first, end - first))
         return;
     slice *added = &into->slices[into->n_slices++];
@@ -158,7 +164,7 @@ static bool try_bands(const bander *b, int64_t groups, int64_t shares) {
     const int64_t slices = shares > 1 ? b->rows * shares : groups, count = groups * shares;
     /* Slices that share lines of the output would each go through all of it. */
     if (rsti_magnitude(rsti_weight_of(&b->halves->use.dst.stage->form, b->along)) *
-            (uint64_t)(b->along->length / slices) <
+            (uint64_t)(b->along->length * b->leads / slices) <
         LINE_BYTES / 2)
         return false;
     band *bands = rsti_take(algebra, (size_t)count, sizeof *bands);
@@ -174,7 +180,7 @@ static bool try_bands(const bander *b, int64_t groups, int64_t shares) {
         if ((spare -= cells - even) < 0 ||
             (cells && bands[k].end_column - bands[k].first_column > b->columns) ||
             (count < RSTI_MOST_BANDS && slices < MOST_SLICES / 2 &&
-             cells > RSTI_MOST_TEMPORARY_BYTES / b->column_bytes))
+             cells > b->most_bytes / b->column_bytes))
             return false;
     }
     for (int64_t k = 0; bands && room && k < count && rsti_goes_on(b->planner); k++)
@@ -184,13 +190,13 @@ static bool try_bands(const bander *b, int64_t groups, int64_t shares) {
 
 /* Takes more groups than are wanted, where they would make fewer than `fewest` bands. */
 static bool try_each_variable(bander *b, int64_t groups, int64_t shares, int64_t fewest) {
-    for (int dim = 0; dim < b->halves->use.rank; dim++) {
+    for (int dim = b->leads > 1; dim < b->halves->use.rank; dim++) {
         b->along = b->halves->use.variables[dim];
         const int64_t length = b->along->length;
         const int64_t taken =
             rsti_min(shares, rsti_min(length / LEAST_POSITIONS, MOST_SLICES) / b->rows);
         if (shares == 1
-                ? try_bands(b, rsti_min(groups, length), 1)
+                ? try_bands(b, rsti_min(groups, length) * b->leads, 1)
                 : taken > 1 &&
                       try_bands(b, rsti_min(rsti_max(groups, fewest / taken + 1), b->rows), taken))
             return true;
@@ -200,12 +206,18 @@ static bool try_each_variable(bander *b, int64_t groups, int64_t shares, int64_t
 
 bool rsti_add_halves_in_bands(rsti_planner *planner, const rsti_halves *halves) {
     const rsti_piece *fill = &halves->fill;
-    bander b = {planner, halves, halves->place->buffer, fill->variables[0]->length,
-                .columns = fill->rank > 1 ? fill->variables[1]->length : 1};
+    bander b = {planner,
+                halves,
+                halves->place->buffer,
+                fill->variables[0]->length,
+                .columns = fill->rank > 1 ? fill->variables[1]->length : 1,
+                .leads = 1};
     const int64_t bytes = b.whole->high;
     b.row_bytes = bytes / b.rows;
     b.column_bytes = b.row_bytes / b.columns;
     const uint64_t budget = planner->request->budget;
+    b.most_bytes =
+        budget && budget < RSTI_MOST_TEMPORARY_BYTES ? (int64_t)budget : RSTI_MOST_TEMPORARY_BYTES;
     const int64_t least = budget ? (int64_t)(2 * ((uint64_t)bytes / budget) + 2) : 1;
     const int64_t count = rsti_min(rsti_max(bytes / RSTI_BAND_BYTES + 1, least), RSTI_MOST_BANDS);
     const int64_t stride = rsti_weight_of(&fill->src.stage->form, fill->variables[0]);
@@ -216,5 +228,10 @@ bool rsti_add_halves_in_bands(rsti_planner *planner, const rsti_halves *halves) 
         try_each_variable(&b, groups, count / groups, fewest))
         return true;
     const int64_t thick = side_by_side ? rsti_min(count, rsti_max(groups, fewest)) : count;
-    return thick > 1 && try_each_variable(&b, thick, 1, 1);
+    if (thick > 1 && try_each_variable(&b, thick, 1, 1))
+        return true;
+    /* The first variable may be too short to slice, and every other one reach all the rows. */
+    b.leads = halves->use.rank ? halves->use.variables[0]->length : 1;
+    return b.leads < fewest &&
+           try_each_variable(&b, rsti_min(fewest, RSTI_MOST_BANDS) / b.leads + 1, 1, 1);
 }

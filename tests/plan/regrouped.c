@@ -19,6 +19,7 @@ static const char *const texts[] = {
     "pad(x.transpose(2, 0, 1).reshape(%d, %d, %d), 1, 'reflect')",
     "pad(x.transpose(2, 0, 1).reshape(%d, %d, %d), ((7, 2), (0, 1), (0, 0)))",
     "roll(x.transpose(2, 0, 1).reshape(%d, %d, %d), 3, 1) * 2 + 1",
+    "take(roll(x.reshape(%d, %d, %d), 5, 0), [7, 1, 9] * 30, 0)",
     "(-x).transpose(2, 0, 1).reshape(%d, %d, %d)[:, [2, 0, 1]]",
 };
 
@@ -49,6 +50,27 @@ static char *run(const rsti_program *program, char *x) {
     return out;
 }
 
+/* Plans for a `share` of the array, and gives the bytes of the temporary. */
+static size_t check_values(random_state *random, const char *text, const int64_t shape[3],
+                           int64_t share) {
+    const size_t bytes = (size_t)(shape[0] * shape[1] * shape[2]) * sizeof(int32_t);
+    char *x = malloc(bytes);
+    random_bytes(random, x, bytes);
+    rsti_program one = lower(text, shape, RST_PLAN_ONE_PASS | RST_PLAN_NO_SIMPLIFY, 0),
+                 two = lower(text, shape, 0, bytes / (size_t)share);
+    char *wanted = run(&one, x), *given = run(&two, x);
+    if (memcmp(given, wanted, (size_t)one.buffers[1].high) != 0)
+        fail_msg("%s is wrong for %" PRId64 ", %" PRId64 ", %" PRId64, text, shape[0], shape[1],
+                 shape[2]);
+    const size_t temporary_bytes = two.temporary_bytes;
+    rsti_program_free(&one);
+    rsti_program_free(&two);
+    free(x);
+    free(wanted);
+    free(given);
+    return temporary_bytes;
+}
+
 static void bands_of_rows_and_of_columns_give_the_bytes_of_one_pass(void **state) {
     (void)state;
     random_state random = {13};
@@ -57,22 +79,10 @@ static void bands_of_rows_and_of_columns_give_the_bytes_of_one_pass(void **state
         const int64_t c = random_between(&random, 2, round % 3 ? 7 : 90),
                       b = random_between(&random, 3, 30);
         const int64_t shape[] = {random_between(&random, 60000, 90000) / (b * c), b, c};
-        const size_t bytes = (size_t)(shape[0] * b * c) * sizeof(int32_t);
-        char *x = malloc(bytes);
-        random_bytes(&random, x, bytes);
-        const char *text = texts[round % COUNT_OF(texts)];
-        rsti_program one = lower(text, shape, RST_PLAN_ONE_PASS, 0),
-                     two = lower(text, shape, 0, bytes / (size_t)random_between(&random, 2, 9));
-        char *wanted = run(&one, x), *given = run(&two, x);
-        if (memcmp(given, wanted, (size_t)one.buffers[1].high) != 0)
-            fail_msg("%s is wrong for %" PRId64 ", %" PRId64 ", %" PRId64, text, shape[0], b, c);
-        if (two.temporary_bytes)
-            ++*(two.temporary_bytes < bytes / (size_t)c ? &within_a_row : &larger);
-        rsti_program_free(&one);
-        rsti_program_free(&two);
-        free(x);
-        free(wanted);
-        free(given);
+        const size_t taken = check_values(&random, texts[round % COUNT_OF(texts)], shape,
+                                          random_between(&random, 2, 9));
+        if (taken)
+            ++*(taken < (size_t)(shape[0] * b) * sizeof(int32_t) ? &within_a_row : &larger);
     }
     assert_true(within_a_row > 0 && larger > 0);
 }
@@ -87,10 +97,33 @@ static void large_arrays_take_two_passes_and_eight_mebibytes_at_most(void **stat
     }
 }
 
+static void a_short_first_axis_is_sliced_along_a_later_one_too(void **state) {
+    (void)state;
+    const char *text = "x.transpose(0, 2, 1).reshape(3, 25, 3, 119, -1).transpose(0, 4, 3, 1, 2)";
+    rsti_program large = lower(text, (int64_t[]){1752, 50, 357}, 0, 0);
+    assert_in_range(large.temporary_bytes, 1, 8 << 20);
+    rsti_program_free(&large);
+    random_state random = {5};
+    const int64_t shape[] = {12, 50, 357};
+    assert_in_range(check_values(&random, text, shape, 4), 1, 12 * 50 * 357 * sizeof(int32_t) / 4);
+}
+
+static void axes_that_continue_each_other_make_one_run_of_a_general_map(void **state) {
+    (void)state;
+    rsti_program program =
+        lower("take(roll(x, 5, 0), [7, 1, 9], 0)", (int64_t[]){50, 224, 3}, 0, 0);
+    const rst_record *map = rst_work(program.params, program.params->n_work - 1);
+    assert_int_equal(map->kind, RST_RECORD_MAP);
+    assert_int_equal(rst_dims(map)[1].extent, 224 * 3);
+    rsti_program_free(&program);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bands_of_rows_and_of_columns_give_the_bytes_of_one_pass),
         cmocka_unit_test(large_arrays_take_two_passes_and_eight_mebibytes_at_most),
+        cmocka_unit_test(a_short_first_axis_is_sliced_along_a_later_one_too),
+        cmocka_unit_test(axes_that_continue_each_other_make_one_run_of_a_general_map),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
