@@ -153,6 +153,6 @@ def verdict(rows: list[Row]) -> str:
     times = [slowness(row) for row in rows]
     return (
         f"Of {len(rows):,} random chains on one thread, the median takes"
-        f" {statistics.median(times):.2f} of NumPy's time, {sum(t > SLOW for t in times)} take over"
-        f" twice its time, and the worst {max(times):.1f} times."
+        f" {statistics.median(times):.2f} of NumPy's time, and the worst {max(times):.1f} times."
+        f" Chains over twice its time: {sum(t > SLOW for t in times)}."
     )
