@@ -209,7 +209,7 @@ typedef struct rsti_halves {
 /* Of a band, unless there would be too many. */
 #define RSTI_MOST_TEMPORARY_BYTES ((int64_t)8 << 20)
 
-/* False, with no step added, if the temporary is small already or there are no good bands. */
+/* False, with no step added, if there are no good bands. */
 bool rsti_add_halves_in_bands(rsti_planner *planner, const rsti_halves *halves);
 
 /* Leaves no computation below a choice in a piece's source. */

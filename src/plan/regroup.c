@@ -142,7 +142,9 @@ static bool add_halves(regrouper *r, const rst_expr *inner, rsti_halves *h) {
     rsti_planner *planner = r->planner;
     if (!rsti_piece_moving(planner, inner, inner, inner, h->place, &h->fill))
         return false;
-    if (grade_of(rsti_cut(&planner->algebra, &h->fill, false), inner->count) != POOR &&
+    const bool wants_bands = planner->request->budget || h->place->buffer->high >= RSTI_BAND_BYTES;
+    if (wants_bands &&
+        grade_of(rsti_cut(&planner->algebra, &h->fill, false), inner->count) != POOR &&
         rsti_add_halves_in_bands(planner, h))
         return true;
     if (planner->request->budget ||

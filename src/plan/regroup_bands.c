@@ -179,8 +179,7 @@ static bool try_bands(const bander *b, int64_t groups, int64_t shares) {
         const int64_t cells = cells_of(&bands[k]);
         if ((spare -= cells - even) < 0 ||
             (cells && bands[k].end_column - bands[k].first_column > b->columns) ||
-            (count < RSTI_MOST_BANDS && slices < MOST_SLICES / 2 &&
-             cells > b->most_bytes / b->column_bytes))
+            (count < RSTI_MOST_BANDS && cells > b->most_bytes / b->column_bytes))
             return false;
     }
     for (int64_t k = 0; bands && room && k < count && rsti_goes_on(b->planner); k++)

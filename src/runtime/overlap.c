@@ -36,12 +36,9 @@ static int64_t distance(const search *s, size_t from, size_t to) {
     return (int64_t)((uintptr_t)s->buffers[to].data - (uintptr_t)s->buffers[from].data);
 }
 
-static bool ranges_meet(range a, range b) {
-    return a.high > b.low && b.high > a.low;
-}
-
 static bool overlap(const search *s, size_t a, size_t b) {
-    if (!ranges_meet(range_of(s, a), range_of(s, b)))
+    range of_a = range_of(s, a), of_b = range_of(s, b);
+    if (of_a.high <= of_b.low || of_b.high <= of_a.low)
         return false;
     rsti_layout moved = s->uses[b].layout;
     return __builtin_add_overflow(moved.offset, distance(s, a, b), &moved.offset) ||
@@ -162,9 +159,10 @@ static rst_status compare_many(search *s) {
     return status;
 }
 
-/* Not inlined, so that the usual call does without its frame. */
-static __attribute__((noinline)) rst_status find_variant(rst_plan *plan, const rst_buffer *buffers,
-                                                         rst_plan **variant) {
+rst_status rsti_plan_for_overlap(rst_plan *plan, const rst_buffer *buffers, rst_plan **variant) {
+    *variant = NULL;
+    if (plan->options.flags & RST_PLAN_NO_OVERLAP)
+        return RST_OK;
     search s;
     s.plan = plan;
     s.uses = plan->program.buffers;
@@ -180,27 +178,6 @@ static __attribute__((noinline)) rst_status find_variant(rst_plan *plan, const r
     if (s.sharing && s.sharing != s.few)
         free(s.sharing);
     return status;
-}
-
-/* Whether there are few buffers, and none comes near one that is written. */
-static bool all_apart(const rst_plan *plan, const rst_buffer *buffers) {
-    search s;
-    s.uses = plan->program.buffers;
-    s.buffers = buffers;
-    if (plan->n_buffers > FEW)
-        return false;
-    for (size_t b = 0; b < plan->n_buffers; b++)
-        for (size_t a = 0; s.uses[b].written && a < plan->n_buffers; a++)
-            if (a != b && ranges_meet(range_of(&s, a), range_of(&s, b)) && is_used(&s, a))
-                return false;
-    return true;
-}
-
-rst_status rsti_plan_for_overlap(rst_plan *plan, const rst_buffer *buffers, rst_plan **variant) {
-    *variant = NULL;
-    return plan->options.flags & RST_PLAN_NO_OVERLAP || (!plan->sharing && all_apart(plan, buffers))
-               ? RST_OK
-               : find_variant(plan, buffers, variant);
 }
 
 rst_status rst_plan_for_buffers(rst_plan *plan, size_t n_buffers, const rst_buffer *buffers,
